@@ -1,0 +1,123 @@
+"""One function per command. Its docstring is its help, and it returns the exit status."""
+
+import json
+import sys
+from argparse import Namespace
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import asdict
+from pathlib import Path
+
+from ..errors import UserError
+
+Command = Callable[[Namespace], int]
+
+# Each option of `init`, and the one that it needs.
+_NEEDS = {"lang": "corpus", "media": "corpus", "references": "media"}
+_NEEDS |= {"recipe": "data", "data": "recipe", "size": "recipe"}
+
+
+def init(args: Namespace) -> int:
+    """Create a project: the starter, one for your own text, or one for a benchmark."""
+    from ..project.create import create_project
+    from ..project.own_data import own_data
+    from ..project.recipes import RECIPES, SIZES
+
+    for option, needed in _NEEDS.items():
+        if getattr(args, option) and not getattr(args, needed):
+            raise UserError(f"--{option} needs --{needed}.")
+    changes = []
+    if args.corpus:
+        own = own_data(args.corpus, args.lang, args.media, args.references, args.encoding)
+        changes = [SIZES["small"], own]
+    elif args.recipe:
+        if args.recipe not in RECIPES:
+            raise UserError(f"Unknown recipe {args.recipe!r}; use: {', '.join(RECIPES)}.")
+        if not args.data.is_dir():
+            raise UserError(f"--data: there is no folder {args.data}.")
+        size = args.size or "small"
+        changes = [SIZES[size], RECIPES[args.recipe](str(args.data), size == "small")]
+    create_project(args.folder, changes, args.backbone)
+    print(f"Created {args.folder}. Run `multicap repro` in it.", file=sys.stderr)
+    return 0
+
+
+def repro(args: Namespace) -> int:
+    """Run the stages whose inputs have changed. Other arguments go to `dvc repro`."""
+    from ..project.repro import reproduce
+
+    return reproduce(args.dvc_arguments)
+
+
+def results(args: Namespace) -> int:
+    """Print a project's scores as a Markdown table."""
+    from ..params import load_params
+    from ..project.results import captions_list, scores_table
+
+    params = load_params()
+    if args.captions:
+        print(captions_list(params, args.captions), end="\n\n")
+    print(scores_table(params))
+    return 0
+
+
+def caption(args: Namespace) -> int:
+    """Caption pictures and videos with a trained model."""
+    from tqdm import tqdm
+
+    from ..decoding.captioner import Captioner, Unreadable
+
+    paths = list(_expand_folders(args.paths))
+    captioner = Captioner.load(args.model, backbone=args.backbone)
+    status = 0
+    stream = captioner.stream(paths, args.lang, frames=args.frames)
+    for result in tqdm(stream, "caption", len(paths), delay=2, disable=len(paths) < 10):
+        if isinstance(result, Unreadable):
+            status = 1
+            tqdm.write(f"error: {result.path}: {result.error}", sys.stderr)
+        elif not args.json:
+            tqdm.write(f"{result.path}\t{result.caption}")
+        if args.json:
+            tqdm.write(json.dumps(asdict(result), ensure_ascii=False))
+    return status
+
+
+def _expand_folders(paths: list[str]) -> Iterator[str]:
+    from ..reading.dataset import media_files
+
+    for path in paths:
+        yield from map(str, media_files(Path(path))) if Path(path).is_dir() else [path]
+
+
+def score(args: Namespace) -> int:
+    """Score captions against references."""
+    from ..languages import language
+    from ..scoring import files, metrics
+
+    lang = language(args.lang)
+    pairs = files.pair_files(args.predictions, args.references, lang, args.encoding)
+    scores = metrics.score(*pairs, lang, meteor=not args.no_meteor)
+    table = "\n".join(f"{name:<10}{value}" for name, value in scores.items())
+    print(json.dumps(scores) if args.json else table)
+    return 0
+
+
+def inspect(args: Namespace) -> int:
+    """Show how a corpus or annotation file is read."""
+    from ..reading.captions import read_captions
+
+    captions = read_captions(args.file, args.encoding)
+    rows = [row for row in captions.rows if row.text]
+    if not args.rows:
+        print(f"format: {captions.format}")
+        print(f"captions: {len(rows):,}, and {len(captions.rows) - len(rows):,} blank")
+        print(f"items: {len({row.item for row in rows} - {None}):,}")
+        for label, field in (("languages", "lang"), ("splits", "split")):
+            if counts := Counter(filter(None, (getattr(row, field) for row in rows))):
+                print(f"{label}: " + ", ".join(f"{key} {n:,}" for key, n in counts.items()))
+        for reason in captions.skipped:
+            print(f"skipped: {reason}")
+    for row in rows if args.rows else rows[:5]:
+        fields = {key: value for key, value in asdict(row).items() if value is not None}
+        print(json.dumps(fields, ensure_ascii=False))
+    return 0

@@ -1,0 +1,86 @@
+"""The arguments of `multicap`. Commands import what they need when they run, to start quickly."""
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..errors import exit_on_user_error
+from . import commands
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows could not carry Chinese
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    parser = _parser()
+    args, unknown = parser.parse_known_args(argv)
+    if unknown and args.run is not commands.repro:
+        parser.error(f"unrecognized arguments: {' '.join(unknown)}")
+    args.dvc_arguments = unknown
+    with exit_on_user_error():
+        sys.exit(args.run(args))
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "multicap", description="Train an image and video captioner from text alone."
+    )
+    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(run: commands.Command) -> argparse.ArgumentParser:
+        sub = subparsers.add_parser(
+            run.__name__, help=run.__doc__, description=run.__doc__, allow_abbrev=False
+        )
+        sub.set_defaults(run=run)
+        return sub
+
+    init = command(commands.init)
+    init.add_argument("folder", type=Path, metavar="DIR")
+    kind = init.add_mutually_exclusive_group()
+    kind.add_argument(
+        "--corpus", type=Path, help="a file of sentences, or a folder of aligned ones"
+    )
+    kind.add_argument("--recipe", help="a benchmark: flickr8k or msrvtt")
+    init.add_argument("--lang", help="the language of the corpus (default: en)")
+    init.add_argument("--media", type=Path, help="a folder of pictures or videos to caption")
+    init.add_argument("--references", type=Path, help="captions of those, to score against")
+    init.add_argument("--data", type=Path, help="the folder with the benchmark's files")
+    init.add_argument("--size", choices=("small", "paper"), help="default: small, for a CPU")
+    init.add_argument("--backbone", help="a hub name, a folder, or open_clip:MODEL:TAG")
+
+    command(commands.repro)
+
+    results = command(commands.results)
+    results.add_argument("--captions", type=_count, metavar="N", help="also N items' captions")
+
+    caption = command(commands.caption)
+    caption.add_argument("paths", nargs="+", metavar="PATH", help="files or folders")
+    caption.add_argument("--model", type=Path, required=True, help="such as data/models/paper")
+    caption.add_argument("--lang", help="default: the model's first language")
+    caption.add_argument("--frames", type=_count, default=8, help="per video (default: 8)")
+    caption.add_argument("--backbone", help="the folder that a local backbone has moved to")
+    caption.add_argument("--json", action="store_true", help="print one JSON object a line")
+
+    score = command(commands.score)
+    score.add_argument("--references", type=Path, required=True)
+    score.add_argument("--predictions", type=Path, required=True)
+    score.add_argument("--lang", default="en", help="the language of both (default: en)")
+    score.add_argument("--no-meteor", action="store_true", help="skip the slowest metric")
+    score.add_argument("--json", action="store_true", help="print one JSON object")
+
+    inspect = command(commands.inspect)
+    inspect.add_argument("file", type=Path, metavar="FILE")
+    inspect.add_argument("--rows", action="store_true", help="print each row as a JSON object")
+
+    for reader in (init, score, inspect):
+        reader.add_argument("--encoding", default="utf-8", help="of text files (default: utf-8)")
+    return parser

@@ -1,0 +1,1 @@
+"""From features or files to captions."""

@@ -1,0 +1,72 @@
+"""The Python interface: a model folder and its backbone, for captioning files."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from ..encoding.backbone import Backbone, load_backbone
+from ..encoding.embed import provenance
+from ..encoding.embed_media import embed_files
+from ..encoding.features import require_same_backbone
+from ..models.model import Model, load_model
+from .predict import BATCH, predict
+
+FilePath = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Caption:
+    path: str
+    lang: str
+    caption: str
+    concepts: list[str]  # the prompts, nearest first; empty for a model without prompts
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    path: str
+    error: str
+
+
+class Captioner:
+    def __init__(self, model: Model, backbone: Backbone) -> None:
+        require_same_backbone({"the model": model.backbone, "the backbone": provenance(backbone)})
+        self._model, self._backbone = model, backbone
+
+    @classmethod
+    def load(cls, folder: FilePath, *, backbone: str | None = None) -> "Captioner":
+        """`backbone` says where a backbone that was trained with from a local folder is now."""
+        model = load_model(Path(folder))
+        return cls(model, load_backbone(backbone or model.backbone.name, model.backbone.revision))
+
+    @property
+    def languages(self) -> list[str]:
+        """The languages that the model writes. The first is the default."""
+        return self._model.languages
+
+    def caption(
+        self, paths: FilePath | Iterable[FilePath], lang: str | None = None, *, frames: int = 8
+    ) -> list[Caption | Unreadable]:
+        """One result per picture or video, in order. A bad file does not stop the others."""
+        return list(self.stream(paths, lang, frames=frames))
+
+    def stream(
+        self, paths: FilePath | Iterable[FilePath], lang: str | None = None, *, frames: int = 8
+    ) -> Iterator[Caption | Unreadable]:
+        """As `caption`, but yields the results batch by batch."""
+        lang = self._model.choose_language(lang)
+        names = [os.fspath(p) for p in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+        embedded = zip(names, embed_files(self._backbone, [*map(Path, names)], frames), strict=True)
+        while batch := list(islice(embedded, BATCH)):
+            items = [file.vectors for _, file in batch if file.vectors is not None]
+            found = iter(
+                predict(self._model, items, lang, self._model.decoding, self._backbone.hardware)
+            )
+            for name, file in batch:
+                if file.error is not None:
+                    yield Unreadable(name, file.error)
+                else:
+                    prediction = next(found)
+                    yield Caption(name, lang, prediction.caption, prediction.concepts)

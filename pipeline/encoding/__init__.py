@@ -1,0 +1,1 @@
+"""Backbones, the embedding cache, feature files and neighbours."""

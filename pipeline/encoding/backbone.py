@@ -1,0 +1,48 @@
+"""The interface to a frozen vision-language model, and the loader that picks its library."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Protocol
+
+from PIL.Image import Image
+from torch import Tensor
+
+from ..hardware import Hardware
+from ..storage import file_hash, text_hash
+
+OPEN_CLIP_PREFIX = "open_clip:"
+
+
+class Backbone(Protocol):
+    """Towers load on first use, so work that is wholly cached loads no weights."""
+
+    name: str
+    identity: str  # changes whenever the weights or their preprocessing do
+    revision: str | None  # the hub commit, where there is one
+    hardware: Hardware
+
+    def encode_text(self, sentences: Sequence[str]) -> Tensor:
+        """[sentences, width], not normalized."""
+
+    def prepare(self, images: Sequence[Image]) -> Mapping[str, Tensor]:
+        """The image tower's inputs. Runs in a reader thread while the tower computes."""
+
+    def encode_images(self, inputs: Mapping[str, Tensor]) -> Tensor:
+        """[images, width], not normalized."""
+
+
+def load_backbone(name: str, revision: str | None = None) -> Backbone:
+    """`name` is a hub name or folder for transformers, or `open_clip:` and a name of open_clip."""
+    if name.startswith(OPEN_CLIP_PREFIX):
+        from .backbone_open_clip import OpenClipBackbone
+
+        return OpenClipBackbone(name, revision)
+    from .backbone_transformers import TransformersBackbone
+
+    return TransformersBackbone(name, revision)
+
+
+def weights_identity(folder: Path) -> str:
+    """Local weights are known by content, so that they may move but not change unnoticed."""
+    files = (p for p in sorted(folder.iterdir()) if p.is_file() and not p.name.startswith("."))
+    return "sha256:" + text_hash(" ".join(file_hash(p) for p in files if p.suffix != ".md"))

@@ -1,0 +1,92 @@
+"""Feature files: float16 unit vectors in HDF5, with their ids, hashes and provenance."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from ..errors import UserError
+from ..storage import atomic, check_stamp, damaged, stamp
+
+# Part of the embedding cache's key. Raise a number when the same input would give another vector.
+TEXT_PREPROCESSING = "text/1"
+MEDIA_PREPROCESSING = "media/1"
+
+
+@dataclass(frozen=True)
+class Provenance:
+    name: str  # what loads the backbone
+    revision: str | None
+    identity: str  # features are comparable only where this is equal
+
+
+@dataclass(frozen=True)
+class Features:
+    backbone: Provenance
+    space: str  # the embedding cache's name for the backbone with its preprocessing
+    ids: list[str | int]  # a sentence, a concept, or a data set's id
+    hashes: list[str]  # each item's key in the embedding cache
+    counts: np.ndarray  # [items]: how many vectors each has; above 1 for a video
+    vectors: np.ndarray  # [counts.sum(), width]
+
+    def per_item(self) -> list[np.ndarray]:
+        return np.split(self.vectors, np.cumsum(self.counts)[:-1])
+
+
+def require_same_backbone(backbones: Mapping[Any, Provenance]) -> None:
+    """`backbones` maps a file, or some words for it, to where its features came from."""
+    if len({backbone.identity for backbone in backbones.values()}) > 1:
+        found = "; ".join(
+            f"{place} is from {b.identity if b.name in b.identity else f'{b.name} ({b.identity})'}"
+            for place, b in backbones.items()
+        )
+        raise UserError(
+            f"Features from different backbones cannot be mixed: {found}. "
+            "Use one backbone, or embed and train again with `multicap repro --force`."
+        )
+
+
+@contextmanager
+def write_hdf5(path: Path, kind: str) -> Iterator[h5py.File]:
+    with atomic(path) as scratch, h5py.File(scratch, "w") as file:
+        file.attrs.update(stamp(kind))
+        yield file
+
+
+@contextmanager
+def read_hdf5(path: Path, kind: str) -> Iterator[h5py.File]:
+    try:
+        with h5py.File(path, "r", locking=False) as file:
+            check_stamp(dict(file.attrs), kind, path)
+            yield file
+    except (OSError, KeyError) as error:
+        raise damaged(path, error) from error
+
+
+def save_features(path: Path, features: Features) -> None:
+    with write_hdf5(path, "features") as file:
+        file.attrs["backbone"] = json.dumps(asdict(features.backbone))
+        file.attrs["space"] = features.space
+        # As JSON, because COCO's ids are numbers and must stay so.
+        ids = [json.dumps(item, ensure_ascii=False) for item in features.ids]
+        file.create_dataset("ids", data=np.array(ids, dtype=h5py.string_dtype()))
+        file.create_dataset("hashes", data=np.array(features.hashes, dtype="S"))
+        file.create_dataset("counts", data=features.counts.astype("<i4"))
+        file.create_dataset("vectors", data=features.vectors.astype("<f2", copy=False))
+
+
+def load_features(path: Path) -> Features:
+    with read_hdf5(path, "features") as file:
+        return Features(
+            Provenance(**json.loads(file.attrs["backbone"])),
+            file.attrs["space"],
+            [json.loads(item) for item in file["ids"][:]],
+            [digest.decode() for digest in file["hashes"][:]],
+            file["counts"][:],
+            file["vectors"][:],
+        )

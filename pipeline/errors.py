@@ -1,0 +1,33 @@
+"""The one exception that reaches users as a message instead of a traceback."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+
+class UserError(Exception):
+    """A fault in the user's input or set-up. The message names the place and the remedy."""
+
+
+def warn(message: str) -> None:
+    print(f"warning: {message}", file=sys.stderr)
+
+
+def first_line(error: BaseException) -> str:
+    """The gist of a library's exception, to quote inside a message of our own."""
+    return (str(error).strip().splitlines() or [type(error).__name__])[0]
+
+
+def some_of(names: Sequence[object], most: int = 5) -> str:
+    return ", ".join(map(str, names[:most])) + (", ..." if len(names) > most else "")
+
+
+@contextmanager
+def exit_on_user_error() -> Iterator[None]:
+    """Wrap an entry point. A full disk or a missing permission is no bug either."""
+    try:
+        yield
+    except (UserError, OSError) as error:
+        sys.exit(f"error: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)

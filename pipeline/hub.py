@@ -1,0 +1,30 @@
+"""Files of pretrained models, from a local folder or the Hugging Face Hub."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from .errors import UserError, first_line
+
+
+@contextmanager
+def hub_errors(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError, RuntimeError) as error:
+        raise UserError(
+            f"Cannot load the pretrained model {name}: {first_line(error)}\n"
+            "Check the name and the network, or give a local folder that holds the model."
+        ) from error
+
+
+def hub_file(name: str, filename: str, revision: str | None = None) -> Path:
+    if Path(name).is_dir():
+        path = Path(name, filename)
+        if not path.is_file():
+            raise UserError(f"The folder {name} is not the expected model: it has no {filename}.")
+        return path
+    from huggingface_hub import hf_hub_download
+
+    with hub_errors(name):
+        return Path(hf_hub_download(name, filename, revision=revision))

@@ -1,0 +1,52 @@
+"""Language codes, and how each language spaces its sentences."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from .errors import UserError
+
+# Han and kana, with their punctuation and the full-width forms.
+_CJK = r"\u3000-\u30ff\u3400-\u9fff\uf900-\ufaff\uff00-\uffef\U00020000-\U0003ffff"
+CJK = re.compile(f"[{_CJK}]")
+_SPACE_BESIDE_CJK = re.compile(f"(?<=[{_CJK}]) | (?=[{_CJK}])")
+
+
+def is_language(code: str) -> bool:
+    import langcodes
+
+    return langcodes.tag_is_valid(code)
+
+
+def language(code: str) -> str:
+    """The standard spelling of a BCP 47 code: `ZH` and `zho` are both `zh`."""
+    import langcodes
+
+    if not is_language(code):
+        raise UserError(f"Unknown language {code!r}. Use a code such as en, zh, de, fr or ja.")
+    return langcodes.standardize_tag(code)
+
+
+def primary(lang: str) -> str:
+    """The language without its region or script: `zh` for `zh-TW`."""
+    return lang.split("-")[0]
+
+
+def require_script(sentences: Sequence[str], lang: str, path: Path) -> None:
+    """English is the default, and tools for it turn other scripts into plausible nonsense."""
+    letters = [char for sentence in sentences[:1000] for char in sentence if char.isalpha()]
+    if primary(lang) == "en" and 2 * sum(map(str.isascii, letters)) < len(letters):
+        raise UserError(f"{path} is not English. Name its language, with --lang or in params.yaml.")
+
+
+def tidy(sentence: str, lang: str) -> str:
+    """Undo the spacing of pre-tokenized text, as in `a man 's dog .` or segmented Chinese."""
+    lang = primary(lang)
+    sentence = " ".join(sentence.split())
+    if lang in ("zh", "ja"):
+        sentence = _SPACE_BESIDE_CJK.sub("", sentence)
+    if lang == "en":
+        sentence = re.sub(r" (?=(?:'(?:s|re|ve|ll|d|m)|n't)\b)", "", sentence)
+    sentence = re.sub(r'"([^"]*)"', lambda quoted: f'"{quoted[1].strip()}"', sentence)
+    marks = ".,)" if lang == "fr" else ".,);:!?"  # French keeps a space before the others
+    return re.sub(rf"(?<=\() | (?=[{marks}](?!\w))", "", sentence)

@@ -1,0 +1,63 @@
+"""Where a project's stages write. dvc.yaml spells the same paths."""
+
+from pathlib import Path
+
+DATA = Path("data")
+
+
+def samples(name: str) -> Path:
+    return DATA / "samples" / name
+
+
+def source(corpus: str) -> Path:
+    return DATA / "corpora" / corpus / "source.json"
+
+
+def targets(corpus: str) -> Path:
+    return DATA / "corpora" / corpus / "targets.json"
+
+
+def concepts(name: str) -> Path:
+    return DATA / "concepts" / f"{name}.json"
+
+
+def vocabulary(model: str) -> Path:
+    return DATA / "vocabularies" / f"{model}.json"
+
+
+def features(kind: str, name: str) -> Path:
+    """`kind` is captions, concepts or media."""
+    return DATA / "features" / kind / f"{name}.h5"
+
+
+def neighbours(model: str) -> Path:
+    return DATA / "neighbours" / f"{model}.h5"
+
+
+def checkpoint(model: str) -> Path:
+    """No stage's output, because DVC deletes those before it runs the stage."""
+    return DATA / "checkpoints" / f"{model}.safetensors"
+
+
+def model(name: str) -> Path:
+    return DATA / "models" / name
+
+
+def curve(model: str) -> Path:
+    return DATA / "curves" / f"{model}.json"
+
+
+def dataset(name: str) -> Path:
+    return DATA / "datasets" / f"{name}.json"
+
+
+def references(name: str) -> Path:
+    return DATA / "references" / f"{name}.json"
+
+
+def predictions(evaluation: str) -> Path:
+    return DATA / "results" / evaluation / "predictions.json"
+
+
+def metrics(evaluation: str) -> Path:
+    return DATA / "results" / evaluation / "metrics.json"

@@ -1,0 +1,1 @@
+"""The decoder, its concept prompts, and the model folder."""

@@ -1,0 +1,101 @@
+"""A trained model and its self-contained folder of safetensors and JSON."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from pydantic import ValidationError
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
+from torch import Tensor
+
+from .. import storage
+from ..encoding.features import Provenance
+from ..errors import UserError, first_line
+from ..languages import language
+from ..settings import Architecture, Decoding, Method
+from ..text.vocabulary import Vocabulary
+from .decoder import Decoder
+
+
+@dataclass(frozen=True)
+class Model:
+    decoder: Decoder
+    vocabulary: Vocabulary
+    concepts: list[str]
+    concept_features: Tensor  # [concepts, d]
+    method: Method
+    decoding: Decoding
+    backbone: Provenance
+    preprocessing: str  # the version of media preprocessing that the model expects
+
+    @property
+    def languages(self) -> list[str]:
+        return list(self.vocabulary.languages)
+
+    @property
+    def prompts(self) -> int:
+        """K, or fewer for a corpus with fewer concepts."""
+        return min(self.method.prompts, len(self.concepts))
+
+    def choose_language(self, lang: str | None) -> str:
+        """The standard code of `lang`; by default the model's first language."""
+        lang = self.languages[0] if lang is None else language(lang)
+        if lang not in self.languages:
+            raise UserError(
+                f"This model does not write {lang!r}; use: {', '.join(self.languages)}."
+            )
+        return lang
+
+
+def save_model(model: Model, folder: Path) -> None:
+    with storage.atomic(folder) as scratch:
+        storage.save(
+            scratch / "config.json",
+            "model",
+            backbone=asdict(model.backbone),
+            preprocessing=model.preprocessing,
+            languages=model.languages,
+            method=model.method.model_dump(),
+            decoder=model.decoder.shape.model_dump(),
+            decoding=model.decoding.model_dump(),
+            concepts=model.concepts,
+        )
+        model.vocabulary.save(scratch / "vocabulary.json")
+        tensors = model.decoder.state_dict() | {"concept_features": model.concept_features}
+        save_file(
+            {k: v.cpu().contiguous() for k, v in tensors.items()}, scratch / "model.safetensors"
+        )
+
+
+def load_model(folder: Path) -> Model:
+    if not (folder / "config.json").is_file():
+        raise UserError(
+            f"{folder} is not a model folder: it has no config.json. "
+            "`multicap repro` writes models to data/models/."
+        )
+    config = storage.load(folder / "config.json", "model")
+    vocabulary = Vocabulary.load(folder / "vocabulary.json")
+    try:
+        tensors = load_file(folder / "model.safetensors")
+        concept_features = tensors.pop("concept_features")
+        decoder = Decoder(
+            Architecture.model_validate(config["decoder"]),
+            concept_features.shape[1],
+            len(vocabulary.pieces),
+            len(vocabulary.languages),
+        )
+        decoder.load_state_dict(tensors)
+        return Model(
+            decoder.eval(),
+            vocabulary,
+            config["concepts"],
+            concept_features,
+            Method.model_validate(config["method"]),
+            Decoding.model_validate(config["decoding"]),
+            Provenance(**config["backbone"]),
+            config["preprocessing"],
+        )
+    except (OSError, KeyError, RuntimeError, SafetensorError, ValidationError) as error:
+        raise UserError(
+            f"The model in {folder} is damaged ({first_line(error)}). Copy or train it again."
+        ) from error

@@ -1,0 +1,1 @@
+"""Creating and running a DVC project."""

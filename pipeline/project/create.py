@@ -1,0 +1,81 @@
+"""`multicap init`: a git and DVC repository that owns the code which its dvc.lock refers to."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ..errors import UserError, warn
+from ..params import NO_FILE, Params, validate_params
+from ..reading.corpus import read_corpus
+from ..reading.dataset import list_dataset, read_references
+from .entries import Sections
+from .params_file import merged, render
+from .raw_inputs import raw_inputs
+
+PACKAGE = Path(__file__).resolve().parents[1]
+# A wheel holds the template inside the package. In a checkout it is the repository's root.
+TEMPLATE = PACKAGE / "template" if (PACKAGE / "template").is_dir() else PACKAGE.parent
+FILES = ("dvc.yaml", ".dvcignore", ".dvc/config", ".dvc/.gitignore", ".gitignore", ".gitattributes")
+FILES_IN_DATA = ("data/README.md", NO_FILE)
+
+
+def create_project(folder: Path, changes: Sequence[Sections], backbone: str | None) -> None:
+    """Without `changes`, the starter. Paths in them are relative to the working folder."""
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise UserError(f"{folder} exists and is not empty. Give a new or an empty folder.")
+    if shutil.which("git") is None:
+        raise UserError("A project is a git repository, and git is not installed.")
+    starter = (TEMPLATE / "params.yaml").read_text("utf-8")
+    content = merged(starter, changes)
+    if backbone:
+        name = str(Path(backbone).resolve()) if Path(backbone).is_dir() else backbone
+        if name != content["backbone"]["name"]:
+            content["backbone"] = {"name": name, "revision": None}
+    if changes:
+        _read_inputs(validate_params(content))
+        _rebase_paths(content, folder)
+    params = render(starter, content) if changes or backbone else starter
+
+    code = shutil.ignore_patterns("__pycache__", "template")
+    shutil.copytree(PACKAGE, folder / "pipeline", ignore=code)
+    shutil.copytree(TEMPLATE / "stages", folder / "stages", ignore=code)
+    for name in (*FILES, *FILES_IN_DATA):
+        (folder / name).parent.mkdir(exist_ok=True)
+        shutil.copyfile(TEMPLATE / name, folder / name)
+    if not changes:
+        shutil.copytree(TEMPLATE / "data/starter", folder / "data/starter")
+    (folder / "params.yaml").write_bytes(params.encode())
+    _first_commit(folder)
+
+
+def _read_inputs(params: Params) -> None:
+    """So that a bad file is reported now, and not after an hour of embedding."""
+    for corpus in params.corpora.values():
+        read_corpus(corpus)
+    items = {name: list(list_dataset(entry)) for name, entry in params.datasets.items()}
+    for references in params.references.values():
+        read_references(references, items[references.dataset])
+
+
+def _rebase_paths(content: dict[str, Any], folder: Path) -> None:
+    """Relative to the project, so that it can move or be cloned along with its data."""
+    for _, entry, key in raw_inputs(content):
+        path = Path(entry[key]).resolve()
+        if folder.resolve().is_relative_to(path):  # its outputs would be among its inputs
+            raise UserError(f"The project cannot be inside its own data, {entry[key]}.")
+        if path.drive == folder.resolve().drive:
+            path = Path(os.path.relpath(path, folder.resolve()))
+        entry[key] = path.as_posix()
+
+
+def _first_commit(folder: Path) -> None:
+    """`dvc exp run` needs one."""
+    for command in (["init", "--quiet"], ["add", "--all"], ["commit", "-qm", "Create the project"]):
+        done = subprocess.run(["git", *command], cwd=folder, capture_output=True, text=True)
+        if done.returncode:
+            reason = (done.stderr.strip().splitlines() or ["no reason given"])[-1]
+            warn(f"`git {command[0]}` failed ({reason}). Commit before you use `dvc exp run`.")
+            return

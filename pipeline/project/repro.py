@@ -1,0 +1,52 @@
+"""`multicap repro`: `dvc repro` with this Python, checked params, and no outputs lost."""
+
+import os
+import subprocess
+import sys
+import sysconfig
+from collections.abc import Sequence
+from pathlib import Path
+
+from ruamel.yaml import YAML
+
+from ..errors import UserError, warn
+from ..params import load_params
+from .raw_inputs import raw_inputs
+
+
+def reproduce(arguments: Sequence[str]) -> int:
+    params = load_params()
+    inputs, outputs = _locked("deps"), _locked("outs")
+    missing = set()
+    for place, entry, key in raw_inputs(params.model_dump()):
+        if not (path := Path(entry[key])).exists():
+            if path not in inputs:
+                raise UserError(f"params.yaml: {place} is {path}, which does not exist.")
+            missing.add(str(path))
+    if missing:
+        warn(f"Missing, so what was made from them is kept: {', '.join(sorted(missing))}.")
+        arguments = ["--allow-missing", *arguments]
+    if not any((folder / ".git").exists() for folder in (Path.cwd(), *Path.cwd().parents)):
+        _dvc("config", "--local", "core.no_scm", "true")  # unpacked from a zip file
+
+    present = [path for path in outputs if path.exists()]
+    status = _dvc("repro", *arguments)
+    # DVC deletes a stage's outputs before it runs the stage, even if that then fails.
+    if status and (lost := [str(path) for path in present if not path.exists()]):
+        _dvc("checkout", "--quiet", *lost)
+    return status
+
+
+def _locked(kind: str) -> set[Path]:
+    """The `deps` or `outs` of every stage that has run."""
+    lock = Path("dvc.lock")
+    stages = (YAML(typ="safe").load(lock) or {}).get("stages", {}) if lock.exists() else {}
+    return {Path(file["path"]) for stage in stages.values() for file in stage.get(kind, [])}
+
+
+def _dvc(*arguments: str) -> int:
+    # Stages call `python`, which must be this one even where no environment is activated.
+    folders = (os.path.dirname(sys.executable), sysconfig.get_path("scripts"))
+    path = os.pathsep.join((*folders, os.environ.get("PATH", "")))
+    command = [sys.executable, "-m", "dvc", *arguments]
+    return subprocess.run(command, env=os.environ | {"PATH": path}).returncode

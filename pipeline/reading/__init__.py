@@ -1,0 +1,1 @@
+"""Users' files in: captions, corpora, lists of media, pictures and videos."""

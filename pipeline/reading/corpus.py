@@ -1,0 +1,88 @@
+"""A corpus: source sentences that the backbone reads, and their aligned translations."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..errors import UserError, warn
+from ..params import CorpusParams
+from ..storage import text_hash
+from .captions import in_language, in_split, read_captions, read_items, require_same_length
+from .ids import IdIndex, without_suffix
+from .rows import Row
+
+
+@dataclass(frozen=True)
+class Corpus:
+    source: list[str]
+    targets: dict[str, list[str]]  # by language, the source's too; "" where there is no translation
+
+
+def read_corpus(params: CorpusParams) -> Corpus:
+    root = Path(params.path)
+    paths, columns = _read_languages(root, params)
+    source_path = paths[params.source]
+    rows = [row for row in in_split(columns[params.source], params.split, source_path) if row.text]
+    if params.ids:
+        listed = read_items(root / params.ids, None, params.encoding)
+        index = IdIndex(((item, item) for item in listed), params.ids)
+        rows = [row for row in rows if row.item is not None and index.find(row.item) is not None]
+    if not rows:
+        raise UserError(f"{source_path}: no sentence is left. Check the corpus's ids and split.")
+    rows = _sample(rows, params.limit)
+
+    targets = {}
+    for lang, column in columns.items():
+        targets[lang] = (
+            [row.text for row in rows]
+            if lang == params.source
+            else _translations(rows, column, lang, paths[lang])
+        )
+    return Corpus(targets[params.source], targets)
+
+
+def _read_languages(
+    root: Path, params: CorpusParams
+) -> tuple[dict[str, Path], dict[str, list[Row]]]:
+    if not root.is_dir():
+        captions = read_captions(root, params.encoding)
+        if params.files or params.ids:
+            raise UserError(f"{root} is a file; a corpus with `files` or `ids` needs a folder.")
+        paths = dict.fromkeys([params.source, *captions.languages], root)
+        return paths, {lang: in_language(captions, lang, root) for lang in paths}
+    if params.source not in params.files:
+        raise UserError(
+            f"{root} is a folder, so the corpus's `files` must name a file in it for the source "
+            f"language, {params.source}."
+        )
+    paths = {lang: root / name for lang, name in params.files.items()}
+    columns = {
+        lang: in_language(read_captions(path, params.encoding), lang, path)
+        for lang, path in paths.items()
+    }
+    require_same_length({paths[k]: rows for k, rows in columns.items() if rows[0].item is None})
+    return paths, columns
+
+
+def _key(row: Row) -> tuple[str, int | None]:
+    return without_suffix(str(row.item)), row.number
+
+
+def _translations(rows: list[Row], column: list[Row], lang: str, path: Path) -> list[str]:
+    by_key = {_key(row): row.text for row in column}
+    texts = [by_key.get(_key(row), "") for row in rows]
+    if not any(texts):
+        raise UserError(
+            f"{path}: no {lang} sentence aligns with the source. Aligned files must both be "
+            "plain lines, or both have the same ids."
+        )
+    if missing := texts.count(""):
+        warn(f"{path}: {missing:,} of {len(texts):,} sentences have no {lang} translation.")
+    return texts
+
+
+def _sample(rows: list[Row], limit: int | None) -> list[Row]:
+    """The rows with the smallest hashes, in file order: additions never reshuffle the rest."""
+    if limit is None or len(rows) <= limit:
+        return rows
+    chosen = sorted(range(len(rows)), key=lambda i: text_hash(rows[i].text))[:limit]
+    return [rows[i] for i in sorted(chosen)]

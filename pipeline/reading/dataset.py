@@ -1,0 +1,89 @@
+"""A data set: the media files to caption, and the references to score them against."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ..errors import UserError, some_of
+from ..params import NO_FILE, DatasetParams, ReferenceParams
+from .captions import in_language, read_captions, read_items, require_same_length
+from .ids import MEDIA_SUFFIX, IdIndex, without_suffix
+from .rows import ItemId, Row
+
+
+def media_files(folder: Path) -> list[Path]:
+    """Every picture and video below a folder, in a fixed order, hidden files aside."""
+    if not folder.is_dir():
+        raise UserError(f"The media folder {folder} is missing.")
+    files = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        visible = sorted(name for name in names if not name.startswith("."))
+        files += [Path(parent, name) for name in visible if re.search(MEDIA_SUFFIX + "$", name)]
+    if not files:
+        raise UserError(f"The folder {folder} holds no pictures or videos.")
+    return files
+
+
+def list_dataset(params: DatasetParams) -> dict[ItemId, str]:
+    """Each item's id, and its file's path within the media folder."""
+    folder = Path(params.media)
+    files = [path.relative_to(folder).as_posix() for path in media_files(folder)]
+    if params.ids == NO_FILE:
+        stems = Counter(map(without_suffix, files))
+        return {without_suffix(f) if stems[without_suffix(f)] == 1 else f: f for f in files}
+
+    index = IdIndex(((file, file) for file in files), params.ids)
+    listed = read_items(Path(params.ids), params.split, params.encoding)
+    found = {item: file for item, name in listed.items() if (file := index.find(name))}
+    if missing := [name for item, name in listed.items() if item not in found]:
+        raise UserError(
+            f"{len(missing):,} of the {len(listed):,} items of {params.ids} are not in {folder}: "
+            f"{some_of(missing)}. Add the files, or take the items off the list."
+        )
+    return found
+
+
+def read_references(params: ReferenceParams, items: Sequence[ItemId]) -> dict[ItemId, list[str]]:
+    if params.path == NO_FILE:
+        return {}
+    root = Path(params.path)
+    files = {
+        path: in_language(read_captions(path, params.encoding), params.lang, path)
+        for path in [root / name for name in params.files] or [root]
+    }
+    if params.ids:  # plain files, whose lines match those of a list of ids
+        ids = read_captions(root / params.ids, params.encoding).rows
+        require_same_length(files | {root / params.ids: ids})
+        for path, rows in files.items():
+            files[path] = [replace(r, item=i.text) for r, i in zip(rows, ids, strict=False)]
+    return match_references([row for rows in files.values() for row in rows], items, root)
+
+
+def match_references(
+    rows: Sequence[Row], items: Sequence[ItemId], path: Path
+) -> dict[ItemId, list[str]]:
+    """The references of each of `items`, all of which must have one."""
+    texts: dict[ItemId, list[str]] = {}
+    for row in rows:
+        if row.item is not None and row.text:
+            texts.setdefault(row.item, []).append(row.text)
+    if not texts:
+        raise UserError(
+            f"{path} does not say which picture each caption describes. "
+            "Give a table with `image` and `caption` columns, or an annotation file."
+        )
+    index = IdIndex(((item, str(item)) for item in texts), str(path))
+    merged: dict[str, list[str]] = {}  # 42 and "42" are one item
+    for item, captions in texts.items():
+        merged.setdefault(str(item), []).extend(captions)
+    found = {item: merged[key] for item in items if (key := index.find(item)) is not None}
+    if missing := [item for item in items if item not in found]:
+        raise UserError(
+            f"{path} has no reference for {len(missing):,} of {len(items):,} items: "
+            f"{some_of(missing)}. Check that both are of the same data set and split."
+        )
+    return found

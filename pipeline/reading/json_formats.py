@@ -1,0 +1,104 @@
+"""COCO, Karpathy, MSR-VTT and VATEX annotations, COCO results, and JSON Lines."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from ..errors import UserError
+from .columns import TEXT_COLUMNS, find_columns
+from .ids import without_suffix
+from .rows import Captions, ItemId, Row, clean
+
+
+def read_json(path: Path, text: str) -> Captions:
+    try:
+        name, content = "JSON records", json.loads(text)
+    except json.JSONDecodeError as error:
+        if error.msg != "Extra data":
+            raise _invalid(path, error, error.lineno) from error
+        name, content = "JSON Lines", list(_json_lines(path, text))
+    except RecursionError as error:
+        raise UserError(f"{path} is nested too deeply to be a caption file.") from error
+    try:
+        if isinstance(content, list):
+            return Captions(name, list(_records(content)))
+        if "annotations" in content:
+            return Captions("COCO", list(_coco(content)))
+        if "videos" in content:
+            return Captions("MSR-VTT", list(_msrvtt(content)))
+        if "images" in content:
+            return Captions("Karpathy", list(_karpathy(content)))
+        return Captions("JSON Lines", list(_records([content])))
+    except (KeyError, TypeError, AttributeError) as error:
+        fault = f"an entry has no {error}" if isinstance(error, KeyError) else error
+        raise UserError(
+            f"{path} is not a caption file: {fault}. Give COCO, Karpathy, MSR-VTT or VATEX "
+            'annotations, or records such as {"image_id": 1, "caption": "A dog."}.'
+        ) from error
+
+
+def _invalid(path: Path, error: json.JSONDecodeError, line: int) -> UserError:
+    return UserError(f"{path}, line {line}, column {error.colno}: invalid JSON ({error.msg}).")
+
+
+def _json_lines(path: Path, text: str) -> Iterator[Any]:
+    for number, line in enumerate(text.split("\n"), 1):
+        try:
+            if line.strip():
+                yield json.loads(line)
+        except json.JSONDecodeError as error:
+            raise _invalid(path, error, number) from error
+
+
+def _text(value: Any) -> str:
+    if not isinstance(value, str | None):
+        raise TypeError(f"the caption {value!r:.60} is not text")
+    return clean(value or "")
+
+
+def _id(value: Any) -> ItemId:
+    if isinstance(value, float) and value.is_integer():  # as pandas and spreadsheets export
+        return int(value)
+    if not isinstance(value, str | int):
+        raise TypeError(f"the id {value!r:.60} is neither text nor a whole number")
+    return value
+
+
+def _coco(content: Any) -> Iterator[Row]:
+    files = {str(_id(image["id"])): image.get("file_name") for image in content.get("images", [])}
+    for entry in content["annotations"]:
+        item = _id(entry["image_id"])
+        yield Row(_text(entry["caption"]), item, file=files.get(str(item)))
+
+
+def _karpathy(content: Any) -> Iterator[Row]:
+    for image in content["images"]:
+        item = _id(image.get("cocoid", without_suffix(image["filename"])))
+        file = "/".join(filter(None, (image.get("filepath"), image["filename"])))
+        for sentence in image["sentences"]:
+            yield Row(_text(sentence["raw"]), item, split=image.get("split"), file=file)
+
+
+def _msrvtt(content: Any) -> Iterator[Row]:
+    splits = {video["video_id"]: video.get("split") for video in content["videos"]}
+    for sentence in content["sentences"]:
+        item = _id(sentence["video_id"])
+        yield Row(_text(sentence["caption"]), item, split=splits.get(item))
+
+
+def _records(records: list[Any]) -> Iterator[Row]:
+    for position, record in enumerate(records, 1):
+        if isinstance(record, str):
+            yield Row(_text(record), number=position)
+            continue
+        columns = find_columns(tuple(record.keys()))
+        if columns is None:
+            raise TypeError(f"record {position} has none of the keys {', '.join(TEXT_COLUMNS)}")
+        values = list(record.values())
+        item = None if columns.item is None else _id(values[columns.item])
+        split = None if columns.split is None else values[columns.split]
+        for index, lang in columns.texts:
+            texts = values[index] if isinstance(values[index], list) else [values[index]]
+            for text in texts:
+                yield Row(_text(text), item, position if item is None else None, lang, split)

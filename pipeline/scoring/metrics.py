@@ -1,0 +1,67 @@
+"""pycocoevalcap's metrics, times 100 as papers print them."""
+
+from collections.abc import Mapping, Sequence
+from itertools import islice
+
+from pycocoevalcap.bleu.bleu import Bleu
+from pycocoevalcap.cider.cider import Cider
+from pycocoevalcap.meteor.meteor import Meteor
+from pycocoevalcap.rouge.rouge import Rouge
+
+from ..errors import UserError, some_of, warn
+from ..languages import primary
+from ..reading.rows import ItemId
+from .words import has_java, to_words, tokenizer_name
+
+Words = dict[ItemId, list[str]]
+Metrics = dict[str, float | int | str]
+
+
+def score(
+    predictions: Mapping[ItemId, str],
+    references: Mapping[ItemId, Sequence[str]],
+    lang: str,
+    meteor: bool = True,
+) -> Metrics:
+    """`references` has an entry for each prediction."""
+    truth, guesses = _tokenize(predictions, references, lang)
+    bleu = Bleu(4).compute_score(truth, guesses, verbose=0)[0]
+    values = {f"Bleu_{n}": value for n, value in enumerate(bleu, 1)}
+    if primary(lang) == "en":  # METEOR's stems, synonyms and paraphrases are English
+        if not has_java():
+            warn(
+                "Java is missing, so there is no METEOR, and a regular expression stands in for "
+                "the PTB tokenizer: scores may differ from published ones by a few tenths."
+            )
+        elif meteor:
+            values["METEOR"] = _meteor(truth, guesses)
+    values["ROUGE_L"] = Rouge().compute_score(truth, guesses)[0]
+    if len(guesses) > 1:
+        values["CIDEr"] = Cider().compute_score(truth, guesses)[0]
+    else:
+        warn("There is no CIDEr for one item: it weighs words by how rare they are across items.")
+    metrics: Metrics = {name: round(100 * float(value), 2) for name, value in values.items()}
+    return metrics | {"items": len(guesses), "tokenizer": tokenizer_name(lang)}
+
+
+def _tokenize(
+    predictions: Mapping[ItemId, str], references: Mapping[ItemId, Sequence[str]], lang: str
+) -> tuple[Words, Words]:
+    sentences = [text for item in predictions for text in references[item]]
+    words = iter(to_words([*sentences, *predictions.values()], lang))
+    truth = {item: [*filter(None, islice(words, len(references[item])))] for item in predictions}
+    if wordless := [item for item, texts in truth.items() if not texts]:
+        raise UserError(f"The references of these items hold no words: {some_of(wordless)}.")
+    return truth, {item: [next(words)] for item in predictions}
+
+
+def _meteor(truth: Words, guesses: Words) -> float:
+    scorer = Meteor()
+    try:
+        return scorer.compute_score(truth, guesses)[0]
+    except (OSError, ValueError) as error:
+        scorer.lock.release()  # or its destructor waits for the lock for ever
+        raise UserError(
+            "METEOR's Java process stopped; it needs 2 GB of memory. "
+            "To go without it, set scoring.meteor to false, or pass --no-meteor."
+        ) from error

@@ -1,0 +1,77 @@
+"""The sections of params.yaml that describe a model, and so travel in its folder."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
+
+from .languages import primary
+
+Share = Annotated[float, Field(ge=0, lt=1)]
+MAX_TOKENS = 256  # rows of the position embedding
+
+
+class Section(BaseModel):
+    # Strict, so that `true` or "5" is never taken for a number.
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+
+
+class Method(Section):
+    prompts: NonNegativeInt  # K, for concept prompts (CP); 0 is off
+    neighbours: PositiveInt  # N, for input augmentation (IA); 1 is off
+    noise: NonNegativeFloat  # ε, for feature augmentation (FA); 0 is off
+
+
+class Architecture(Section):
+    layers: PositiveInt
+    width: PositiveInt
+    heads: PositiveInt
+    feedforward: PositiveInt
+    dropout: Share = 0.1
+    language_embedding: bool = True
+    cross_attention: bool = True
+
+    @model_validator(mode="after")
+    def _heads_divide_width(self) -> Self:
+        if self.width % self.heads:
+            raise ValueError(f"width {self.width} is no multiple of heads {self.heads}")
+        return self
+
+
+class Training(Section):
+    epochs: PositiveInt
+    batch_size: PositiveInt
+    learning_rate: PositiveFloat
+    schedule: Literal["constant", "linear"] = "constant"
+    warmup: Share = 0.1
+    weight_decay: NonNegativeFloat = 0.01
+    label_smoothing: Share = 0.1
+    max_length: Annotated[int, Field(gt=0, lt=MAX_TOKENS)] = 40
+    seed: NonNegativeInt = 0
+
+
+class Decoding(Section):
+    beam_size: PositiveInt = 3
+    length_penalty: float = 1.0
+    min_length: PositiveInt = 5
+    max_length: dict[str, Annotated[int, Field(lt=MAX_TOKENS)]] = {"default": 20, "zh": 30}
+
+    @model_validator(mode="after")
+    def _lengths_agree(self) -> Self:
+        if "default" not in self.max_length:
+            raise ValueError("max_length needs a `default` entry")
+        if min(self.max_length.values()) < self.min_length:
+            raise ValueError("max_length is below min_length")
+        return self
+
+    def limit(self, lang: str) -> int:
+        limits = self.max_length
+        return limits.get(lang) or limits.get(primary(lang)) or limits["default"]

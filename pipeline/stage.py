@@ -1,0 +1,13 @@
+"""The entry point that every stage shares."""
+
+import sys
+from collections.abc import Callable
+
+from .errors import exit_on_user_error
+from .params import Params, load_params
+
+
+def run_stage(main: Callable[[Params, str], None]) -> None:
+    """`python -m stages.<stage> <entry>` calls `main` with params.yaml and the entry's name."""
+    with exit_on_user_error():
+        main(load_params(), sys.argv[1])

@@ -1,0 +1,1 @@
+"""From sentences to vocabulary and concepts."""

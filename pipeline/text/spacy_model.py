@@ -1,0 +1,66 @@
+"""spaCy's language models, which no package index carries, provided on first use."""
+
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from importlib import invalidate_caches
+from pathlib import Path
+
+import platformdirs
+import spacy
+from spacy.language import Language
+
+from ..errors import UserError
+
+
+def load_spacy(name: str) -> Language:
+    """`name` is an installed model, a folder, or a model to fetch."""
+    return spacy.load(_provide(name), exclude=["ner", "lemmatizer"])
+
+
+def _provide(name: str) -> str | Path:
+    if spacy.util.is_package(name):
+        return name
+    if Path(name).is_dir():
+        return _model_folder(Path(name))
+    if not re.fullmatch(r"[a-z]{2,3}(_[a-z]+){3}", name):
+        raise UserError(f"The parser {name!r} is neither a folder nor the name of a spaCy model.")
+    kept = platformdirs.user_cache_path("multicap") / "spacy" / name
+    if kept.is_dir() or _fetch_with_conda(name, kept):
+        return _model_folder(kept)
+    download = [sys.executable, "-m", "spacy", "download", name]
+    print(f"Fetching {name} with spaCy's downloader.", file=sys.stderr)
+    if subprocess.run(download, capture_output=True).returncode == 0:
+        invalidate_caches()
+        return name
+    raise UserError(
+        f"The spaCy model {name} could not be fetched. Install it with `{' '.join(download)}`, "
+        "or set the concepts' `parser` param to a folder that holds it."
+    )
+
+
+def _fetch_with_conda(name: str, destination: Path) -> bool:
+    client = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
+    if client is None:
+        return False
+    print(f"Fetching {name} from conda-forge.", file=sys.stderr)
+    destination.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=destination.parent) as scratch:
+        prefix = Path(scratch, "env")
+        command = [client, "create", "--yes", "--prefix", str(prefix), "--no-deps"]
+        command += ["--override-channels", "--channel", "conda-forge", f"spacy-model-{name}"]
+        if subprocess.run(command, capture_output=True).returncode != 0:
+            return False
+        package = next((path for path in prefix.rglob(name) if path.is_dir()), None)
+        if package is not None and not destination.exists():  # another project may be quicker
+            package.rename(destination)
+    return destination.is_dir()
+
+
+def _model_folder(folder: Path) -> Path:
+    """The model itself, which a Python package keeps one level down."""
+    for config in (*folder.glob("config.cfg"), *sorted(folder.glob("*/config.cfg"))):
+        return config.parent
+    raise UserError(f"{folder} is not a spaCy model: it has no config.cfg.")

@@ -1,0 +1,1 @@
+"""Examples, augmentation and the training loop."""

@@ -1,0 +1,65 @@
+"""The state after each epoch, from which a killed run goes on to the same weights."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import load_file, save_file
+
+from ..errors import warn
+from ..storage import atomic, file_hash, stamp, text_hash
+
+Curve = list[dict[str, float]]
+
+
+def fingerprint(inputs: Sequence[Path], settings: Sequence[object]) -> str:
+    """All that decides the weights: the input files, the settings, and the code."""
+    here = Path(__file__).parent
+    code = sorted([*here.glob("*.py"), *here.with_name("models").glob("*.py")])
+    return text_hash(repr([*map(file_hash, [*inputs, *code]), *settings]))
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    path: Path
+    fingerprint: str  # another run's checkpoint is passed over
+
+    def save(
+        self, decoder: torch.nn.Module, optimizer: torch.optim.Optimizer, epochs: int, curve: Curve
+    ) -> None:
+        tensors = {f"decoder/{name}": value for name, value in decoder.state_dict().items()}
+        for index, state in optimizer.state_dict()["state"].items():
+            tensors |= {f"{index}/{name}": value for name, value in state.items()}
+        progress = json.dumps({"run": self._run(), "epochs": epochs, "curve": curve})
+        with atomic(self.path) as scratch:
+            save_file({k: v.cpu() for k, v in tensors.items()}, scratch, {"progress": progress})
+
+    def restore(
+        self, decoder: torch.nn.Module, optimizer: torch.optim.Optimizer
+    ) -> tuple[int, Curve]:
+        """Returns the epochs already done, and their loss curve."""
+        if not self.path.exists():
+            return 0, []
+        try:
+            with safe_open(self.path, "pt") as file:
+                progress = json.loads(file.metadata()["progress"])
+        except SafetensorError:
+            warn(f"{self.path} is damaged, so training starts over.")
+            return 0, []
+        if progress["run"] != self._run():
+            return 0, []
+        groups: dict[str, dict[str, torch.Tensor]] = {}
+        for key, value in load_file(self.path).items():
+            group, name = key.split("/")
+            groups.setdefault(group, {})[name] = value.clone()  # lets go of the mapped file
+        decoder.load_state_dict(groups.pop("decoder"))
+        state = {int(index): values for index, values in groups.items()}
+        optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
+        return progress["epochs"], progress["curve"]
+
+    def _run(self) -> dict[str, Any]:
+        return stamp("checkpoint") | {"fingerprint": self.fingerprint}

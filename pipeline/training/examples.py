@@ -1,0 +1,65 @@
+"""Training examples, and batches of one language and like length."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from ..errors import warn
+from ..text.vocabulary import END, Vocabulary
+
+IGNORE = -100  # a target that the loss passes over
+POOL = 20  # batches sorted together: enough to save padding, few enough to stay random
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Every caption of one language."""
+
+    rows: Tensor  # [examples]: the row of each one's input feature
+    tokens: Tensor  # [examples, longest + 1]: the caption, END, then IGNORE
+    ids: Tensor  # the language's token ids, ascending
+
+    def batch(self, chosen: Tensor) -> tuple[Tensor, Tensor]:
+        """The decoder's input tokens, and its targets as positions in `ids`."""
+        tokens = self.tokens[chosen].long()
+        tokens = tokens[:, : int((tokens != IGNORE).sum(dim=1).max())].contiguous()
+        inputs = tokens.roll(1, dims=1).clamp(min=END)
+        inputs[:, 0] = END
+        return inputs, torch.searchsorted(self.ids, tokens).masked_fill(tokens == IGNORE, IGNORE)
+
+
+def make_examples(
+    vocabulary: Vocabulary, targets: Mapping[str, Sequence[str]], rows: Sequence[int], limit: int
+) -> list[Examples]:
+    """One entry per language. `targets[lang][i]` describes the feature in row `rows[i]`."""
+    examples = []
+    for lang, ids in vocabulary.languages.items():
+        present = [i for i, text in enumerate(targets[lang]) if text]
+        encoded = vocabulary.encode([targets[lang][i] for i in present], lang)
+        if cut := sum(len(tokens) > limit for tokens in encoded):
+            warn(f"{cut:,} {lang} sentences are cut to training.max_length, {limit} tokens.")
+        # A cut sentence gets no END, or the model would learn to stop in the middle of one.
+        encoded = [tokens[:limit] if len(tokens) > limit else [*tokens, END] for tokens in encoded]
+        width = max(map(len, encoded))
+        padded = [tokens + [IGNORE] * (width - len(tokens)) for tokens in encoded]
+        examples.append(
+            Examples(
+                torch.tensor([rows[i] for i in present]),
+                torch.tensor(padded, dtype=torch.int32),
+                torch.tensor(ids),
+            )
+        )
+    return examples
+
+
+def shuffled_batches(examples: Sequence[Examples], size: int) -> list[tuple[int, Tensor]]:
+    """One epoch: each batch's language, and the numbers of its examples."""
+    batches = []
+    for lang, own in enumerate(examples):
+        lengths = (own.tokens != IGNORE).sum(dim=1)
+        for pool in torch.randperm(len(lengths)).split(size * POOL):
+            ordered = pool[lengths[pool].argsort(stable=True)]
+            batches += [(lang, chosen) for chosen in ordered.split(size)]
+    return [batches[i] for i in torch.randperm(len(batches)).tolist()]

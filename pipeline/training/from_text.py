@@ -1,0 +1,76 @@
+"""Text-only training: S → P → T, with the sentence's own feature standing in for a picture's."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..encoding.features import MEDIA_PREPROCESSING, Features
+from ..errors import UserError
+from ..hardware import detect_hardware
+from ..models.decoder import Decoder
+from ..models.model import Model
+from ..models.prompts import nearest_concepts
+from ..settings import Architecture, Decoding, Method, Training
+from ..text.vocabulary import Vocabulary
+from .augment import feature_augmentation, input_augmentation
+from .checkpoint import Checkpoint, Curve
+from .examples import make_examples
+from .loop import fit
+
+
+@dataclass(frozen=True)
+class TextData:
+    source: Sequence[str]
+    targets: Mapping[str, Sequence[str]]  # aligned with `source`
+    vocabulary: Vocabulary
+    captions: Features  # of the distinct source sentences
+    neighbours: np.ndarray  # [distinct sentences, N]
+    concepts: Features
+
+
+def train_from_text(
+    data: TextData,
+    method: Method,
+    shape: Architecture,
+    training: Training,
+    decoding: Decoding,
+    checkpoint: Checkpoint,
+) -> tuple[Model, Curve]:
+    if method.prompts and not data.concepts.ids:
+        raise UserError(
+            "The method uses prompts, but there are no concepts. Raise the concepts' count, "
+            "or set the method's prompts to 0."
+        )
+    row_of = {sentence: row for row, sentence in enumerate(data.captions.ids)}
+    if not row_of.keys() >= set(data.source) or len(data.neighbours) != len(row_of):
+        raise UserError("The features are of another corpus. Run `multicap repro` to renew them.")
+    rows = [row_of[sentence] for sentence in data.source]
+    examples = make_examples(data.vocabulary, data.targets, rows, training.max_length)
+
+    width = data.captions.vectors.shape[1]
+    kept = len(data.concepts.ids) if method.prompts else 0
+    torch.manual_seed(training.seed)
+    model = Model(
+        Decoder(shape, width, len(data.vocabulary.pieces), len(data.vocabulary.languages)),
+        data.vocabulary,
+        [str(concept) for concept in data.concepts.ids[:kept]],
+        torch.from_numpy(data.concepts.vectors[:kept]).reshape(kept, width),
+        method,
+        decoding,
+        data.captions.backbone,
+        MEDIA_PREPROCESSING,
+    )
+    hardware = detect_hardware()
+    sentences = torch.from_numpy(data.captions.vectors)
+    neighbours = torch.from_numpy(data.neighbours).long()
+    concepts = model.concept_features.to(hardware.device, torch.float32)
+
+    def inputs(rows: Tensor) -> tuple[Tensor, Tensor]:
+        features = sentences[input_augmentation(rows, neighbours)].to(concepts)
+        features = feature_augmentation(features, method.noise)[:, None]  # [batch, 1, d]
+        return features, concepts[nearest_concepts(features, concepts, model.prompts)]
+
+    return model, fit(model.decoder, examples, inputs, training, hardware, checkpoint)
