@@ -1,0 +1,208 @@
+# The same file in every project: each stage fans out over a section of params.yaml.
+#
+# A stage depends on the code that can change its output. The schema, the paths and the wording
+# of errors cannot, so params.py, layout.py, stage.py and errors.py are left out.
+stages:
+  samples:
+    foreach: ${samples}
+    do:
+      cmd: python -m stages.samples ${key}
+      params: ["samples.${key}"]
+      deps:
+        - stages/samples.py
+        - pipeline/reading/samples.py
+        - pipeline/storage.py
+      outs: ["data/samples/${key}"]
+
+  corpus:
+    foreach: ${corpora}
+    do:
+      cmd: python -m stages.corpus ${key}
+      params: ["corpora.${key}"]
+      deps:
+        - ${item.path}
+        - stages/corpus.py
+        - pipeline/reading
+        - pipeline/languages.py
+        - pipeline/storage.py
+      outs:
+        - data/corpora/${key}/source.json
+        - data/corpora/${key}/targets.json
+
+  vocabulary:
+    foreach: ${models}
+    do:
+      cmd: python -m stages.vocabulary ${key}
+      params: ["models.${key}.vocabulary", "models.${key}.languages"]
+      deps:
+        - data/corpora/${item.corpus}/targets.json
+        - stages/vocabulary.py
+        - pipeline/text/vocabulary.py
+        - pipeline/hub.py
+        - pipeline/languages.py
+        - pipeline/storage.py
+      outs: ["data/vocabularies/${key}.json"]
+
+  concepts:
+    foreach: ${concepts}
+    do:
+      cmd: python -m stages.concepts ${key}
+      params: ["concepts.${key}.count", "concepts.${key}.parser"]
+      deps:
+        - data/corpora/${item.corpus}/source.json
+        - stages/concepts.py
+        - pipeline/text/concepts.py
+        - pipeline/text/spacy_model.py
+        - pipeline/languages.py
+        - pipeline/storage.py
+      outs: ["data/concepts/${key}.json"]
+
+  embed_concepts:
+    foreach: ${concepts}
+    do:
+      cmd: python -m stages.embed_concepts ${key}
+      params: [backbone, "concepts.${key}.template"]
+      deps:
+        - data/concepts/${key}.json
+        - stages/embed_concepts.py
+        - pipeline/encoding
+        - pipeline/hardware.py
+        - pipeline/hub.py
+        - pipeline/storage.py
+      outs: ["data/features/concepts/${key}.h5"]
+
+  embed_captions:
+    foreach: ${corpora}
+    do:
+      cmd: python -m stages.embed_captions ${key}
+      params: [backbone]
+      deps:
+        - data/corpora/${key}/source.json
+        - stages/embed_captions.py
+        - pipeline/encoding
+        - pipeline/hardware.py
+        - pipeline/hub.py
+        - pipeline/storage.py
+      outs: ["data/features/captions/${key}.h5"]
+
+  neighbours:
+    foreach: ${models}
+    do:
+      cmd: python -m stages.neighbours ${key}
+      params: ["methods.${item.method}.neighbours"]
+      deps:
+        - data/features/captions/${item.corpus}.h5
+        - stages/neighbours.py
+        - pipeline/encoding/features.py
+        - pipeline/encoding/neighbours.py
+        - pipeline/storage.py
+      outs: ["data/neighbours/${key}.h5"]
+
+  dataset:
+    foreach: ${datasets}
+    do:
+      cmd: python -m stages.dataset ${key}
+      params: ["datasets.${key}.split", "datasets.${key}.encoding"]
+      deps:
+        - ${item.media}
+        - ${item.ids}
+        - stages/dataset.py
+        - pipeline/reading
+        - pipeline/languages.py
+        - pipeline/storage.py
+      outs: ["data/datasets/${key}.json"]
+
+  references:
+    foreach: ${references}
+    do:
+      cmd: python -m stages.references ${key}
+      params: ["references.${key}"]
+      deps:
+        - ${item.path}
+        - data/datasets/${item.dataset}.json
+        - stages/references.py
+        - pipeline/reading
+        - pipeline/languages.py
+        - pipeline/storage.py
+      outs: ["data/references/${key}.json"]
+
+  embed_media:
+    foreach: ${datasets}
+    do:
+      cmd: python -m stages.embed_media ${key}
+      params: [backbone, "datasets.${key}.frames"]
+      deps:
+        - ${item.media}
+        - data/datasets/${key}.json
+        - stages/embed_media.py
+        - pipeline/encoding
+        - pipeline/reading/ids.py
+        - pipeline/reading/media.py
+        - pipeline/reading/rows.py
+        - pipeline/hardware.py
+        - pipeline/hub.py
+        - pipeline/storage.py
+      outs: ["data/features/media/${key}.h5"]
+
+  train:
+    foreach: ${models}
+    do:
+      cmd: python -m stages.train ${key}
+      params: ["methods.${item.method}", decoder, training, decoding]
+      deps:
+        - data/corpora/${item.corpus}/source.json
+        - data/corpora/${item.corpus}/targets.json
+        - data/vocabularies/${key}.json
+        - data/features/captions/${item.corpus}.h5
+        - data/features/concepts/${item.concepts}.h5
+        - data/neighbours/${key}.h5
+        - stages/train.py
+        - pipeline/training
+        - pipeline/models
+        - pipeline/encoding/features.py
+        - pipeline/encoding/neighbours.py
+        - pipeline/text/vocabulary.py
+        - pipeline/hardware.py
+        - pipeline/hub.py
+        - pipeline/languages.py
+        - pipeline/settings.py
+        - pipeline/storage.py
+      outs: ["data/models/${key}"]
+      plots:
+        - data/curves/${key}.json: {x: step, y: loss}
+
+  predict:
+    foreach: ${evaluations}
+    do:
+      cmd: python -m stages.predict ${key}
+      params: ["evaluations.${key}"]
+      deps:
+        - data/models/${item.model}
+        - data/features/media/${item.dataset}.h5
+        - stages/predict.py
+        - pipeline/decoding/beam.py
+        - pipeline/decoding/predict.py
+        - pipeline/models
+        - pipeline/encoding/features.py
+        - pipeline/text/vocabulary.py
+        - pipeline/hardware.py
+        - pipeline/hub.py
+        - pipeline/languages.py
+        - pipeline/settings.py
+        - pipeline/storage.py
+      outs: ["data/results/${key}/predictions.json"]
+
+  score:
+    foreach: ${evaluations}
+    do:
+      cmd: python -m stages.score ${key}
+      params: [scoring, "evaluations.${key}.lang"]
+      deps:
+        - data/results/${key}/predictions.json
+        - data/references/${item.references}.json
+        - stages/score.py
+        - pipeline/scoring
+        - pipeline/reading/rows.py
+        - pipeline/languages.py
+        - pipeline/storage.py
+      metrics: ["data/results/${key}/metrics.json"]

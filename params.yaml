@@ -1,0 +1,133 @@
+# The version of this file's format. An unknown key anywhere in the file is an error.
+version: 1
+
+# The frozen model that embeds sentences and pictures.
+#   name      a CLIP or SigLIP model of transformers, by hub name or folder; or one of open_clip, as
+#             open_clip:MODEL:TAG, open_clip:hf-hub:REPO or open_clip:local-dir:FOLDER
+#   revision  a commit on the hub, or null for the latest. Change it together with the name
+backbone:
+  name: google/siglip-base-patch16-224
+  revision: 7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed
+
+# Photographs to copy from scikit-image to data/samples/<entry>. {} copies none.
+samples:
+  photos: [astronaut.png, brick.png, camera.png, chelsea.png, coffee.png, coins.png, grass.png,
+    gravel.png, hubble_deep_field.jpg, rocket.jpg]
+
+# The text to learn from.
+#   path      a file of sentences or annotations, a table with a column per language, or a folder
+#   source    the language that the backbone reads
+#   files     for a folder: the file of each language. They align by line, or by id and number
+#   ids       optional, for a folder: a file in it that lists the items whose captions are used
+#   split     optional: only this split of an annotation file
+#   limit     optional: at most this many sentences, sampled by hash
+#   encoding  optional: utf-8 by default
+corpora:
+  starter:
+    path: data/starter/corpus.tsv
+    source: en
+
+# The concepts that prompts are chosen from: a corpus's commonest noun phrases.
+#   count     how many to keep. 0 needs no parser, and suits methods without prompts
+#   template  the text that is embedded for a concept
+#   parser    a spaCy model for the source language, by name or folder
+concepts:
+  starter:
+    corpus: starter
+    count: 1000
+    template: "{concept}"
+    parser: en_core_web_sm
+
+# MultiCapCLIP's three components. `base`, its ZS-CapCLIP, has none of them.
+#   prompts     K, the concept prompts before each caption. 0 is off
+#   neighbours  N: train on the feature of one of a sentence's N nearest, itself included. 1 is off
+#   noise       epsilon, the standard deviation of the noise on each coordinate. 0 is off
+methods:
+  base: {prompts: 0, neighbours: 1, noise: 0.0}
+  paper: {prompts: 16, neighbours: 5, noise: 0.05}
+
+# The decoder of every model. The paper's has 6 layers, width 512, 8 heads and feedforward 2048.
+#   language_embedding  add the language to each token's embedding
+#   cross_attention     attend to the feature itself. Without it, the prompts alone show the picture
+decoder:
+  layers: 2
+  width: 192
+  heads: 4
+  feedforward: 384
+  dropout: 0.1
+  language_embedding: true
+  cross_attention: true
+
+# AdamW. An epoch shows each sentence once in each of the model's languages.
+#   warmup      the share of the steps in which the learning rate rises
+#   schedule    after that, constant (the paper's) or linear (down to zero)
+#   max_length  longer sentences are cut to this many tokens
+training:
+  epochs: 8
+  batch_size: 32
+  learning_rate: 0.002
+  warmup: 0.1
+  schedule: linear
+  weight_decay: 0.01
+  label_smoothing: 0.1
+  max_length: 40
+  seed: 0
+
+# Beam search. Lengths are in tokens, by language. These settings are stored in the model, so a
+# change here trains it again; to try others without training, set an evaluation's `decoding`.
+#   length_penalty  a finished caption's log-probability is divided by its length to this power
+decoding:
+  beam_size: 3
+  length_penalty: 1.0
+  min_length: 5
+  max_length: {default: 30}
+
+# Each entry is trained into data/models/<entry>.
+#   corpus, concepts, method  entries of the sections above
+#   vocabulary                a BERT model, by hub name or folder, whose tokenizer cuts the text
+#   languages                 those of the corpus that the model writes; the first is its default
+models:
+  paper:
+    corpus: starter
+    concepts: starter
+    method: paper
+    vocabulary: google-bert/bert-base-multilingual-cased
+    languages: [en, zh, de, fr]
+
+# The pictures and videos to caption. DVC needs all five keys.
+#   media     a folder, searched with its subfolders
+#   ids       an annotation file or a list of ids; data/none for every file in the folder
+#   split     only this split of the annotation file, or null
+#   frames    per video
+#   encoding  that of the `ids` file
+datasets:
+  photos:
+    media: data/samples/photos
+    ids: data/none
+    split: null
+    frames: 8
+    encoding: utf-8
+
+# What to score a data set's captions against.
+#   path      a file of captions with ids, a folder, or data/none to leave the captions unscored
+#   files     for a folder: the files in it
+#   ids       optional, for a folder of plain files: the file in it that names each line's item
+#   encoding  optional: utf-8 by default
+references:
+  photos-en: {dataset: photos, lang: en, path: data/starter/references.tsv}
+  photos-zh: {dataset: photos, lang: zh, path: data/starter/references.tsv}
+  photos-de: {dataset: photos, lang: de, path: data/starter/references.tsv}
+  photos-fr: {dataset: photos, lang: fr, path: data/starter/references.tsv}
+
+# Each entry writes predictions.json and metrics.json to data/results/<entry>.
+#   decoding  optional: keys of `decoding` to change for this entry, such as {beam_size: 5}
+evaluations:
+  paper-en: {model: paper, dataset: photos, lang: en, references: photos-en}
+  paper-zh: {model: paper, dataset: photos, lang: zh, references: photos-zh}
+  paper-de: {model: paper, dataset: photos, lang: de, references: photos-de}
+  paper-fr: {model: paper, dataset: photos, lang: fr, references: photos-fr}
+
+# BLEU, ROUGE-L and CIDEr are always computed.
+#   meteor  add METEOR, for English, where Java is installed
+scoring:
+  meteor: true

@@ -1,0 +1,17 @@
+"""Find a corpus's commonest noun phrases."""
+
+from pipeline import layout, storage
+from pipeline.params import Params
+from pipeline.stage import run_stage
+from pipeline.text.concepts import extract_concepts
+
+
+def main(params: Params, name: str) -> None:
+    entry = params.concepts[name]
+    source = storage.load(layout.source(entry.corpus), "source")
+    concepts = extract_concepts(source["sentences"], source["lang"], entry.count, entry.parser)
+    storage.save(layout.concepts(name), "concepts", concepts=concepts)
+
+
+if __name__ == "__main__":
+    run_stage(main)

@@ -1,0 +1,20 @@
+"""Embed each concept, within the prompt template."""
+
+from pipeline import layout, storage
+from pipeline.encoding.backbone import load_backbone
+from pipeline.encoding.embed_text import embed_sentences
+from pipeline.encoding.features import save_features
+from pipeline.params import Params
+from pipeline.stage import run_stage
+
+
+def main(params: Params, name: str) -> None:
+    concepts = storage.load(layout.concepts(name), "concepts")["concepts"]
+    template = params.concepts[name].template
+    prompts = {concept: template.replace("{concept}", concept) for concept in concepts}
+    backbone = load_backbone(params.backbone.name, params.backbone.revision)
+    save_features(layout.features("concepts", name), embed_sentences(backbone, prompts))
+
+
+if __name__ == "__main__":
+    run_stage(main)

@@ -1,0 +1,22 @@
+"""Embed a data set's pictures, and frames of its videos."""
+
+from pathlib import Path
+
+from pipeline import layout, storage
+from pipeline.encoding.backbone import load_backbone
+from pipeline.encoding.embed_media import embed_dataset
+from pipeline.encoding.features import save_features
+from pipeline.params import Params
+from pipeline.stage import run_stage
+
+
+def main(params: Params, name: str) -> None:
+    entry = params.datasets[name]
+    items = storage.load(layout.dataset(name), "dataset")["items"]
+    files = {item: Path(entry.media, file) for item, file in items}
+    backbone = load_backbone(params.backbone.name, params.backbone.revision)
+    save_features(layout.features("media", name), embed_dataset(backbone, files, entry.frames))
+
+
+if __name__ == "__main__":
+    run_stage(main)

@@ -1,0 +1,28 @@
+"""Caption a data set's cached features, into a COCO results file."""
+
+from pipeline import layout, storage
+from pipeline.decoding.predict import predict
+from pipeline.encoding.features import load_features, require_same_backbone
+from pipeline.hardware import detect_hardware
+from pipeline.models.model import load_model
+from pipeline.params import Params
+from pipeline.stage import run_stage
+
+
+def main(params: Params, name: str) -> None:
+    entry = params.evaluations[name]
+    folder, path = layout.model(entry.model), layout.features("media", entry.dataset)
+    model, features = load_model(folder), load_features(path)
+    require_same_backbone({folder: model.backbone, path: features.backbone})
+    decoding = model.decoding.model_copy(update=entry.decoding)
+    lang = model.choose_language(entry.lang)
+    predictions = predict(model, features.per_item(), lang, decoding, detect_hardware())
+    results = [
+        {"image_id": item, "caption": prediction.caption}
+        for item, prediction in zip(features.ids, predictions, strict=True)
+    ]
+    storage.write_json(layout.predictions(name), results)
+
+
+if __name__ == "__main__":
+    run_stage(main)

@@ -1,0 +1,25 @@
+"""Score an evaluation's predictions. Without references, it only counts them."""
+
+import json
+
+from pipeline import layout, storage
+from pipeline.params import Params
+from pipeline.scoring.metrics import score
+from pipeline.stage import run_stage
+
+
+def main(params: Params, name: str) -> None:
+    entry = params.evaluations[name]
+    results = json.loads(layout.predictions(name).read_bytes())
+    predictions = {result["image_id"]: result["caption"] for result in results}
+    references = dict(storage.load(layout.references(entry.references), "references")["items"])
+    metrics = (
+        score(predictions, references, entry.lang, params.scoring.meteor)
+        if references
+        else {"items": len(predictions)}
+    )
+    storage.write_json(layout.metrics(name), metrics)
+
+
+if __name__ == "__main__":
+    run_stage(main)
