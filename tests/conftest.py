@@ -1,0 +1,48 @@
+import os
+
+import pytest
+import tiny
+
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+os.environ["DVC_NO_ANALYTICS"] = "1"
+os.environ["MULTICAP_PRECISION"] = "float32"  # tests of bfloat16 ask for it
+
+
+@pytest.fixture(autouse=True)
+def _own_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("MULTICAP_CACHE", str(tmp_path / "cache"))
+
+
+@pytest.fixture(scope="session")
+def bert(tmp_path_factory):
+    return tiny.bert(tmp_path_factory.mktemp("bert"))
+
+
+@pytest.fixture(scope="session")
+def siglip(tmp_path_factory):
+    return tiny.backbone(tmp_path_factory.mktemp("siglip"), "siglip")
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write_file(name, content):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write_file
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run `multicap` in this process. Returns its exit status or message, and its output."""
+    from multicap.cli.main import main
+
+    def run(*arguments):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stopped:
+            main([str(argument) for argument in arguments])
+        return stopped.value.code, capsys.readouterr().out
+
+    return run

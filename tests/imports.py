@@ -1,0 +1,28 @@
+"""The source files that a stage can run, from its import statements."""
+
+import ast
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+# These cannot change a stage's output, so no stage depends on them.
+FRAME = {ROOT / "pipeline" / f"{name}.py" for name in ("errors", "layout", "params", "stage")}
+
+
+def imported_files(path):
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        if isinstance(node, ast.ImportFrom):
+            base = path.parents[node.level - 1] if node.level else ROOT
+            module = base.joinpath(*(node.module or "").split("."))
+            for candidate in (module, *(module / alias.name for alias in node.names)):
+                file = candidate.with_name(f"{candidate.name}.py")
+                if file.is_file():
+                    yield file
+
+
+def closure(path):
+    found, waiting = set(), [path]
+    while waiting:
+        if (file := waiting.pop()) not in found | FRAME:
+            found.add(file)
+            waiting += imported_files(file)
+    return {file.relative_to(ROOT).as_posix() for file in found}

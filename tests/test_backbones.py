@@ -1,0 +1,109 @@
+"""Each fast path against the library's stock model."""
+
+from importlib.metadata import distribution
+
+import open_clip
+import pytest
+import tiny
+import torch
+import transformers
+from PIL import Image
+from torch.nn import functional as F
+
+from multicap import UserError
+from multicap.encoding.backbone import load_backbone
+from multicap.hardware import detect_hardware
+
+SENTENCES = ["A red dog.", "a black cat stands in the garden", "the " * 90]
+PICTURES = [tiny.picture(0), tiny.picture(1, (30, 70))]
+DEFAULT = "google/siglip-base-patch16-224"
+
+
+def encode(backbone, sentences=SENTENCES, pictures=PICTURES):
+    return backbone.encode_text(sentences), backbone.encode_images(backbone.prepare(pictures))
+
+
+def stock_transformers(name, sentences=SENTENCES, pictures=PICTURES):
+    model = transformers.AutoModel.from_pretrained(name)
+    window = model.config.text_config.max_position_embeddings
+    ids = transformers.AutoTokenizer.from_pretrained(name)(
+        sentences, padding="max_length", max_length=window, truncation=True, return_tensors="pt"
+    )["input_ids"]
+    pixels = transformers.AutoImageProcessor.from_pretrained(name)(pictures, return_tensors="pt")
+    with torch.inference_mode():
+        return (
+            model.get_text_features(input_ids=ids).pooler_output,
+            model.get_image_features(**pixels).pooler_output,
+        )
+
+
+def assert_alike(ours, stock, cosine=0.99999):
+    for one, other in zip(ours, stock, strict=True):
+        assert F.cosine_similarity(one.float().cpu(), other).min() > cosine
+
+
+@pytest.mark.parametrize("kind", ["clip", "siglip", "siglip2"])
+def test_transformers_towers_equal_the_stock_model(kind, tmp_path, monkeypatch):
+    folder = str(tiny.backbone(tmp_path, kind))
+    stock = stock_transformers(folder)
+    assert_alike(encode(load_backbone(folder)), stock)
+    assert_alike([load_backbone(folder).encode_text(SENTENCES[:1])], [stock[0][:1]])
+    monkeypatch.setenv("MULTICAP_PRECISION", "bfloat16")
+    assert_alike(encode(load_backbone(folder)), stock, 0.999)
+
+
+def test_open_clip_without_padding_equals_the_stock_model(tmp_path):
+    name = f"local-dir:{tiny.open_clip_backbone(tmp_path)}"
+    model, transform = open_clip.create_model_from_pretrained(name)
+    with torch.inference_mode():
+        text = model.eval().encode_text(open_clip.get_tokenizer(name)(SENTENCES))
+        images = model.encode_image(torch.stack([transform(picture) for picture in PICTURES]))
+    backbone = load_backbone(f"open_clip:{name}")
+    assert_alike(encode(backbone, SENTENCES[:2]), (text[:2], images))
+    assert_alike([backbone.encode_text(SENTENCES)], [text])
+
+
+def test_the_real_backbone_equals_the_stock_model_and_knows_a_cat_from_a_coffee():
+    data = distribution("scikit-image").locate_file("skimage/data")
+    pictures = [Image.open(data / name).convert("RGB") for name in ("chelsea.png", "coffee.png")]
+    sentences = ["A close-up of a cat.", "A cup of coffee."]
+    backbone = load_backbone(DEFAULT)
+    text, images = encode(backbone, sentences, pictures)
+    assert_alike((text, images), stock_transformers(DEFAULT, sentences, pictures))
+    assert (F.normalize(images) @ F.normalize(text).T).argmax(dim=1).tolist() == [0, 1]
+    assert backbone.identity == f"{DEFAULT}@{backbone.revision}"
+    assert len(backbone.revision) == 40
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("open_clip:ViT-B-16:openai", "use open_clip:ViT-B-16-quickgelu:openai"),
+        ("open_clip:ViT-B-16-quickgelu", "Its tags are: openai"),
+        ("../no/such/folder", "Cannot load the pretrained model"),
+    ],
+)
+def test_a_wrong_name_gets_the_right_one(name, message):
+    with pytest.raises(UserError, match=message):
+        load_backbone(name)
+
+
+def test_another_kind_of_model_is_refused(write):
+    folder = write("bert/config.json", '{"model_type": "bert"}').parent
+    with pytest.raises(UserError, match="use one of: clip, siglip"):
+        load_backbone(str(folder))
+
+
+@pytest.mark.parametrize("variable", ["MULTICAP_DEVICE", "MULTICAP_PRECISION"])
+def test_an_unknown_device_or_precision_is_refused(variable, monkeypatch):
+    monkeypatch.setenv(variable, "fast")
+    with pytest.raises(UserError, match=variable):
+        detect_hardware()
+
+
+@pytest.mark.parametrize(("native", "dtype"), [(True, torch.bfloat16), (False, torch.float32)])
+def test_a_cpu_gets_bfloat16_only_with_the_instructions_for_it(native, dtype, monkeypatch):
+    monkeypatch.delenv("MULTICAP_PRECISION")
+    monkeypatch.setenv("MULTICAP_DEVICE", "cpu")
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: native)
+    assert detect_hardware().dtype == dtype

@@ -1,0 +1,268 @@
+"""Real DVC runs of a small project."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from dataclasses import FrozenInstanceError, dataclass
+from pathlib import Path
+
+import pytest
+import tiny
+from ruamel.yaml import YAML
+
+from multicap import Captioner, Unreadable, UserError
+
+DOWNSTREAM = {"train@paper"} | {
+    f"{stage}@paper-{lang}" for stage in ("predict", "score") for lang in ("en", "zh")
+}
+
+
+@dataclass
+class Workspace:
+    """A project, with its raw data and its embedding cache beside it."""
+
+    root: Path
+
+    @property
+    def project(self):
+        return self.root / "project"
+
+    def run(self, module, *arguments, cwd=None, ok=True):
+        path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
+        env = os.environ | {"MULTICAP_CACHE": str(self.root / "cache")}
+        done = subprocess.run(
+            [sys.executable, "-m", module, *arguments],
+            cwd=cwd or self.project,
+            env=env | {"PATH": path} if module == "dvc" else env,  # `multicap` must see to it
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+        )
+        assert (done.returncode == 0) == ok, done.stdout
+        assert "Traceback" not in done.stdout, done.stdout
+        return done.stdout
+
+    def set(self, **values):
+        yaml, path = YAML(), self.project / "params.yaml"
+        params = yaml.load(path)
+        for dotted, value in values.items():
+            *parents, key = dotted.split("__")
+            section = params
+            for parent in parents:
+                section = section[parent]
+            section[key] = value
+        yaml.dump(params, path)
+
+    def read(self, name):
+        return json.loads((self.project / name).read_bytes())
+
+
+def stages_run(output):
+    return set(re.findall(r"Running stage '(.+)'", output))
+
+
+def write_corpus(folder, pairs):
+    folder.mkdir(exist_ok=True)
+    for lang, lines in zip(("en", "zh"), zip(*pairs, strict=True), strict=True):
+        (folder / f"train.{lang}").write_text("\n".join(lines) + "\n", "utf-8")
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory, bert):
+    work = Workspace(tmp_path_factory.mktemp("built"))
+    write_corpus(work.root / "text", tiny.PAIRS[:38])
+    media = work.root / "media"
+    (media / "more").mkdir(parents=True)
+    names = ["a.jpg", "b.png", "more/a.jpg", "小狗 1.JPG"]
+    for seed, name in enumerate(names):
+        tiny.picture(seed).save(media / name)
+    tiny.video(media / "clip.mp4")
+    rows = [
+        (name, *pair) for name, pair in zip([*names, "clip.mp4"], tiny.PAIRS[::7], strict=False)
+    ]
+    table = "\n".join(map(",".join, [("image", "en", "zh"), *rows]))
+    (work.root / "references.csv").write_text(table, "utf-8")
+    tiny.backbone(work.root / "backbone", "siglip")
+
+    options = ["--corpus", "text", "--media", "media", "--references", "references.csv"]
+    work.run("multicap", "init", "project", *options, "--backbone", "backbone", cwd=work.root)
+    work.set(
+        backbone__name="../backbone",
+        models__paper__vocabulary=str(bert),
+        methods__paper__prompts=4,
+        decoder={"layers": 2, "width": 32, "heads": 2, "feedforward": 64},
+        training={"epochs": 20, "batch_size": 16, "learning_rate": 0.01},
+        scoring__meteor=False,
+    )
+    work.run("multicap", "repro")
+    return work
+
+
+@pytest.fixture
+def work(built, tmp_path):
+    """A copy to change."""
+    return Workspace(shutil.copytree(built.root, tmp_path / "work"))
+
+
+def test_a_run_gives_coco_results_metrics_and_a_falling_loss(built):
+    results = built.read("data/results/paper-zh/predictions.json")
+    assert [r["image_id"] for r in results] == ["a", "b", "more/a", "小狗 1", "clip"]
+    assert all(re.fullmatch("一只.色的.站在..里。", r["caption"]) for r in results)
+    metrics = built.read("data/results/paper-en/metrics.json")
+    assert metrics["Bleu_1"] > 50
+    assert metrics.keys() >= {"Bleu_4", "ROUGE_L", "CIDEr"}
+    curve = built.read("data/curves/paper.json")
+    assert curve[-1]["loss"] < curve[0]["loss"] / 2
+
+
+def test_dvc_shows_the_metrics_and_the_loss_curve(built):
+    assert "CIDEr" in built.run("dvc", "metrics", "show")
+    assert '"loss"' in built.run("dvc", "plots", "show", "--json")
+
+
+def test_results_prints_captions_and_a_table(built):
+    output = built.run("multicap", "results", "--captions", "1")
+    assert built.read("data/results/paper-en/predictions.json")[0]["caption"] in output
+    cider = built.read("data/results/paper-zh/metrics.json")["CIDEr"]
+    assert re.search(rf"\| paper-zh .* {cider:.1f} +\| 5 ", output)
+
+
+def test_a_second_repro_runs_nothing(built):
+    output = built.run("dvc", "repro")
+    assert stages_run(output) == set()
+    assert "up to date" in output
+
+
+def test_new_noise_reruns_only_train_predict_and_score(work):
+    work.set(methods__paper__noise=0.5)
+    ran = stages_run(work.run("dvc", "repro"))
+    # DVC rightly skips a `score` whose predictions came out the same.
+    assert {stage for stage in DOWNSTREAM if "score" not in stage} <= ran <= DOWNSTREAM
+
+
+def test_new_neighbours_also_reruns_neighbours_and_embeds_nothing(work):
+    work.set(methods__paper__neighbours=2)
+    ran = stages_run(work.run("dvc", "repro"))
+    assert {"neighbours@paper", "train@paper"} <= ran <= DOWNSTREAM | {"neighbours@paper"}
+
+
+def test_ten_added_sentences_cost_ten_embeddings(work):
+    write_corpus(work.root / "text", tiny.PAIRS)
+    output = work.run("multicap", "repro", "embed_captions")
+    assert re.findall(r"Embedded (\d+) sentences .*; (\d+) were cached", output) == [("10", "38")]
+
+
+def test_an_added_language_embeds_nothing(work):
+    (work.root / "text/train.de").write_text("Ein Tier steht im Park.\n" * 38)
+    work.set(corpora__own__files__de="train.de")
+    assert stages_run(work.run("multicap", "repro", "embed_captions", "concepts")) == {"corpus@own"}
+
+
+def test_train_and_predict_need_no_backbone_media_or_cache(work):
+    for name in ("backbone", "media", "cache"):
+        shutil.rmtree(work.root / name)
+    work.set(training__seed=1)
+    ran = stages_run(work.run("multicap", "repro"))
+    assert {"train@paper", "predict@paper-en"} <= ran <= DOWNSTREAM
+    assert (work.project / "data/features/media/test.h5").exists()
+
+
+def test_an_evaluation_changes_decoding_without_training(work):
+    work.set(**{"evaluations__paper-en__decoding": {"max_length": {"default": 3}}})
+    assert stages_run(work.run("multicap", "repro")) == {"predict@paper-en", "score@paper-en"}
+    results = work.read("data/results/paper-en/predictions.json")
+    assert max(len(result["caption"].split()) for result in results) <= 3
+
+
+def test_an_experiment_runs_with_a_param_set_on_the_command_line(work):
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.com"]
+    for command in (["add", "-A"], ["commit", "-qm", "First run"]):
+        subprocess.run([*git, *command], cwd=work.project, check=True)
+    for key, value in (("user.name", "test"), ("user.email", "test@example.com")):
+        subprocess.run(["git", "config", key, value], cwd=work.project, check=True)
+    output = work.run("dvc", "exp", "run", "-S", "methods.paper.neighbours=3", "neighbours@paper")
+    assert stages_run(output) == {"neighbours@paper"}
+
+
+def test_unreadable_pictures_are_listed_together_and_lose_nothing(work):
+    features = work.project / "data/features/media/test.h5"
+    before = features.read_bytes()
+    (work.root / "media/a.jpg").write_bytes(b"not a picture")
+    (work.root / "media/b.png").write_bytes(b"")
+    output = work.run("multicap", "repro", ok=False)
+    assert re.search(r"2 of 5 files cannot be read.*a\.jpg.*b\.png", output, re.DOTALL)
+    assert features.read_bytes() == before
+
+
+def test_an_unknown_param_stops_before_any_stage(work):
+    work.set(training__epoch=3)
+    output = work.run("multicap", "repro", ok=False)
+    assert output == "error: params.yaml: training.epoch: unknown param.\n"
+
+
+def test_features_of_another_backbone_are_refused(work):
+    tiny.backbone(work.root / "other", "siglip", seed=1)
+    work.set(backbone__name="../other")
+    work.run("stages.embed_media", "test")
+    assert "different backbones" in work.run("stages.predict", "paper-en", ok=False)
+
+
+def test_a_project_without_git_runs(work):
+    shutil.rmtree(work.project / ".git")
+    assert stages_run(work.run("multicap", "repro")) == set()
+
+
+@pytest.mark.parametrize("lang", ["en", "zh"])
+def test_caption_on_files_equals_predict_on_cached_features(built, tmp_path, lang):
+    model = shutil.copytree(built.project / "data/models/paper", tmp_path / "elsewhere")
+    files = [
+        built.root / "media" / file for _, file in built.read("data/datasets/test.json")["items"]
+    ]
+    captions = Captioner.load(model).caption(files, lang=lang)
+    predictions = built.read(f"data/results/paper-{lang}/predictions.json")
+    assert [c.caption for c in captions] == [p["caption"] for p in predictions]
+    assert len({tuple(c.concepts) for c in captions}) > 1  # the files do matter
+    with pytest.raises(FrozenInstanceError):
+        captions[0].caption = ""
+
+
+def test_caption_goes_on_past_a_bad_file_and_then_exits_1(built, cli, write):
+    model, bad = built.project / "data/models/paper", write("bad.jpg", "text")
+    status, output = cli("caption", bad, built.root / "media/more", "--model", model, "--json")
+    failed, captioned = map(json.loads, output.splitlines())
+    assert status == 1
+    assert list(failed) == ["path", "error"]
+    assert list(captioned) == ["path", "lang", "caption", "concepts"]
+    assert len(captioned["concepts"]) == 4
+    assert isinstance(Captioner.load(model).caption("missing.jpg")[0], Unreadable)
+
+
+def test_caption_names_the_languages_of_the_model(built, cli):
+    model = built.project / "data/models/paper"
+    status, _ = cli("caption", built.root / "media", "--model", model, "--lang", "de")
+    assert status == "error: This model does not write 'de'; use: en, zh."
+
+
+def test_a_moved_backbone_is_accepted_and_another_is_not(built, siglip, tmp_path):
+    model = built.project / "data/models/paper"
+    assert Captioner.load(model, backbone=str(siglip)).languages == ["en", "zh"]
+    with pytest.raises(UserError, match="different backbones"):
+        Captioner.load(model, backbone=str(tiny.backbone(tmp_path / "other", "siglip", seed=1)))
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "message"),
+    [
+        ("config.json", lambda b: b.replace(b'"version": 1', b'"version": 2'), "version 2"),
+        ("vocabulary.json", lambda b: b[:99], "damaged"),
+        ("model.safetensors", lambda b: b[:999], "damaged"),
+    ],
+)
+def test_a_damaged_or_newer_model_is_named(built, tmp_path, name, change, message):
+    model = shutil.copytree(built.project / "data/models/paper", tmp_path / "model")
+    (model / name).write_bytes(change((model / name).read_bytes()))
+    with pytest.raises(UserError, match=message):
+        Captioner.load(model)

@@ -1,0 +1,142 @@
+"""`multicap init`, and the schema of params.yaml."""
+
+import json
+import subprocess
+
+import pytest
+from imports import ROOT
+from ruamel.yaml import YAML
+
+from multicap import UserError
+from multicap.params import load_params, validate_params
+from multicap.reading.corpus import read_corpus
+from multicap.reading.dataset import list_dataset
+
+
+@pytest.fixture
+def init(cli, tmp_path, monkeypatch):
+    """Make a project, enter it, and return its params."""
+
+    def run(*options):
+        monkeypatch.chdir(tmp_path)
+        assert cli("init", "project", *options)[0] == 0
+        monkeypatch.chdir("project")
+        return load_params()
+
+    return run
+
+
+def test_the_starter_is_a_git_repository_with_its_own_code(init, tmp_path):
+    assert init() == load_params(ROOT / "params.yaml")
+    tracked = subprocess.check_output(["git", "ls-files"], text=True).split()
+    expected = {".dvc/config", "pipeline/params.py", "stages/train.py", "data/starter/corpus.tsv"}
+    assert expected <= set(tracked)
+
+
+def test_a_text_file_is_enough(init, write):
+    write("my text.txt", "A dog runs.\nA cat sleeps.\n")
+    params = init("--corpus", "my text.txt")
+    assert params.corpora["own"].path == "../my text.txt"
+    assert params.models["paper"].languages == ["en"]
+    assert params.evaluations == {}
+
+
+def test_media_without_references_are_captioned_in_each_language(init, write):
+    write("text.csv", "DE;EN\nEin Hund.;A dog.\n")
+    write("photos/a.jpg", "")
+    params = init("--corpus", "text.csv", "--media", "photos")
+    assert list(params.evaluations) == ["paper-en", "paper-de"]
+    assert params.references["test-de"].path == "data/none"
+
+
+def test_another_source_language_gets_a_multilingual_backbone_and_needs_no_parser(init, write):
+    write("text.txt", "En hund løper.\n")
+    params = init("--corpus", "text.txt", "--lang", "no")
+    assert params.corpora["own"].source == "no"
+    assert "siglip2" in params.backbone.name
+    assert params.concepts["own"].count == params.methods["paper"].prompts == 0
+
+
+def test_the_flickr8k_recipe_trains_on_the_training_split_alone(init, write):
+    for item, split in (("1_a", "train"), ("2_b", "test")):
+        write(f"f/flickr8k{split}.txt", f"{item}\n")
+        write(f"f/images/{item}.jpg", "")
+    write("f/flickr8kenc.caption.txt", "1_a.jpg#enc#0 A dog .\n2_b.jpg#enc#0 A cat .\n")
+    write("f/flickr8kzhb.caption.txt", "1_a.jpg#zhb#0 狗。\n2_b.jpg#zhb#0 猫。\n")
+    write("f/flickr8kzhmtest.captions.txt", "2_b.jpg#zhm#0 一只猫。\n")
+    params = init("--recipe", "flickr8k", "--data", "f")
+    assert read_corpus(params.corpora["flickr8k"]).targets == {"en": ["A dog ."], "zh": ["狗。"]}
+    assert list_dataset(params.datasets["test"]) == {"2_b": "2_b.jpg"}
+    assert set(params.evaluations) == {"paper-en", "paper-zh", "base-en", "base-zh"}
+    assert params.references["test-zh"].path.endswith("zhmtest.captions.txt")
+
+
+def test_the_msrvtt_recipe_at_the_papers_size(init, write):
+    videos = [{"video_id": "video0", "split": "train"}, {"video_id": "video1", "split": "test"}]
+    sentences = [{"video_id": f"video{i}", "caption": f"clip {i}"} for i in range(2)]
+    write("m/videodatainfo.json", json.dumps({"videos": videos, "sentences": sentences}))
+    write("m/videos/video1.mp4", "")
+    params = init("--recipe", "msrvtt", "--data", "m", "--size", "paper")
+    assert read_corpus(params.corpora["msrvtt"]).source == ["clip 0"]
+    assert list_dataset(params.datasets["test"]) == {"video1": "video1.mp4"}
+    assert (params.decoder.layers, params.decoder.width) == (6, 512)
+    assert params.backbone.name == "open_clip:ViT-B-16-quickgelu:openai"
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--corpus", "gone.txt"], "gone.txt is missing"),
+        (["--corpus", "empty.txt"], "empty.txt is empty"),
+        (["--corpus", "a.txt", "--lang", "klingon"], "Unknown language"),
+        (["--corpus", "a.txt", "--media", "gone"], "media folder gone is missing"),
+        (["--corpus", "a.txt", "--references", "a.txt"], "--references needs --media"),
+        (["--recipe", "flikr", "--data", "."], "use: flickr8k, msrvtt"),
+        (["--recipe", "flickr8k", "--data", "."], "flickr8kenc.caption.txt is missing"),
+    ],
+)
+def test_bad_input_leaves_no_project(options, message, cli, write, tmp_path, monkeypatch):
+    write("a.txt", "A dog.")
+    write("empty.txt", "")
+    monkeypatch.chdir(tmp_path)
+    assert message in cli("init", "project", *options)[0]
+    assert not (tmp_path / "project").exists()
+
+
+def test_init_never_writes_into_a_folder_in_use(cli, write):
+    mine = write("project/params.yaml", "mine")
+    assert "not empty" in cli("init", mine.parent)[0]
+    assert mine.read_text() == "mine"
+
+
+def test_repro_names_a_missing_input_before_it_runs(init, cli, write):
+    corpus = write("a.txt", "A dog.")
+    init("--corpus", "a.txt")
+    corpus.unlink()
+    assert "corpora.own.path is ../a.txt, which does not exist" in cli("repro")[0]
+
+
+@pytest.mark.parametrize(
+    ("place", "value", "message"),
+    [
+        ("methods.paper.noize", 0.1, "methods.paper.noize: unknown param"),
+        ("methods.paper.neighbours", 0, "greater than 0"),
+        ("methods.paper.prompts", True, "valid integer"),
+        ("decoder.heads", 5, "no multiple of heads 5"),
+        ("models.paper.method", "papr", "not one of: base, paper"),
+        ("corpora.starter.source", "english", "unknown language 'english'"),
+        ("evaluations.paper-en.lang", "it", "not one of: en, zh, de, fr"),
+        ("evaluations.paper-en.references", "photos-de", "its references are for"),
+        ("evaluations.paper-en.decoding", {"beams": 2}, "beams: unknown param"),
+        ("samples.a;b", [], "should match pattern"),
+        ("version", 2, "version"),
+    ],
+)
+def test_a_wrong_param_is_named(place, value, message):
+    content = section = YAML(typ="safe").load(ROOT / "params.yaml")
+    *parents, key = place.split(".")
+    for parent in parents:
+        section = section[parent]
+    section[key] = value
+    with pytest.raises(UserError, match=message):
+        validate_params(content)

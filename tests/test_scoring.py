@@ -1,0 +1,109 @@
+import json
+
+import pytest
+from pycocoevalcap.bleu.bleu import Bleu
+from pycocoevalcap.cider.cider import Cider
+from pycocoevalcap.rouge.rouge import Rouge
+from pycocoevalcap.tokenizer.ptbtokenizer import PTBTokenizer
+
+from multicap.scoring import metrics, words
+from multicap.scoring.metrics import score
+from multicap.scoring.words import has_java, to_words
+
+needs_java = pytest.mark.skipif(not has_java(), reason="Java is not installed")
+
+REFERENCES = {
+    1: ["A man's dog runs on the beach.", "A brown dog doesn't swim, it runs!"],
+    2: ["Two cats sleep on a well-worn sofa.", 'Cats sleep under a "quiet" sign.'],
+    3: ["A bus stops at 3.5 meters from the kerb.", "A red bus on the street."],
+}
+PREDICTIONS = {1: "A dog runs on the beach.", 2: "Two cats sleep on a bed.", 3: "a red bus stops"}
+
+
+def results_file(write, name, entries):
+    return write(name, json.dumps([{"image_id": item, "caption": text} for item, text in entries]))
+
+
+@pytest.fixture
+def score_files(cli, write):
+    entries = [(f"{item:012}.jpg", text) for item, texts in REFERENCES.items() for text in texts]
+    references = results_file(write, "references.json", entries)
+
+    def run(predictions):
+        path = results_file(write, "predictions.json", predictions)
+        return cli(
+            "score", "--references", references, "--predictions", path, "--json", "--no-meteor"
+        )
+
+    return run
+
+
+@needs_java
+def test_the_command_gives_pycocoevalcaps_own_figures(score_files):
+    truth, guesses = (
+        PTBTokenizer().tokenize({k: [{"caption": text} for text in v] for k, v in texts.items()})
+        for texts in (REFERENCES, {item: [text] for item, text in PREDICTIONS.items()})
+    )
+    expected = [*Bleu(4).compute_score(truth, guesses)[0]]
+    expected += [scorer.compute_score(truth, guesses)[0] for scorer in (Rouge(), Cider())]
+    found = json.loads(score_files(PREDICTIONS.items())[1])
+    keys = ["Bleu_1", "Bleu_2", "Bleu_3", "Bleu_4", "ROUGE_L", "CIDEr"]
+    assert [found[key] for key in keys] == pytest.approx([100 * v for v in expected], abs=0.01)
+
+
+@needs_java
+def test_meteor_survives_line_breaks_its_own_separator_and_an_empty_caption():
+    texts = {1: "A dog\nruns ||| on the\u2028beach.", 2: "Two cats\r\nsleep here.", 3: "A bus."}
+    found = score(texts | {3: ""}, {item: [text] for item, text in texts.items()}, "en")
+    assert found["ROUGE_L"] == pytest.approx(200 / 3, abs=0.01)
+    assert 40 < found["METEOR"] < 100
+
+
+@needs_java
+def test_without_java_the_scores_are_the_same_here_and_the_difference_is_told(monkeypatch, capsys):
+    with_java = score(PREDICTIONS, REFERENCES, "en", meteor=False)
+    for module in (words, metrics):
+        monkeypatch.setattr(module, "has_java", lambda: False)
+    assert score(PREDICTIONS, REFERENCES, "en") == with_java | {"tokenizer": "regex"}
+    assert "no METEOR" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("lang", "sentence", "expected"),
+    [
+        ("zh", "一只狗在草地上奔跑。", "一只 狗 在 草地 上 奔跑"),
+        ("zh", "一 只 狗 在 草地上 奔 跑 。", "一只 狗 在 草地 上 奔跑"),
+        ("de", "Zwei Männer, im T-Shirt!", "zwei männer im t-shirt"),
+        ("fr", "L’homme - là.", "l homme là"),
+        ("hi", "कुत्ता दौड़ता है।", "कुत्ता दौड़ता है"),
+        ("ja", "犬がTVを見る。", "犬 が tv を 見 る"),
+    ],
+)
+def test_words_are_lower_cased_and_without_punctuation(lang, sentence, expected):
+    assert to_words([sentence], lang) == [expected]
+
+
+def test_one_item_has_no_cider(capsys):
+    assert "CIDEr" not in score({1: "Ein Hund."}, {1: ["Ein Hund."]}, "de")
+    assert "no CIDEr for one item" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("predictions", "message"),
+    [
+        ([(1, "A dog."), ("1", "A cat.")], "several captions for: 1"),
+        ([(1, "A dog."), (9, "A cat.")], "no reference for 1 of 2 items: 9"),
+        ([(1, "一只狗。")], "is not English"),
+    ],
+)
+def test_predictions_that_do_not_fit_are_refused(predictions, message, score_files):
+    assert message in score_files(predictions)[0]
+
+
+def test_plain_files_are_scored_line_by_line(cli, write):
+    references, guesses = (
+        write("r.txt", "ein hund\n\nzwei katzen\n"),
+        write("p.txt", "ein hund\n\nx y"),
+    )
+    output = cli("score", "--references", references, "--predictions", guesses, "--lang", "de")[1]
+    assert "Bleu_1    50.0" in output

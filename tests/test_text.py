@@ -1,0 +1,86 @@
+import random
+
+import pytest
+from imports import ROOT
+
+from multicap import UserError
+from multicap.languages import language, tidy
+from multicap.params import CorpusParams
+from multicap.reading.corpus import read_corpus
+from multicap.text.concepts import extract_concepts
+from multicap.text.vocabulary import Vocabulary, build_vocabulary
+
+ENGLISH, MULTILINGUAL = "google-bert/bert-base-uncased", "google-bert/bert-base-multilingual-cased"
+WRITTEN = {
+    "en": ['A man\'s T-shirt says "NYC" (in 3.5-inch letters).', "The dogs' bowls aren't full."],
+    "fr": ["L'homme dit : « où est l’œuf ? »"],
+    "de": ["Zwei Männer überqueren die Fußgängerbrücke."],
+    "zh": ["一个穿T恤的男孩在蹦床上跳跃，旁边有2只鹦鹉。"],
+    "ko": ["개가 공원에서 뛰고 있다."],
+    "th": ["สุนัขวิ่งอยู่ในสวน"],
+}
+
+
+def round_trip(vocabulary, sentences, lang):
+    return [vocabulary.decode(ids, lang) for ids in vocabulary.encode(sentences, lang)]
+
+
+@pytest.mark.parametrize("name", [ENGLISH, MULTILINGUAL])
+def test_captions_read_as_they_were_written(name, tmp_path):
+    build_vocabulary(name, WRITTEN, list(WRITTEN)).save(tmp_path / "vocabulary.json")
+    vocabulary = Vocabulary.load(tmp_path / "vocabulary.json")
+    for lang, sentences in WRITTEN.items():
+        assert round_trip(vocabulary, sentences, lang) == sentences
+
+
+def test_the_pieces_are_berts_and_only_those_in_use():
+    vocabulary = build_vocabulary(ENGLISH, {"en": ["a snowboarder jumps."]}, ["en"])
+    assert vocabulary.pieces == ["", " a", " jumps", " snow", ".", "board", "er"]
+
+
+def test_the_starter_is_whole_and_round_trips():
+    corpus = read_corpus(CorpusParams(path=str(ROOT / "data/starter/corpus.tsv"), source="en"))
+    assert len(set(corpus.source)) == 1200
+    vocabulary = build_vocabulary(MULTILINGUAL, corpus.targets, ["en", "zh", "de", "fr"])
+    for lang, sentences in corpus.targets.items():
+        assert all(sentences)
+        assert round_trip(vocabulary, sentences, lang) == sentences
+
+
+def test_random_text_loses_no_character(bert):
+    rng = random.Random(0)
+    alphabet = "ab Zé狗。'-,😀\u0301\u200b한"
+    sentences = ["".join(rng.choices(alphabet, k=rng.randint(1, 20))) for _ in range(300)]
+    vocabulary = build_vocabulary(str(bert), {"de": sentences}, ["de"])
+    assert round_trip(vocabulary, sentences, "de") == [tidy(text, "de") for text in sentences]
+
+
+@pytest.mark.parametrize(
+    ("lang", "tokenized", "written"),
+    [
+        ("en", "A man 's dog , wet , does n't sit .", "A man's dog, wet, doesn't sit."),
+        ("en", 'A " no entry " sign ( red ) and a .22', 'A "no entry" sign (red) and a .22'),
+        ("zh", "一个 穿 T 恤 的 男孩 。", "一个穿T恤的男孩。"),
+        ("fr", "Quel chien !", "Quel chien !"),
+    ],
+)
+def test_tokenized_text_is_put_back_together(lang, tokenized, written):
+    assert tidy(tokenized, lang) == written
+
+
+def test_a_language_that_the_corpus_lacks_is_named(bert):
+    with pytest.raises(UserError, match="include de, but its corpus has only: en"):
+        build_vocabulary(str(bert), {"en": ["A dog."]}, ["en", "de"])
+
+
+def test_language_codes_are_standardized_or_refused():
+    assert [language(code) for code in ("ZH", "deu", "pt_br")] == ["zh", "de", "pt-BR"]
+    with pytest.raises(UserError, match="Unknown language 'cn'"):
+        language("cn")
+
+
+def test_concepts_are_the_commonest_lower_cased_noun_chunks():
+    sentences = ["A young girl holds a ball."] * 2 + ["The dog chases a ball."]
+    assert extract_concepts(sentences, "en", 2, "en_core_web_sm") == ["a ball", "a young girl"]
+    with pytest.raises(UserError, match="reads en, but the corpus's source is de"):
+        extract_concepts(sentences, "de", 2, "en_core_web_sm")
