@@ -102,7 +102,7 @@ stages:
     foreach: ${datasets}
     do:
       cmd: python -m stages.dataset ${key}
-      params: ["datasets.${key}.split", "datasets.${key}.encoding"]
+      params: ["datasets.${key}"]
       deps:
         - ${item.media}
         - ${item.ids}

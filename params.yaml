@@ -28,23 +28,24 @@ corpora:
     source: en
 
 # The concepts that prompts are chosen from: a corpus's commonest noun phrases.
-#   count     how many to keep. 0 needs no parser, and suits methods without prompts
+#   count     how many to keep; the paper has 1000. 0 needs no parser, for methods without prompts
 #   template  the text that is embedded for a concept
 #   parser    a spaCy model for the source language, by name or folder
 concepts:
   starter:
     corpus: starter
-    count: 1000
+    count: 400
     template: "{concept}"
     parser: en_core_web_sm
 
-# MultiCapCLIP's three components. `base`, its ZS-CapCLIP, has none of them.
+# MultiCapCLIP's three components. `base`, its ZS-CapCLIP, has none of them. The paper has 16
+# prompts and 5 neighbours; a corpus of about a thousand sentences wants fewer.
 #   prompts     K, the concept prompts before each caption. 0 is off
 #   neighbours  N: train on the feature of one of a sentence's N nearest, itself included. 1 is off
 #   noise       epsilon, the standard deviation of the noise on each coordinate. 0 is off
 methods:
   base: {prompts: 0, neighbours: 1, noise: 0.0}
-  paper: {prompts: 16, neighbours: 5, noise: 0.05}
+  paper: {prompts: 4, neighbours: 2, noise: 0.06}
 
 # The decoder of every model. The paper's has 6 layers, width 512, 8 heads and feedforward 2048.
 #   language_embedding  add the language to each token's embedding
@@ -54,7 +55,7 @@ decoder:
   width: 192
   heads: 4
   feedforward: 384
-  dropout: 0.1
+  dropout: 0.0
   language_embedding: true
   cross_attention: true
 
@@ -63,7 +64,7 @@ decoder:
 #   schedule    after that, constant (the paper's) or linear (down to zero)
 #   max_length  longer sentences are cut to this many tokens
 training:
-  epochs: 8
+  epochs: 18
   batch_size: 32
   learning_rate: 0.002
   warmup: 0.1
@@ -94,19 +95,18 @@ models:
     vocabulary: google-bert/bert-base-multilingual-cased
     languages: [en, zh, de, fr]
 
-# The pictures and videos to caption. DVC needs all five keys.
-#   media     a folder, searched with its subfolders
-#   ids       an annotation file or a list of ids; data/none for every file in the folder
-#   split     only this split of the annotation file, or null
-#   frames    per video
-#   encoding  that of the `ids` file
+# The pictures and videos to caption.
+#   media         a folder, searched with its subfolders
+#   ids           an annotation file or a list of ids; data/none for every file in the folder
+#   frames        per video
+#   split         optional: only this split of the annotation file
+#   skip_missing  optional: true makes a listed item without a file a warning, not an error
+#   encoding      optional: that of the `ids` file, utf-8 by default
 datasets:
   photos:
     media: data/samples/photos
     ids: data/none
-    split: null
     frames: 8
-    encoding: utf-8
 
 # What to score a data set's captions against.
 #   path      a file of captions with ids, a folder, or data/none to leave the captions unscored

@@ -78,9 +78,10 @@ class ModelParams(Section):
 class DatasetParams(Section):
     media: str
     ids: str
-    split: str | None
     frames: PositiveInt
-    encoding: Encoding
+    split: str | None = None
+    skip_missing: bool = False
+    encoding: Encoding = "utf-8"
 
 
 class ReferenceParams(Section):

@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+import time
 from dataclasses import FrozenInstanceError, dataclass
 from pathlib import Path
 
@@ -178,11 +179,9 @@ def test_an_evaluation_changes_decoding_without_training(work):
 
 
 def test_an_experiment_runs_with_a_param_set_on_the_command_line(work):
-    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.com"]
-    for command in (["add", "-A"], ["commit", "-qm", "First run"]):
-        subprocess.run([*git, *command], cwd=work.project, check=True)
-    for key, value in (("user.name", "test"), ("user.email", "test@example.com")):
-        subprocess.run(["git", "config", key, value], cwd=work.project, check=True)
+    identity = ("config user.name test", "config user.email test@example.com")
+    for command in (*identity, "add --all", "commit --quiet --message=Run"):
+        subprocess.run(["git", *command.split()], cwd=work.project, check=True)
     output = work.run("dvc", "exp", "run", "-S", "methods.paper.neighbours=3", "neighbours@paper")
     assert stages_run(output) == {"neighbours@paper"}
 
@@ -195,6 +194,25 @@ def test_unreadable_pictures_are_listed_together_and_lose_nothing(work):
     output = work.run("multicap", "repro", ok=False)
     assert re.search(r"2 of 5 files cannot be read.*a\.jpg.*b\.png", output, re.DOTALL)
     assert features.read_bytes() == before
+
+
+@pytest.mark.slow
+def test_training_killed_outright_resumes_to_the_same_model(work):
+    weights = work.project / "data/models/paper/model.safetensors"
+    checkpoint = work.project / "data/checkpoints/paper.safetensors"
+    work.set(training__epochs=150)
+    work.run("multicap", "repro", "train@paper")
+    whole = weights.read_bytes()
+    shutil.rmtree(weights.parent)
+    command = [sys.executable, "-m", "stages.train", "paper"]
+    with subprocess.Popen(command, cwd=work.project, stderr=subprocess.DEVNULL) as process:
+        while not checkpoint.exists() and process.poll() is None:
+            time.sleep(0.01)
+        process.kill()
+    assert not weights.exists()
+    assert "Resuming after epoch" in work.run("dvc", "repro", "--force", "-s", "train@paper")
+    assert weights.read_bytes() == whole
+    assert not checkpoint.exists()
 
 
 def test_an_unknown_param_stops_before_any_stage(work):

@@ -49,6 +49,13 @@ def test_media_without_references_are_captioned_in_each_language(init, write):
     assert params.references["test-de"].path == "data/none"
 
 
+def test_a_folder_gives_one_language_per_file_that_names_one(init, write):
+    for name in ("train.en", "captions_de.txt", "fr.txt", "my_notes.txt"):
+        write(f"text/{name}", "A dog.")
+    files = init("--corpus", "text").corpora["own"].files
+    assert files == {"en": "train.en", "de": "captions_de.txt", "fr": "fr.txt"}
+
+
 def test_another_source_language_gets_a_multilingual_backbone_and_needs_no_parser(init, write):
     write("text.txt", "En hund løper.\n")
     params = init("--corpus", "text.txt", "--lang", "no")

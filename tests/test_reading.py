@@ -178,9 +178,8 @@ def test_ids_match_where_that_is_unambiguous():
         index.find(1)
 
 
-def dataset(media, ids="data/none"):
-    params = DatasetParams(media=str(media), ids=str(ids), split=None, frames=8, encoding="utf-8")
-    return list_dataset(params)
+def dataset(media, ids="data/none", **options):
+    return list_dataset(DatasetParams(media=str(media), ids=str(ids), frames=8, **options))
 
 
 def test_a_folder_alone_gives_ids_from_its_paths(write, tmp_path):
@@ -195,6 +194,9 @@ def test_listed_items_keep_their_own_ids_and_must_exist(write):
     assert dataset(media, listed) == {0: "000000000000.jpg"}
     with pytest.raises(UserError, match=r"1 of the 2 items .*: gone"):
         dataset(media, write("ids.txt", "0\ngone\n"))
+    assert list(dataset(media, write("ids.txt", "0\ngone\n"), skip_missing=True)) == ["0"]
+    with pytest.raises(UserError, match="same data set"):
+        dataset(media, write("ids.txt", "gone\n"), skip_missing=True)
 
 
 def test_plain_reference_files_take_their_ids_from_a_list(write):

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..languages import primary
-from ..params import NO_FILE
 
 Sections = dict[str, dict[str, Any]]
 
@@ -12,10 +11,8 @@ ENGLISH_BERT = "google-bert/bert-base-uncased"
 MULTILINGUAL_BERT = "google-bert/bert-base-multilingual-cased"
 
 
-def dataset_entry(
-    media: str, ids: str = NO_FILE, split: str | None = None, encoding: str = "utf-8"
-) -> dict[str, Any]:
-    return {"media": media, "ids": ids, "split": split, "frames": 8, "encoding": encoding}
+def dataset_entry(media: str, ids: str, **options: Any) -> dict[str, Any]:
+    return {"media": media, "ids": ids, "frames": 8, **options}
 
 
 def experiment_entries(

@@ -26,7 +26,9 @@ def own_data(
 
     dataset, scored = None, {}
     if media:
-        dataset = dataset_entry(str(media), str(references or NO_FILE), encoding=encoding)
+        # A file of references often covers more pictures than the folder at hand.
+        options = {"skip_missing": True, "encoding": encoding} if references else {}
+        dataset = dataset_entry(str(media), str(references or NO_FILE), **options)
         scored = dict.fromkeys(languages, NO_FILE)
     if references:
         described = read_captions(references, encoding).languages or [source]
@@ -61,7 +63,7 @@ def _files_by_language(folder: Path) -> dict[str, str]:
     for path in sorted(folder.iterdir()):
         if not path.is_file() or path.name.startswith("."):
             continue
-        parts = path.name.replace("_", ".").split(".")
+        parts = [part.rsplit("_", 1)[-1] for part in path.name.split(".")]  # train.de, train_de.txt
         codes = [p for p in parts if len(p.split("-")[0]) == 2 and is_language(p)]
         if not codes:
             warn(f"{path} is passed over: its name holds no language code.")

@@ -6,15 +6,16 @@ from typing import Any
 from .entries import Sections, dataset_entry, experiment_entries
 
 SIZES: dict[str, Sections] = {
-    # For a CPU. It keeps the starter's backbone and methods.
+    # For a CPU, on the starter's backbone.
     "small": {
-        "decoder": {"layers": 3, "width": 256, "heads": 4, "feedforward": 512},
+        "methods": {"paper": {"prompts": 16, "neighbours": 5, "noise": 0.05}},
+        "decoder": {"layers": 3, "width": 256, "heads": 4, "feedforward": 512, "dropout": 0.1},
         "training": {"epochs": 4, "batch_size": 64, "learning_rate": 1e-3, "schedule": "linear"},
     },
     "paper": {
         "backbone": {"name": "open_clip:ViT-B-16-quickgelu:openai", "revision": None},
         "methods": {"paper": {"prompts": 16, "neighbours": 5, "noise": 0.01}},
-        "decoder": {"layers": 6, "width": 512, "heads": 8, "feedforward": 2048},
+        "decoder": {"layers": 6, "width": 512, "heads": 8, "feedforward": 2048, "dropout": 0.1},
         "training": {"epochs": 10, "batch_size": 32, "learning_rate": 1e-4, "schedule": "constant"},
     },
 }
@@ -44,7 +45,7 @@ def msrvtt(data: str, small: bool) -> Sections:
         "split": "train",
         "limit": 10_000 if small else None,
     }
-    dataset = dataset_entry(f"{data}/videos", annotations, "test")
+    dataset = dataset_entry(f"{data}/videos", annotations, split="test")
     return _benchmark("msrvtt", corpus, dataset, {"en": annotations})
 
 

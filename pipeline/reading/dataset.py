@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ..errors import UserError, some_of
+from ..errors import UserError, some_of, warn
 from ..params import NO_FILE, DatasetParams, ReferenceParams
 from .captions import in_language, read_captions, read_items, require_same_length
 from .ids import MEDIA_SUFFIX, IdIndex, without_suffix
@@ -40,10 +40,15 @@ def list_dataset(params: DatasetParams) -> dict[ItemId, str]:
     listed = read_items(Path(params.ids), params.split, params.encoding)
     found = {item: file for item, name in listed.items() if (file := index.find(name))}
     if missing := [name for item, name in listed.items() if item not in found]:
-        raise UserError(
+        fault = (
             f"{len(missing):,} of the {len(listed):,} items of {params.ids} are not in {folder}: "
-            f"{some_of(missing)}. Add the files, or take the items off the list."
+            f"{some_of(missing)}."
         )
+        if not found:
+            raise UserError(f"{fault} Check that both are of the same data set.")
+        if not params.skip_missing:
+            raise UserError(f"{fault} Add the files, or set the data set's skip_missing to true.")
+        warn(f"{fault} They are left out.")
     return found
 
 
