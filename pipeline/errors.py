@@ -1,5 +1,6 @@
 """The one exception that reaches users as a message instead of a traceback."""
 
+import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -27,6 +28,9 @@ def exit_on_user_error() -> Iterator[None]:
     """Wrap an entry point. A full disk or a missing permission is no bug either."""
     try:
         yield
+    except BrokenPipeError:  # as under `| head`; Python would flush and fail again at exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
     except (UserError, OSError) as error:
         sys.exit(f"error: {error}")
     except KeyboardInterrupt:

@@ -105,6 +105,7 @@ def test_a_lone_quote_in_a_tsv_swallows_nothing(write):
         ("a.txt", "A dog.".encode("utf-16-le"), "NUL bytes"),
         ("a.txt", "x" * 100_001, "line 1: over 100,000"),
         ("a.csv", "sku,blurb\n1,A dog\n", "no header says which"),
+        ("a.txt", "1.jpg#0\tA dog.\tchecked\n", "no header says which"),
         ("a.txt", "A dog.\tEin Hund.\n", "no header says which"),
         ("a.csv", 'image,caption\n1.jpg,"A dog\n2.jpg,A cat"\n', "line 2: a stray quote"),
         ("a.csv", "caption,image\nA dog, wet,1.jpg\n", "line 2: 3 cells"),
@@ -162,6 +163,11 @@ def test_additions_do_not_reshuffle_a_sample(write):
     after = corpus(write("a.txt", "\n".join(lines[::-1])), limit=100).source
     assert len(after) == 100
     assert set(after) - set(before) <= set(lines[500:])
+
+
+def test_a_list_of_files_is_not_taken_for_a_corpus(write):
+    with pytest.raises(UserError, match="names of files"):
+        corpus(write("a.csv", "image\n1.jpg\n2.jpg\n"))
 
 
 def test_text_that_is_not_english_is_not_taken_for_it(write):

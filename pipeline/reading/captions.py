@@ -7,13 +7,14 @@ from pathlib import Path
 
 from ..errors import UserError
 from ..languages import require_script
-from .ids import without_suffix
+from .ids import MEDIA_SUFFIX, without_suffix
 from .json_formats import read_json
 from .line_formats import read_keyed, read_plain
 from .rows import Captions, ItemId, Row
 from .tables import read_table
 
 MAX_LINE = 100_000  # characters in a line of a text file or table; JSON is often one line
+_FILE_NAME = re.compile(rf"\S+{MEDIA_SUFFIX}(#\S+)?")
 
 
 def read_text(path: Path, encoding: str = "utf-8") -> str:
@@ -69,7 +70,10 @@ def in_language(captions: Captions, lang: str, path: Path) -> list[Row]:
     if captions.languages and lang not in captions.languages:
         raise UserError(f"{path} has no {lang!r} text; it has: {', '.join(captions.languages)}.")
     rows = [row for row in captions.rows if row.lang in (None, lang)]
-    require_script([row.text for row in rows], lang, path)
+    texts = [row.text for row in rows if row.text]
+    if 2 * sum(bool(_FILE_NAME.fullmatch(text)) for text in texts) > len(texts):
+        raise UserError(f"{path} holds the names of files where captions are expected.")
+    require_script(texts, lang, path)
     return rows
 
 

@@ -30,13 +30,13 @@ def read_keyed(path: Path, lines: list[str]) -> Captions | None:
     else:
         return None
     rows: list[Row] = []
-    skipped = []
+    skipped, divided = [], []
     for line_number, line in filled:
         if match := pattern.fullmatch(line):
             number = match.groupdict().get("number")
-            text = (match["text"] or "").rstrip("\t")
-            if "\t" in text.strip() and number is None:
-                raise _needs_header(path, line_number)
+            text = (match["text"] or "").strip()
+            if "\t" in text:
+                divided.append(line_number)
             rows.append(Row(clean(unquote(text)), match["item"], int(number) if number else None))
         elif not rows and line_number <= HEADER_SEARCH:
             skipped.append(f"line {line_number}: above the first caption")
@@ -45,6 +45,8 @@ def read_keyed(path: Path, lines: list[str]) -> Captions | None:
                 f"{path}, line {line_number}: the other lines start with an id, and this one "
                 "does not. Add the id, or join the line to the one above."
             )
+    if 2 * len(divided) > len(rows):  # a stray tab is a space, but these are more columns
+        raise _needs_header(path, divided[0])
     return Captions("an id and a caption a line", rows, skipped)
 
 

@@ -31,7 +31,7 @@ def score(
         if not has_java():
             warn(
                 "Java is missing, so there is no METEOR, and a regular expression stands in for "
-                "the PTB tokenizer: scores may differ from published ones by a few tenths."
+                "the PTB tokenizer: scores may differ slightly from published ones."
             )
         elif meteor:
             values["METEOR"] = _meteor(truth, guesses)
