@@ -43,10 +43,12 @@ def msrvtt(data: str, small: bool) -> Sections:
         "path": annotations,
         "source": "en",
         "split": "train",
-        "limit": 10_000 if small else None,
+        "limit": 8_000 if small else None,
     }
     dataset = dataset_entry(f"{data}/videos", annotations, split="test")
-    return _benchmark("msrvtt", corpus, dataset, {"en": annotations})
+    sections = _benchmark("msrvtt", corpus, dataset, {"en": annotations})
+    # Embedding is the cost on a CPU, so the small size has fewer sentences and sees them oftener.
+    return sections | {"training": {"epochs": 10}} if small else sections
 
 
 def _benchmark(
