@@ -1,7 +1,7 @@
 # The same file in every project: each stage fans out over a section of params.yaml.
 #
 # A stage depends on the code that can change its output. The schema, the paths and the wording
-# of errors cannot, so params.py, layout.py, stage.py and errors.py are left out.
+# of errors cannot, so params.py, entries.py, layout.py, stage.py and errors.py are left out.
 stages:
   samples:
     foreach: ${samples}
@@ -29,6 +29,29 @@ stages:
         - data/corpora/${key}/source.json
         - data/corpora/${key}/targets.json
 
+  translate:
+    foreach: ${translations}
+    do:
+      cmd: python -m stages.translate ${key}
+      params: ["translations.${key}"]
+      deps:
+        - ${item.input}
+        - ${item.folder}
+        - stages/translate.py
+        - pipeline/translation
+        - pipeline/decoding
+        - pipeline/encoding
+        - pipeline/models
+        - pipeline/reading
+        - pipeline/text/segment.py
+        - pipeline/text/vocabulary.py
+        - pipeline/hardware.py
+        - pipeline/hub.py
+        - pipeline/languages.py
+        - pipeline/settings.py
+        - pipeline/storage.py
+      outs: ["${item.output}"]
+
   vocabulary:
     foreach: ${models}
     do:
@@ -37,6 +60,7 @@ stages:
       deps:
         - data/corpora/${item.corpus}/targets.json
         - stages/vocabulary.py
+        - pipeline/text/segment.py
         - pipeline/text/vocabulary.py
         - pipeline/hub.py
         - pipeline/languages.py
@@ -47,7 +71,7 @@ stages:
     foreach: ${concepts}
     do:
       cmd: python -m stages.concepts ${key}
-      params: ["concepts.${key}.count", "concepts.${key}.parser"]
+      params: ["concepts.${key}.kind", "concepts.${key}.count", "concepts.${key}.parser"]
       deps:
         - data/corpora/${item.corpus}/source.json
         - stages/concepts.py
@@ -144,11 +168,45 @@ stages:
         - pipeline/storage.py
       outs: ["data/features/media/${key}.h5"]
 
+  pairs:
+    foreach: ${pairs}
+    do:
+      cmd: python -m stages.pairs ${key}
+      params: ["pairs.${key}"]
+      deps:
+        - ${item.path}
+        - data/features/media/${item.dataset}.h5
+        - stages/pairs.py
+        - pipeline/encoding/features.py
+        - pipeline/encoding/pairs.py
+        - pipeline/reading
+        - pipeline/languages.py
+        - pipeline/storage.py
+      outs: ["data/pairs/${key}"]
+
+  vocabulary_pairs:
+    foreach: ${paired_models}
+    do:
+      cmd: python -m stages.vocabulary_pairs ${key}
+      params: ["paired_models.${key}.vocabulary"]
+      deps:
+        - data/pairs/${item.pairs}/captions.json
+        - ${item.start}
+        - stages/vocabulary_pairs.py
+        - pipeline/encoding/features.py
+        - pipeline/encoding/pairs.py
+        - pipeline/text/segment.py
+        - pipeline/text/vocabulary.py
+        - pipeline/hub.py
+        - pipeline/languages.py
+        - pipeline/storage.py
+      outs: ["data/vocabularies/${key}.json"]
+
   train:
     foreach: ${models}
     do:
       cmd: python -m stages.train ${key}
-      params: ["methods.${item.method}", decoder, training, decoding]
+      params: ["models.${key}", "methods.${item.method}", decoder, training, decoding]
       deps:
         - data/corpora/${item.corpus}/source.json
         - data/corpora/${item.corpus}/targets.json
@@ -161,6 +219,36 @@ stages:
         - pipeline/models
         - pipeline/encoding/features.py
         - pipeline/encoding/neighbours.py
+        - pipeline/text/segment.py
+        - pipeline/text/vocabulary.py
+        - pipeline/hardware.py
+        - pipeline/hub.py
+        - pipeline/languages.py
+        - pipeline/settings.py
+        - pipeline/storage.py
+      outs: ["data/models/${key}"]
+      plots:
+        - data/curves/${key}.json: {x: step, y: loss}
+
+  train_pairs:
+    foreach: ${paired_models}
+    do:
+      cmd: python -m stages.train_pairs ${key}
+      params: ["paired_models.${key}", decoder, training, decoding]
+      deps:
+        - data/pairs/${item.pairs}
+        - data/vocabularies/${key}.json
+        - ${item.start}
+        - ${item.validation}
+        - stages/train_pairs.py
+        - pipeline/training
+        - pipeline/models
+        - pipeline/decoding/beam.py
+        - pipeline/decoding/predict.py
+        - pipeline/encoding/features.py
+        - pipeline/encoding/pairs.py
+        - pipeline/scoring/words.py
+        - pipeline/text/segment.py
         - pipeline/text/vocabulary.py
         - pipeline/hardware.py
         - pipeline/hub.py
@@ -184,13 +272,14 @@ stages:
         - pipeline/decoding/predict.py
         - pipeline/models
         - pipeline/encoding/features.py
+        - pipeline/text/segment.py
         - pipeline/text/vocabulary.py
         - pipeline/hardware.py
         - pipeline/hub.py
         - pipeline/languages.py
         - pipeline/settings.py
         - pipeline/storage.py
-      outs: ["data/results/${key}/predictions.json"]
+      outs: ["data/results/${key}/${item.output}.json"]
 
   score:
     foreach: ${evaluations}
@@ -202,6 +291,7 @@ stages:
         - data/references/${item.references}.json
         - stages/score.py
         - pipeline/scoring
+        - pipeline/text/segment.py
         - pipeline/reading/rows.py
         - pipeline/languages.py
         - pipeline/storage.py

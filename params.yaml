@@ -19,7 +19,8 @@ samples:
 #   source    the language that the backbone reads
 #   files     for a folder: the file of each language. They align by line, or by id and number
 #   ids       optional, for a folder: a file in it that lists the items whose captions are used
-#   split     optional: only this split of an annotation file
+#   split     optional: only this split, or list of splits, of the `ids` file or else of `path`
+#   numbers   optional: only these of each item's captions, counted from 0
 #   limit     optional: at most this many sentences, sampled by hash
 #   encoding  optional: utf-8 by default
 corpora:
@@ -27,13 +28,27 @@ corpora:
     path: data/starter/corpus.tsv
     source: en
 
-# The concepts that prompts are chosen from: a corpus's commonest noun phrases.
+# Machine translation. Captions with ids become COCO results. Any others, such as a corpus's
+# data/corpora/<entry>/targets.json, become a file with one more language, for a corpus's `path`.
+#   input, output   a file of captions, and the JSON file to write
+#   source, target  languages
+#   name            a sequence-to-sequence model of transformers on the hub, or null with a folder
+#   folder          such a model or a multicap model, or data/none with a name
+#   prefix          optional: text before each sentence. T5's own is found without it
+#   codes           optional: the model's codes for the two languages, as [eng_Latn, deu_Latn]
+#   beam_size       optional, for transformers: 3 by default
+#   encoding        optional: utf-8 by default
+translations: {}
+
+# The concepts that prompts are chosen from: the commonest of a corpus.
+#   kind      noun (phrases, the paper's choice), verb, or noun+verb
 #   count     how many to keep; the paper has 1000. 0 needs no parser, for methods without prompts
 #   template  the text that is embedded for a concept
 #   parser    a spaCy model for the source language, by name or folder
 concepts:
   starter:
     corpus: starter
+    kind: noun
     count: 400
     template: "{concept}"
     parser: en_core_web_sm
@@ -48,9 +63,11 @@ methods:
   paper: {prompts: 4, neighbours: 2, noise: 0.06}
 
 # The decoder of every model. The paper's has 6 layers, width 512, 8 heads and feedforward 2048.
+#   kind                transformer, or lstm, which has no use for heads and feedforward
 #   language_embedding  add the language to each token's embedding
-#   cross_attention     attend to the feature itself. Without it, the prompts alone show the picture
+#   cross_attention     read the feature itself. Without it, the prompts alone show the picture
 decoder:
+  kind: transformer
   layers: 2
   width: 192
   heads: 4
@@ -83,10 +100,11 @@ decoding:
   min_length: 5
   max_length: {default: 30}
 
-# Each entry is trained into data/models/<entry>.
+# Each entry is trained on text alone, into data/models/<entry>.
 #   corpus, concepts, method  entries of the sections above
-#   vocabulary                a BERT model, by hub name or folder, whose tokenizer cuts the text
+#   vocabulary                `words`, or a BERT model by hub name or folder, to cut the text
 #   languages                 those of the corpus that the model writes; the first is its default
+#   decoder, training         optional: keys of those sections to change for this entry
 models:
   paper:
     corpus: starter
@@ -99,7 +117,10 @@ models:
 #   media         a folder, searched with its subfolders
 #   ids           an annotation file or a list of ids; data/none for every file in the folder
 #   frames        per video
-#   split         optional: only this split of the annotation file
+#   split         optional: only this split, or list of splits, of the annotation file
+#   limit, seed   optional: at most this many items, sampled by hash
+#   offset        optional: pass over this many first, to get what a sample of that size left
+#   expected      optional: the published number of items, to report beside the number found
 #   skip_missing  optional: true makes a listed item without a file a warning, not an error
 #   encoding      optional: that of the `ids` file, utf-8 by default
 datasets:
@@ -119,15 +140,35 @@ references:
   photos-de: {dataset: photos, lang: de, path: data/starter/references.tsv}
   photos-fr: {dataset: photos, lang: fr, path: data/starter/references.tsv}
 
+# A data set with its captions, to learn from or to validate on, in data/pairs/<entry>.
+#   dataset, languages
+#   path, ids, encoding  as for references
+#   files                for a folder: the list of files in it for each language
+#   limit, seed          optional: at most this many items, each with all its captions
+pairs: {}
+
+# Each entry is trained on pairs, into data/models/<entry>.
+#   pairs              an entry of the section above
+#   start              a model's folder to fine-tune, such as data/models/paper, or data/none
+#   vocabulary         as for models; null with a start, whose vocabulary gains what it lacks
+#   validation         data/pairs/<entry> keeps the epoch of best CIDEr on it; data/none the last
+#   decoder, training  optional: keys of those sections to change for this entry
+paired_models: {}
+
 # Each entry writes predictions.json and metrics.json to data/results/<entry>.
+#   model     an entry of models or paired_models
+#   output    predictions; or untranslated, for late translation: the model then writes its first
+#             language to untranslated.json, and an entry of translations writes predictions.json
 #   decoding  optional: keys of `decoding` to change for this entry, such as {beam_size: 5}
 evaluations:
-  paper-en: {model: paper, dataset: photos, lang: en, references: photos-en}
-  paper-zh: {model: paper, dataset: photos, lang: zh, references: photos-zh}
-  paper-de: {model: paper, dataset: photos, lang: de, references: photos-de}
-  paper-fr: {model: paper, dataset: photos, lang: fr, references: photos-fr}
+  paper-en: {model: paper, dataset: photos, lang: en, references: photos-en, output: predictions}
+  paper-zh: {model: paper, dataset: photos, lang: zh, references: photos-zh, output: predictions}
+  paper-de: {model: paper, dataset: photos, lang: de, references: photos-de, output: predictions}
+  paper-fr: {model: paper, dataset: photos, lang: fr, references: photos-fr, output: predictions}
 
 # BLEU, ROUGE-L and CIDEr are always computed.
 #   meteor  add METEOR, for English, where Java is installed
+#   spice   add SPICE, for English. It needs Java, and downloads Stanford CoreNLP on first use
 scoring:
   meteor: true
+  spice: false

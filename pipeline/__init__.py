@@ -4,10 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .decoding.captioner import Caption, Captioner, Unreadable
+    from .decoding.captioner import Caption, Captioner, TextCaption, Unreadable
     from .errors import UserError
 
-__all__ = ["Caption", "Captioner", "Unreadable", "UserError"]
+__all__ = ["Caption", "Captioner", "TextCaption", "Unreadable", "UserError"]
 
 
 def __getattr__(name: str) -> Any:

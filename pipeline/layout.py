@@ -55,6 +55,18 @@ def references(name: str) -> Path:
     return DATA / "references" / f"{name}.json"
 
 
+def pairs(name: str) -> Path:
+    return DATA / "pairs" / name
+
+
+def translation(name: str) -> Path:
+    return DATA / "translations" / f"{name}.json"
+
+
+def untranslated(evaluation: str) -> Path:
+    return DATA / "results" / evaluation / "untranslated.json"
+
+
 def predictions(evaluation: str) -> Path:
     return DATA / "results" / evaluation / "predictions.json"
 

@@ -1,108 +1,31 @@
-"""The schema of params.yaml. The starter's params.yaml explains each key."""
+"""params.yaml as a whole: its sections, the links between their entries, and loading it."""
 
-import codecs
 from collections.abc import Collection
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import (
-    AfterValidator,
-    Field,
-    NonNegativeInt,
-    PositiveInt,
-    ValidationError,
-    model_validator,
-)
+from pydantic import ValidationError, model_validator
 from ruamel.yaml import YAML, YAMLError
 
+from . import layout
+from .entries import (
+    NO_FILE,
+    BackboneParams,
+    ConceptParams,
+    CorpusParams,
+    DatasetParams,
+    EvaluationParams,
+    ModelParams,
+    Name,
+    Overrides,
+    PairedModelParams,
+    PairParams,
+    ReferenceParams,
+    Scoring,
+    TranslationParams,
+)
 from .errors import UserError
-from .languages import is_language, language
 from .settings import Architecture, Decoding, Method, Section, Training
-
-# dvc.yaml cannot leave a dependency out, so an absent input is the path of this empty file.
-NO_FILE = "data/none"
-
-
-def _standard_language(code: str) -> str:
-    if not is_language(code):
-        raise ValueError(f"unknown language {code!r}; use a code such as en, zh, de or fr")
-    if language(code) != code:
-        raise ValueError(f"write the language {code!r} as {language(code)!r}")
-    return code
-
-
-def _known_encoding(name: str) -> str:
-    try:
-        codecs.lookup(name)
-    except LookupError as error:
-        raise ValueError(str(error)) from error
-    return name
-
-
-# A name becomes part of a path and of a command line, and DVC reads a dot as nesting.
-Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]
-Language = Annotated[str, AfterValidator(_standard_language)]
-Encoding = Annotated[str, AfterValidator(_known_encoding)]
-
-
-class BackboneParams(Section):
-    name: str
-    revision: str | None = None
-
-
-class CorpusParams(Section):
-    path: str
-    source: Language
-    files: dict[Language, str] = {}
-    ids: str | None = None
-    split: str | None = None
-    limit: PositiveInt | None = None
-    encoding: Encoding = "utf-8"
-
-
-class ConceptParams(Section):
-    corpus: Name
-    count: NonNegativeInt
-    template: Annotated[str, Field(pattern=r"\{concept\}")]
-    parser: str
-
-
-class ModelParams(Section):
-    corpus: Name
-    concepts: Name
-    method: Name
-    vocabulary: str
-    languages: Annotated[list[Language], Field(min_length=1)]
-
-
-class DatasetParams(Section):
-    media: str
-    ids: str
-    frames: PositiveInt
-    split: str | None = None
-    skip_missing: bool = False
-    encoding: Encoding = "utf-8"
-
-
-class ReferenceParams(Section):
-    dataset: Name
-    path: str
-    lang: Language
-    files: list[str] = []
-    ids: str | None = None
-    encoding: Encoding = "utf-8"
-
-
-class EvaluationParams(Section):
-    model: Name
-    dataset: Name
-    lang: Language
-    references: Name
-    decoding: dict[str, Any] = {}
-
-
-class Scoring(Section):
-    meteor: bool = True
 
 
 class Params(Section):
@@ -110,6 +33,7 @@ class Params(Section):
     backbone: BackboneParams
     samples: dict[Name, list[str]]
     corpora: dict[Name, CorpusParams]
+    translations: dict[Name, TranslationParams]
     concepts: dict[Name, ConceptParams]
     methods: dict[Name, Method]
     decoder: Architecture
@@ -118,6 +42,8 @@ class Params(Section):
     models: dict[Name, ModelParams]
     datasets: dict[Name, DatasetParams]
     references: dict[Name, ReferenceParams]
+    pairs: dict[Name, PairParams]
+    paired_models: dict[Name, PairedModelParams]
     evaluations: dict[Name, EvaluationParams]
     scoring: Scoring
 
@@ -127,27 +53,54 @@ class Params(Section):
             _require(f"concepts.{name}.corpus", concepts.corpus, self.corpora)
         for name, references in self.references.items():
             _require(f"references.{name}.dataset", references.dataset, self.datasets)
+        for name, pairs in self.pairs.items():
+            _require(f"pairs.{name}.dataset", pairs.dataset, self.datasets)
         for name, model in self.models.items():
             self._check_model(f"models.{name}", model)
+        for name, paired in self.paired_models.items():
+            if name in self.models:
+                raise ValueError(f"{name!r} is in both models and paired_models")
+            self._check_paired_model(f"paired_models.{name}", paired)
         for name, evaluation in self.evaluations.items():
-            self._check_evaluation(f"evaluations.{name}", evaluation)
+            self._check_evaluation(name, evaluation)
         return self
 
     def _check_model(self, place: str, model: ModelParams) -> None:
         _require(f"{place}.corpus", model.corpus, self.corpora)
         _require(f"{place}.concepts", model.concepts, self.concepts)
         _require(f"{place}.method", model.method, self.methods)
-        if len(set(model.languages)) < len(model.languages):
-            raise ValueError(f"{place}.languages names a language twice")
-        if not self.decoder.cross_attention and not self.methods[model.method].prompts:
+        _check_overrides(f"{place}.decoder", self.decoder, model.decoder)
+        _check_overrides(f"{place}.training", self.training, model.training)
+        blind = not self.decoder.but(model.decoder).cross_attention
+        if blind and not self.methods[model.method].prompts:
             raise ValueError(
                 f"{place} would never see the picture: switch on decoder.cross_attention "
                 f"or methods.{model.method}.prompts"
             )
 
-    def _check_evaluation(self, place: str, evaluation: EvaluationParams) -> None:
-        _require(f"{place}.model", evaluation.model, self.models)
-        _require(f"{place}.lang", evaluation.lang, self.models[evaluation.model].languages)
+    def _check_paired_model(self, place: str, model: PairedModelParams) -> None:
+        _require(f"{place}.pairs", model.pairs, self.pairs)
+        known = [layout.pairs(name).as_posix() for name in self.pairs]
+        _require(f"{place}.validation", model.validation, [NO_FILE, *known])
+        if model.validation != NO_FILE:
+            learnt = self.pairs[model.pairs].languages
+            if not set(learnt) & set(self.pairs[Path(model.validation).name].languages):
+                raise ValueError(f"{place}.validation is in none of the languages of its pairs")
+        _check_overrides(f"{place}.decoder", self.decoder, model.decoder)
+        _check_overrides(f"{place}.training", self.training, model.training)
+        if model.start == NO_FILE and not self.decoder.but(model.decoder).cross_attention:
+            raise ValueError(
+                f"{place} would never see the picture: switch on decoder.cross_attention"
+            )
+
+    def _check_evaluation(self, name: str, evaluation: EvaluationParams) -> None:
+        place = f"evaluations.{name}"
+        _require(f"{place}.model", evaluation.model, [*self.models, *self.paired_models])
+        languages = self._languages(evaluation.model)
+        if evaluation.output == "untranslated":
+            self._check_late_translation(name, evaluation.lang, languages)
+        elif languages:
+            _require(f"{place}.lang", evaluation.lang, languages)
         _require(f"{place}.references", evaluation.references, self.references)
         references = self.references[evaluation.references]
         if (references.dataset, references.lang) != (evaluation.dataset, evaluation.lang):
@@ -155,10 +108,37 @@ class Params(Section):
                 f"{place} is for the data set {evaluation.dataset!r} in {evaluation.lang!r}, but "
                 f"its references are for {references.dataset!r} in {references.lang!r}"
             )
-        try:
-            Decoding.model_validate(self.decoding.model_dump() | evaluation.decoding)
-        except ValidationError as error:
-            raise ValueError(f"{place}.decoding: {_describe(error)}") from error
+        _check_overrides(f"{place}.decoding", self.decoding, evaluation.decoding)
+
+    def _check_late_translation(self, name: str, lang: str, languages: list[str]) -> None:
+        paths = layout.untranslated(name).as_posix(), layout.predictions(name).as_posix()
+        entry = next((t for t in self.translations.values() if (t.input, t.output) == paths), None)
+        if entry is None:
+            raise ValueError(
+                f"evaluations.{name} is untranslated, so it needs an entry of translations with "
+                f"the input {paths[0]} and the output {paths[1]}"
+            )
+        source = languages[0] if languages else entry.source
+        if (entry.source, entry.target) != (source, lang):
+            raise ValueError(f"evaluations.{name} needs a translation from {source} to {lang}")
+
+    def _languages(self, model: str) -> list[str]:
+        """What a model will write. Empty where only its start's folder can tell."""
+        if model in self.models:
+            return self.models[model].languages
+        entry = self.paired_models[model]
+        own = self.pairs[entry.pairs].languages
+        if entry.start == NO_FILE:
+            return own
+        start = next((m for m in self.models if layout.model(m) == Path(entry.start)), None)
+        return list(dict.fromkeys(self.models[start].languages + own)) if start else []
+
+
+def _check_overrides(place: str, section: Section, overrides: Overrides) -> None:
+    try:
+        section.but(overrides)
+    except ValidationError as error:
+        raise ValueError(f"{place}: {_describe(error)}") from error
 
 
 def _require(place: str, name: str, known: Collection[str]) -> None:

@@ -1,6 +1,7 @@
 """The sections of params.yaml that describe a model, and so travel in its folder."""
 
-from typing import Annotated, Literal, Self
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BaseModel,
@@ -23,6 +24,10 @@ class Section(BaseModel):
     # Strict, so that `true` or "5" is never taken for a number.
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
 
+    def but(self, overrides: Mapping[str, Any]) -> Self:
+        """A checked copy with these keys changed."""
+        return self.model_validate(self.model_dump() | dict(overrides))
+
 
 class Method(Section):
     prompts: NonNegativeInt  # K, for concept prompts (CP); 0 is off
@@ -30,7 +35,11 @@ class Method(Section):
     noise: NonNegativeFloat  # ε, for feature augmentation (FA); 0 is off
 
 
+NO_METHOD = Method(prompts=0, neighbours=1, noise=0.0)
+
+
 class Architecture(Section):
+    kind: Literal["transformer", "lstm"] = "transformer"
     layers: PositiveInt
     width: PositiveInt
     heads: PositiveInt
@@ -41,7 +50,7 @@ class Architecture(Section):
 
     @model_validator(mode="after")
     def _heads_divide_width(self) -> Self:
-        if self.width % self.heads:
+        if self.kind == "transformer" and self.width % self.heads:
             raise ValueError(f"width {self.width} is no multiple of heads {self.heads}")
         return self
 

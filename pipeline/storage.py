@@ -17,6 +17,7 @@ VERSIONS = {
     "features": 1,
     "model": 1,
     "neighbours": 1,
+    "pairs": 1,
     "references": 1,
     "source": 1,
     "targets": 1,

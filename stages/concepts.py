@@ -1,4 +1,4 @@
-"""Find a corpus's commonest noun phrases."""
+"""Find a corpus's commonest noun phrases or verbs."""
 
 from pipeline import layout, storage
 from pipeline.params import Params
@@ -9,7 +9,9 @@ from pipeline.text.concepts import extract_concepts
 def main(params: Params, name: str) -> None:
     entry = params.concepts[name]
     source = storage.load(layout.source(entry.corpus), "source")
-    concepts = extract_concepts(source["sentences"], source["lang"], entry.count, entry.parser)
+    concepts = extract_concepts(
+        source["sentences"], source["lang"], entry.count, entry.parser, entry.kind
+    )
     storage.save(layout.concepts(name), "concepts", concepts=concepts)
 
 

@@ -14,14 +14,15 @@ def main(params: Params, name: str) -> None:
     folder, path = layout.model(entry.model), layout.features("media", entry.dataset)
     model, features = load_model(folder), load_features(path)
     require_same_backbone({folder: model.backbone, path: features.backbone})
-    decoding = model.decoding.model_copy(update=entry.decoding)
-    lang = model.choose_language(entry.lang)
+    decoding = model.decoding.but(entry.decoding)
+    late = entry.output == "untranslated"  # a `translate` stage then writes the predictions
+    lang = model.choose_language(None if late else entry.lang)
     predictions = predict(model, features.per_item(), lang, decoding, detect_hardware())
     results = [
         {"image_id": item, "caption": prediction.caption}
         for item, prediction in zip(features.ids, predictions, strict=True)
     ]
-    storage.write_json(layout.predictions(name), results)
+    storage.write_json(layout.untranslated(name) if late else layout.predictions(name), results)
 
 
 if __name__ == "__main__":

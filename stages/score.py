@@ -14,7 +14,7 @@ def main(params: Params, name: str) -> None:
     predictions = {result["image_id"]: result["caption"] for result in results}
     references = dict(storage.load(layout.references(entry.references), "references")["items"])
     metrics = (
-        score(predictions, references, entry.lang, params.scoring.meteor)
+        score(predictions, references, entry.lang, params.scoring.meteor, params.scoring.spice)
         if references
         else {"items": len(predictions)}
     )

@@ -31,7 +31,7 @@ def main(params: Params, name: str) -> None:
         load_features(concepts),
     )
     require_same_backbone({captions: data.captions.backbone, concepts: data.concepts.backbone})
-    settings = method, params.decoder, params.training
+    settings = method, params.decoder.but(entry.decoder), params.training.but(entry.training)
     checkpoint = Checkpoint(layout.checkpoint(name), fingerprint(inputs, settings))
     model, curve = train_from_text(data, *settings, params.decoding, checkpoint)
     save_model(model, layout.model(name))

@@ -46,3 +46,17 @@ def cli(capsys):
         return stopped.value.code, capsys.readouterr().out
 
     return run
+
+
+@pytest.fixture
+def init(cli, tmp_path, monkeypatch):
+    """Make a project, enter it, and return its params."""
+    from multicap.params import load_params
+
+    def run(*options):
+        monkeypatch.chdir(tmp_path)
+        assert cli("init", "project", *options)[0] == 0
+        monkeypatch.chdir("project")
+        return load_params()
+
+    return run

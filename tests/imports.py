@@ -5,7 +5,9 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 # These cannot change a stage's output, so no stage depends on them.
-FRAME = {ROOT / "pipeline" / f"{name}.py" for name in ("errors", "layout", "params", "stage")}
+FRAME = {
+    ROOT / "pipeline" / f"{name}.py" for name in ("entries", "errors", "layout", "params", "stage")
+}
 
 
 def imported_files(path):

@@ -11,6 +11,7 @@ from PIL import Image
 from torch.nn import functional as F
 
 from multicap import UserError
+from multicap.encoding import fast_layers
 from multicap.encoding.backbone import load_backbone
 from multicap.hardware import detect_hardware
 
@@ -42,8 +43,15 @@ def assert_alike(ours, stock, cosine=0.99999):
         assert F.cosine_similarity(one.float().cpu(), other).min() > cosine
 
 
+def test_the_sigmoid_form_of_gelu_equals_torchs():
+    x = torch.linspace(-30, 30, 10_001)
+    torch.testing.assert_close(fast_layers.TanhGelu()(x), F.gelu(x, approximate="tanh"))
+
+
+@pytest.mark.parametrize("packed", [True, False])
 @pytest.mark.parametrize("kind", ["clip", "siglip", "siglip2"])
-def test_transformers_towers_equal_the_stock_model(kind, tmp_path, monkeypatch):
+def test_transformers_towers_equal_the_stock_model(kind, packed, tmp_path, monkeypatch):
+    monkeypatch.setattr(fast_layers, "_packing_pays", lambda _: packed)
     folder = str(tiny.backbone(tmp_path, kind))
     stock = stock_transformers(folder)
     assert_alike(encode(load_backbone(folder)), stock)

@@ -5,14 +5,15 @@ import torch
 
 from multicap.decoding.beam import beam_search
 from multicap.models.decoder import Decoder
+from multicap.models.lstm import LstmDecoder
 from multicap.settings import Architecture, Decoding
 from multicap.text.vocabulary import END
 
 
-def random_decoder(seed, **switches):
+def random_decoder(seed, kind=Decoder, **switches):
     torch.manual_seed(seed)
     shape = Architecture(layers=2, width=16, heads=2, feedforward=32, **switches)
-    decoder = Decoder(shape, feature_width=8, vocabulary_size=12, languages=2).eval()
+    decoder = kind(shape, feature_width=8, vocabulary_size=12, languages=2).eval()
     for parameter in decoder.parameters():  # large enough that every input matters
         torch.nn.init.normal_(parameter, std=0.5)
     return decoder.double().requires_grad_(False)
@@ -26,7 +27,8 @@ def plain_beam_search(decoder, features, prompts, ids, decoding, max_length):
         for score, tokens in beams:
             state = decoder.start(features[None], prompts[None], 1)
             hidden = decoder(torch.tensor([[END, *tokens]]), state)[0, -1]
-            logits = decoder.token_embedding.weight @ hidden + decoder.output_bias
+            weight, bias = decoder.output_layer(torch.arange(12))
+            logits = weight @ hidden + bias
             for token, log_prob in zip(ids, logits[ids].log_softmax(0).tolist(), strict=True):
                 if length >= decoding.min_length if token == END else length < max_length:
                     candidates.append((score + log_prob, [*tokens, token]))
@@ -40,10 +42,14 @@ def plain_beam_search(decoder, features, prompts, ids, decoding, max_length):
     return max(finished)[1]
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(32))
 def test_cached_batched_beam_search_equals_a_plain_one(seed):
     choose = random.Random(seed).choice
-    decoder = random_decoder(seed, cross_attention=seed % 4 > 0)
+    decoder = (
+        random_decoder(seed, cross_attention=seed % 4 > 0)
+        if seed < 24
+        else random_decoder(seed, LstmDecoder)
+    )
     features = torch.randn(5, choose([1, 3]), 8).double()
     prompts = torch.randn(5, choose([0, 4]), 8).double()
     ids = choose([[0, 2, 3, 5, 7, 8, 11], [0, 4, 9], [0, 6]])  # some are fewer than the beams

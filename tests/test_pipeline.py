@@ -1,68 +1,22 @@
 """Real DVC runs of a small project."""
 
 import json
-import os
 import re
 import shutil
 import subprocess
 import sys
 import time
-from dataclasses import FrozenInstanceError, dataclass
-from pathlib import Path
+from dataclasses import FrozenInstanceError
 
 import pytest
 import tiny
-from ruamel.yaml import YAML
+from workspace import Workspace, stages_run
 
 from multicap import Captioner, Unreadable, UserError
 
 DOWNSTREAM = {"train@paper"} | {
     f"{stage}@paper-{lang}" for stage in ("predict", "score") for lang in ("en", "zh")
 }
-
-
-@dataclass
-class Workspace:
-    """A project, with its raw data and its embedding cache beside it."""
-
-    root: Path
-
-    @property
-    def project(self):
-        return self.root / "project"
-
-    def run(self, module, *arguments, cwd=None, ok=True):
-        path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
-        env = os.environ | {"MULTICAP_CACHE": str(self.root / "cache")}
-        done = subprocess.run(
-            [sys.executable, "-m", module, *arguments],
-            cwd=cwd or self.project,
-            env=env | {"PATH": path} if module == "dvc" else env,  # `multicap` must see to it
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            encoding="utf-8",
-        )
-        assert (done.returncode == 0) == ok, done.stdout
-        assert "Traceback" not in done.stdout, done.stdout
-        return done.stdout
-
-    def set(self, **values):
-        yaml, path = YAML(), self.project / "params.yaml"
-        params = yaml.load(path)
-        for dotted, value in values.items():
-            *parents, key = dotted.split("__")
-            section = params
-            for parent in parents:
-                section = section[parent]
-            section[key] = value
-        yaml.dump(params, path)
-
-    def read(self, name):
-        return json.loads((self.project / name).read_bytes())
-
-
-def stages_run(output):
-    return set(re.findall(r"Running stage '(.+)'", output))
 
 
 def write_corpus(folder, pairs):

@@ -1,6 +1,5 @@
 """`multicap init`, and the schema of params.yaml."""
 
-import json
 import subprocess
 
 import pytest
@@ -9,21 +8,6 @@ from ruamel.yaml import YAML
 
 from multicap import UserError
 from multicap.params import load_params, validate_params
-from multicap.reading.corpus import read_corpus
-from multicap.reading.dataset import list_dataset
-
-
-@pytest.fixture
-def init(cli, tmp_path, monkeypatch):
-    """Make a project, enter it, and return its params."""
-
-    def run(*options):
-        monkeypatch.chdir(tmp_path)
-        assert cli("init", "project", *options)[0] == 0
-        monkeypatch.chdir("project")
-        return load_params()
-
-    return run
 
 
 def test_the_starter_is_a_git_repository_with_its_own_code(init, tmp_path):
@@ -64,32 +48,6 @@ def test_another_source_language_gets_a_multilingual_backbone_and_needs_no_parse
     assert params.concepts["own"].count == params.methods["paper"].prompts == 0
 
 
-def test_the_flickr8k_recipe_trains_on_the_training_split_alone(init, write):
-    for item, split in (("1_a", "train"), ("2_b", "test")):
-        write(f"f/flickr8k{split}.txt", f"{item}\n")
-        write(f"f/images/{item}.jpg", "")
-    write("f/flickr8kenc.caption.txt", "1_a.jpg#enc#0 A dog .\n2_b.jpg#enc#0 A cat .\n")
-    write("f/flickr8kzhb.caption.txt", "1_a.jpg#zhb#0 狗。\n2_b.jpg#zhb#0 猫。\n")
-    write("f/flickr8kzhmtest.captions.txt", "2_b.jpg#zhm#0 一只猫。\n")
-    params = init("--recipe", "flickr8k", "--data", "f")
-    assert read_corpus(params.corpora["flickr8k"]).targets == {"en": ["A dog ."], "zh": ["狗。"]}
-    assert list_dataset(params.datasets["test"]) == {"2_b": "2_b.jpg"}
-    assert set(params.evaluations) == {"paper-en", "paper-zh", "base-en", "base-zh"}
-    assert params.references["test-zh"].path.endswith("zhmtest.captions.txt")
-
-
-def test_the_msrvtt_recipe_at_the_papers_size(init, write):
-    videos = [{"video_id": "video0", "split": "train"}, {"video_id": "video1", "split": "test"}]
-    sentences = [{"video_id": f"video{i}", "caption": f"clip {i}"} for i in range(2)]
-    write("m/videodatainfo.json", json.dumps({"videos": videos, "sentences": sentences}))
-    write("m/videos/video1.mp4", "")
-    params = init("--recipe", "msrvtt", "--data", "m", "--size", "paper")
-    assert read_corpus(params.corpora["msrvtt"]).source == ["clip 0"]
-    assert list_dataset(params.datasets["test"]) == {"video1": "video1.mp4"}
-    assert (params.decoder.layers, params.decoder.width) == (6, 512)
-    assert params.backbone.name == "open_clip:ViT-B-16-quickgelu:openai"
-
-
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -98,7 +56,7 @@ def test_the_msrvtt_recipe_at_the_papers_size(init, write):
         (["--corpus", "a.txt", "--lang", "klingon"], "Unknown language"),
         (["--corpus", "a.txt", "--media", "gone"], "media folder gone is missing"),
         (["--corpus", "a.txt", "--references", "a.txt"], "--references needs --media"),
-        (["--recipe", "flikr", "--data", "."], "use: flickr8k, msrvtt"),
+        (["--recipe", "flikr", "--data", "."], "use: flickr8k, multi30k"),
         (["--recipe", "flickr8k", "--data", "."], "flickr8kenc.caption.txt is missing"),
     ],
 )
@@ -136,6 +94,9 @@ def test_repro_names_a_missing_input_before_it_runs(init, cli, write):
         ("evaluations.paper-en.references", "photos-de", "its references are for"),
         ("evaluations.paper-en.decoding", {"beams": 2}, "beams: unknown param"),
         ("samples.a;b", [], "should match pattern"),
+        ("models.paper.training", {"epoch": 2}, "models.paper.training: epoch: unknown param"),
+        ("models.paper.languages", ["en", "en"], "named twice"),
+        ("evaluations.paper-de.output", "untranslated", "needs an entry of translations"),
         ("version", 2, "version"),
     ],
 )

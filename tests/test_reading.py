@@ -6,7 +6,7 @@ import random
 import pytest
 
 from multicap import UserError
-from multicap.params import CorpusParams, DatasetParams, ReferenceParams
+from multicap.entries import CorpusParams, DatasetParams, ReferenceParams
 from multicap.reading.captions import read_captions
 from multicap.reading.corpus import read_corpus
 from multicap.reading.dataset import list_dataset, read_references

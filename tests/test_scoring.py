@@ -1,4 +1,7 @@
 import json
+import math
+from pathlib import Path
+from urllib.error import URLError
 
 import pytest
 from pycocoevalcap.bleu.bleu import Bleu
@@ -6,6 +9,7 @@ from pycocoevalcap.cider.cider import Cider
 from pycocoevalcap.rouge.rouge import Rouge
 from pycocoevalcap.tokenizer.ptbtokenizer import PTBTokenizer
 
+from multicap import UserError
 from multicap.scoring import metrics, words
 from multicap.scoring.metrics import score
 from multicap.scoring.words import has_java, to_words
@@ -106,4 +110,43 @@ def test_plain_files_are_scored_line_by_line(cli, write):
         write("p.txt", "ein hund\n\nx y"),
     )
     output = cli("score", "--references", references, "--predictions", guesses, "--lang", "de")[1]
-    assert "Bleu_1    50.0" in output
+    assert output.split()[:2] == ["Bleu_1", "50.0"]
+
+
+@pytest.mark.parametrize(
+    ("guess", "penalized", "plain"),
+    [("ein hund", 100 / math.e, 100), ("ein hund rennt weg und bellt", 66.67, 66.67), ("", 0, 0)],
+)
+def test_bleu_is_given_with_and_without_the_brevity_penalty(guess, penalized, plain):
+    found = score({1: guess}, {1: ["ein hund rennt weg"]}, "de")
+    assert (found["Bleu_1"], found["Bleu_1_no_bp"]) == pytest.approx((penalized, plain), abs=0.01)
+
+
+@needs_java
+def test_a_failed_download_for_spice_names_the_files_and_the_way_out(monkeypatch, capsys):
+    def refuse(*_, **__):
+        raise URLError("no route")
+
+    monkeypatch.setattr("pycocoevalcap.spice.get_stanford_models.JAR", "absent")
+    monkeypatch.setattr("pycocoevalcap.spice.get_stanford_models.urlretrieve", refuse)
+    with pytest.raises(UserError, match=r"download failed.*no route.*models\.jar.*--spice"):
+        score(PREDICTIONS, REFERENCES, "en", meteor=False, spice=True)
+    assert capsys.readouterr().out == ""
+
+
+@needs_java
+def test_spice_is_handed_the_tokenized_captions_and_its_figure_is_scaled(monkeypatch):
+    """CoreNLP is a download of its own, so a stand-in answers for the Java program."""
+
+    def java(command, cwd):
+        items = json.loads(Path(command[4]).read_text())
+        scores = [
+            {"image_id": i["image_id"], "scores": {"All": {"f": i["test"] in i["refs"]}}}
+            for i in items
+        ]
+        Path(command[command.index("-out") + 1]).write_text(json.dumps(scores))
+
+    monkeypatch.setattr("pycocoevalcap.spice.spice.get_stanford_models", lambda: None)
+    monkeypatch.setattr("subprocess.check_call", java)
+    guesses, truth = {1: "A dog!", "b": "A bus."}, {"b": ["A cat."], 1: ["a dog"]}
+    assert score(guesses, truth, "en", meteor=False, spice=True)["SPICE"] == 50

@@ -1,11 +1,12 @@
+import json
 import random
 
 import pytest
 from imports import ROOT
 
 from multicap import UserError
+from multicap.entries import CorpusParams
 from multicap.languages import language, tidy
-from multicap.params import CorpusParams
 from multicap.reading.corpus import read_corpus
 from multicap.text.concepts import extract_concepts
 from multicap.text.vocabulary import Vocabulary, build_vocabulary
@@ -25,7 +26,7 @@ def round_trip(vocabulary, sentences, lang):
     return [vocabulary.decode(ids, lang) for ids in vocabulary.encode(sentences, lang)]
 
 
-@pytest.mark.parametrize("name", [ENGLISH, MULTILINGUAL])
+@pytest.mark.parametrize("name", [ENGLISH, MULTILINGUAL, "words"])
 def test_captions_read_as_they_were_written(name, tmp_path):
     build_vocabulary(name, WRITTEN, list(WRITTEN)).save(tmp_path / "vocabulary.json")
     vocabulary = Vocabulary.load(tmp_path / "vocabulary.json")
@@ -84,3 +85,45 @@ def test_concepts_are_the_commonest_lower_cased_noun_chunks():
     assert extract_concepts(sentences, "en", 2, "en_core_web_sm") == ["a ball", "a young girl"]
     with pytest.raises(UserError, match="reads en, but the corpus's source is de"):
         extract_concepts(sentences, "de", 2, "en_core_web_sm")
+
+
+@pytest.mark.parametrize(
+    ("kind", "expected"),
+    [("verb", ["holds", "chases"]), ("noun+verb", ["a ball", "a girl", "holds"])],
+)
+def test_concepts_may_be_verbs(kind, expected):
+    sentences = ["A girl holds a ball."] * 2 + ["The dog chases a ball."]
+    assert extract_concepts(sentences, "en", 3, "en_core_web_sm", kind) == expected
+
+
+def test_a_vocabulary_of_words_spells_out_the_rare_ones():
+    texts = {
+        "en": ["A dog's ball."] * 5 + ["A cat."],
+        "zh": ["一只狗在草地上。"] * 5 + ["草地猫咪"],
+    }
+    vocabulary = build_vocabulary("words", texts, ["en", "zh"])
+    found = {
+        lang: [
+            "|".join(vocabulary.pieces[i] for i in ids) for ids in vocabulary.encode(own[4:], lang)
+        ]
+        for lang, own in texts.items()
+    }
+    assert found == {
+        "en": [" A| dog|'|s| ball|.", " A| |c|a|t|."],
+        "zh": ["一只|狗|在|草地|上|。", "草地|猫|咪"],
+    }
+
+
+def test_words_counts_every_use_and_classes_each_word_per_language(cli, write):
+    rows = ["A black dog is running .,黑色的狗在奔跑。"] * 30 + [
+        "The man holds the Dog.,男人抱着狗"
+    ]
+    output = cli("words", write("a.csv", "\n".join(["en,zh", *rows])), "--json", "--top", "2")[1]
+    found = json.loads(output)
+    assert found["en"] == {
+        "nouns": {"dog": 31, "man": 1},
+        "verbs": {"running": 30, "holds": 1},
+        "adjectives": {"black": 30},
+    }
+    assert found["zh"]["nouns"] == {"狗": 31, "男人": 1}
+    assert (found["zh"]["verbs"]["奔跑"], found["zh"]["adjectives"]) == (30, {"黑色": 30})

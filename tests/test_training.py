@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import tiny
@@ -8,11 +10,15 @@ from multicap import UserError
 from multicap.decoding.predict import predict
 from multicap.encoding.features import Features, Provenance
 from multicap.encoding.neighbours import find_neighbours
+from multicap.encoding.pairs import Pairs
 from multicap.hardware import detect_hardware
+from multicap.models.dropout import Dropout
+from multicap.models.kinds import grown
 from multicap.models.model import load_model, save_model
 from multicap.models.prompts import nearest_concepts
 from multicap.settings import Architecture, Decoding, Method, Training
 from multicap.text.vocabulary import build_vocabulary
+from multicap.training import from_pairs
 from multicap.training.augment import feature_augmentation, input_augmentation
 from multicap.training.checkpoint import Checkpoint
 from multicap.training.examples import IGNORE, make_examples, shuffled_batches
@@ -72,10 +78,10 @@ def test_a_killed_run_resumes_from_its_last_epoch_to_the_same_weights(train, mon
     whole, whole_curve = train(fingerprint="whole")
     save = Checkpoint.save
 
-    def die_in_the_third_epoch(self, decoder, optimizer, epochs, curve):
-        if epochs == 3:
+    def die_in_the_third_epoch(self, decoder, optimizer, progress):
+        if progress.epochs == 3:
             raise KeyboardInterrupt
-        save(self, decoder, optimizer, epochs, curve)
+        save(self, decoder, optimizer, progress)
 
     with monkeypatch.context() as patch:
         patch.setattr(Checkpoint, "save", die_in_the_third_epoch)
@@ -143,3 +149,71 @@ def test_a_video_gets_the_concepts_of_highest_mean_similarity():
 def test_the_learning_rate_warms_up_and_then_follows_its_schedule(schedule, late):
     training = Training(epochs=1, batch_size=1, learning_rate=1.0, schedule=schedule)
     assert [learning_rate(training, step, 100) for step in (0, 9, 55)] == [0.1, 1.0, late]
+
+
+@pytest.mark.parametrize("share", [0.1, 0.5])
+def test_dropout_drops_its_share_of_each_position_and_keeps_the_mean(share):
+    torch.manual_seed(0)
+    dropped = Dropout(share)(torch.ones(20_001, 5))
+    assert (dropped == 0).float().mean(dim=0).tolist() == pytest.approx([share] * 5, abs=0.01)
+    assert dropped.mean() == pytest.approx(1, abs=0.01)
+    assert Dropout(share).eval()(torch.ones(9)).tolist() == [1] * 9
+
+
+@pytest.fixture
+def train_pairs(vocabulary, tmp_path):
+    """Twelve items, of which every third is a video of three frames."""
+    counts = np.array([3, 1, 1] * 4)
+    features = replace(random_features(range(20), 2), ids=[*range(12)], counts=counts)
+    pairs = Pairs(features, {lang: [[text] for text in texts] for lang, texts in TARGETS.items()})
+
+    def run(start=SHAPE, validate=False, fingerprint="pairs", **training):
+        settings = Training(**{"epochs": 4, "batch_size": 4, "learning_rate": 0.005} | training)
+        checkpoint = Checkpoint(tmp_path / "checkpoint", fingerprint)
+        validation = pairs if validate else None
+        return from_pairs.train_from_pairs(
+            pairs, validation, vocabulary, start, settings, Decoding(), checkpoint
+        )
+
+    run.pairs = pairs
+    return run
+
+
+@pytest.mark.parametrize("kind", ["transformer", "lstm"])
+def test_either_decoder_learns_pictures_and_videos_from_pairs(kind, train_pairs, tmp_path):
+    shape = SHAPE.but({"kind": kind, "dropout": 0.0})
+    model = train_pairs(shape, epochs=80, learning_rate=0.01, schedule="linear")[0]
+    save_model(model, tmp_path / "model")
+    model = load_model(tmp_path / "model")
+    assert from_pairs.validation_cider(model, train_pairs.pairs, detect_hardware()) == 1000
+
+
+def test_validation_keeps_the_best_epoch_even_across_a_kill(train_pairs, monkeypatch):
+    second = train_pairs(epochs=2, warmup=0.0, fingerprint="two epochs")[0]
+    scores = iter([10.0, 30.0, KeyboardInterrupt, 20.0, 30.0])
+
+    def scripted(*_):
+        if (score := next(scores)) is KeyboardInterrupt:
+            raise score
+        return score
+
+    monkeypatch.setattr(from_pairs, "validation_cider", scripted)
+    with pytest.raises(KeyboardInterrupt):
+        train_pairs(validate=True, warmup=0.0)
+    model, curve = train_pairs(validate=True, warmup=0.0)
+    assert [point["CIDEr"] for point in curve if "CIDEr" in point] == [10, 30, 20, 30]
+    assert same_weights(model, second)
+
+
+def test_new_pieces_and_a_new_language_leave_a_models_captions_as_they_were(train):
+    model = train(BASE, epochs=30)[0]
+    vocabulary = model.vocabulary.extended({"en": ["Zebras graze!"], "de": ["Ein Hund."]})
+    larger = replace(model, decoder=grown(model.decoder, 16, vocabulary), vocabulary=vocabulary)
+    larger.decoder.eval()
+    assert larger.languages == ["en", "zh", "de"]
+    assert vocabulary.decode(vocabulary.encode(["Zebras graze!"], "en")[0], "en") == "Zebras graze!"
+    items = random_features(TARGETS["en"], 0).per_item()
+    before, after = (
+        predict(m, items, "en", m.decoding, detect_hardware()) for m in (model, larger)
+    )
+    assert before == after

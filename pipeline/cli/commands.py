@@ -5,7 +5,7 @@ import sys
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from pathlib import Path
 
 from ..errors import UserError
@@ -13,30 +13,27 @@ from ..errors import UserError
 Command = Callable[[Namespace], int]
 
 # Each option of `init`, and the one that it needs.
-_NEEDS = {"lang": "corpus", "media": "corpus", "references": "media"}
-_NEEDS |= {"recipe": "data", "data": "recipe", "size": "recipe"}
+_NEEDS = dict.fromkeys(("lang", "media", "pairs", "translate"), "corpus")
+_NEEDS |= dict.fromkeys(("data", "size", "study", "also_test", "limit"), "recipe")
+_NEEDS |= {"references": "media", "recipe": "data"}
 
 
 def init(args: Namespace) -> int:
     """Create a project: the starter, one for your own text, or one for a benchmark."""
     from ..project.create import create_project
-    from ..project.own_data import own_data
-    from ..project.recipes import RECIPES, SIZES
+    from ..project.experiment import experiment
+    from ..project.own_data import OwnData, own_data
 
     for option, needed in _NEEDS.items():
         if getattr(args, option) and not getattr(args, needed):
-            raise UserError(f"--{option} needs --{needed}.")
-    changes = []
+            raise UserError(f"--{option.replace('_', '-')} needs --{needed}.")
+    changes = {}
     if args.corpus:
-        own = own_data(args.corpus, args.lang, args.media, args.references, args.encoding)
-        changes = [SIZES["small"], own]
+        changes = own_data(OwnData(**{f.name: getattr(args, f.name) for f in fields(OwnData)}))
     elif args.recipe:
-        if args.recipe not in RECIPES:
-            raise UserError(f"Unknown recipe {args.recipe!r}; use: {', '.join(RECIPES)}.")
-        if not args.data.is_dir():
-            raise UserError(f"--data: there is no folder {args.data}.")
+        others = [(recipe, Path(data)) for recipe, data in args.also_test]
         size = args.size or "small"
-        changes = [SIZES[size], RECIPES[args.recipe](str(args.data), size == "small")]
+        changes = experiment(args.recipe, args.data, size, args.study, others, args.limit)
     create_project(args.folder, changes, args.backbone)
     print(f"Created {args.folder}. Run `multicap repro` in it.", file=sys.stderr)
     return 0
@@ -57,16 +54,21 @@ def results(args: Namespace) -> int:
     params = load_params()
     if args.captions:
         print(captions_list(params, args.captions), end="\n\n")
-    print(scores_table(params))
+    print(scores_table(params, args.metrics))
     return 0
 
 
 def caption(args: Namespace) -> int:
-    """Caption pictures and videos with a trained model."""
+    """Caption pictures and videos with a trained model, or write sentences in its languages."""
     from tqdm import tqdm
 
     from ..decoding.captioner import Captioner, Unreadable
 
+    if args.text:
+        captioner = Captioner.load(args.model, backbone=args.backbone)
+        for written in captioner.caption_text(args.paths, args.lang):
+            print(json.dumps(asdict(written), ensure_ascii=False) if args.json else written.caption)
+        return 0
     paths = list(_expand_folders(args.paths))
     captioner = Captioner.load(args.model, backbone=args.backbone)
     status = 0
@@ -96,9 +98,29 @@ def score(args: Namespace) -> int:
 
     lang = language(args.lang)
     pairs = files.pair_files(args.predictions, args.references, lang, args.encoding)
-    scores = metrics.score(*pairs, lang, meteor=not args.no_meteor)
-    table = "\n".join(f"{name:<10}{value}" for name, value in scores.items())
+    scores = metrics.score(*pairs, lang, meteor=not args.no_meteor, spice=args.spice)
+    table = "\n".join(f"{name:<14}{value}" for name, value in scores.items())
     print(json.dumps(scores) if args.json else table)
+    return 0
+
+
+def words(args: Namespace) -> int:
+    """Count a corpus's commonest nouns, verbs and adjectives, in each of its languages."""
+    from ..languages import language
+    from ..reading.captions import in_language, read_captions
+    from ..text.word_counts import commonest_words
+
+    captions = read_captions(args.file, args.encoding)
+    found = {}
+    for lang in [language(args.lang)] if args.lang else captions.languages or ["en"]:
+        sentences = [row.text for row in in_language(captions, lang, args.file)]
+        found[lang] = commonest_words(sentences, lang, args.top, args.parser)
+    lines = [
+        f"{lang} {name}: " + ", ".join(f"{word} {count}" for word, count in counts.items())
+        for lang, classes in found.items()
+        for name, counts in classes.items()
+    ]
+    print(json.dumps(found, ensure_ascii=False) if args.json else "\n".join(lines))
     return 0
 
 

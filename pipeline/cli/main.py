@@ -44,26 +44,17 @@ def _parser() -> argparse.ArgumentParser:
         return sub
 
     init = command(commands.init)
-    init.add_argument("folder", type=Path, metavar="DIR")
-    kind = init.add_mutually_exclusive_group()
-    kind.add_argument(
-        "--corpus", type=Path, help="a file of sentences, or a folder of aligned ones"
-    )
-    kind.add_argument("--recipe", help="a benchmark: flickr8k or msrvtt")
-    init.add_argument("--lang", help="the language of the corpus (default: en)")
-    init.add_argument("--media", type=Path, help="a folder of pictures or videos to caption")
-    init.add_argument("--references", type=Path, help="captions of those, to score against")
-    init.add_argument("--data", type=Path, help="the folder with the benchmark's files")
-    init.add_argument("--size", choices=("small", "paper"), help="default: small, for a CPU")
-    init.add_argument("--backbone", help="a hub name, a folder, or open_clip:MODEL:TAG")
+    _init_arguments(init)
 
     command(commands.repro)
 
     results = command(commands.results)
     results.add_argument("--captions", type=_count, metavar="N", help="also N items' captions")
+    results.add_argument("--metrics", nargs="+", metavar="KEY", help="the columns to print")
 
     caption = command(commands.caption)
     caption.add_argument("paths", nargs="+", metavar="PATH", help="files or folders")
+    caption.add_argument("--text", action="store_true", help="each PATH is a sentence instead")
     caption.add_argument("--model", type=Path, required=True, help="such as data/models/paper")
     caption.add_argument("--lang", help="default: the model's first language")
     caption.add_argument("--frames", type=_count, default=8, help="per video (default: 8)")
@@ -75,12 +66,56 @@ def _parser() -> argparse.ArgumentParser:
     score.add_argument("--predictions", type=Path, required=True)
     score.add_argument("--lang", default="en", help="the language of both (default: en)")
     score.add_argument("--no-meteor", action="store_true", help="skip the slowest metric")
+    score.add_argument("--spice", action="store_true", help="add SPICE; downloads CoreNLP once")
     score.add_argument("--json", action="store_true", help="print one JSON object")
+
+    words = command(commands.words)
+    words.add_argument("file", type=Path, metavar="FILE")
+    words.add_argument("--lang", help="default: those that the file names, or en")
+    words.add_argument("--top", type=_count, default=10, help="words of each class (default: 10)")
+    words.add_argument("--parser", help="a spaCy model (default: the language's small one)")
+    words.add_argument("--json", action="store_true", help="print one JSON object")
 
     inspect = command(commands.inspect)
     inspect.add_argument("file", type=Path, metavar="FILE")
     inspect.add_argument("--rows", action="store_true", help="print each row as a JSON object")
 
-    for reader in (init, score, inspect):
+    for reader in (init, score, words, inspect):
         reader.add_argument("--encoding", default="utf-8", help="of text files (default: utf-8)")
     return parser
+
+
+def _init_arguments(init: argparse.ArgumentParser) -> None:
+    init.add_argument("folder", type=Path, metavar="DIR")
+    init.add_argument("--backbone", help="a hub name, a folder, or open_clip:MODEL:TAG")
+    kind = init.add_mutually_exclusive_group()
+    kind.add_argument("--corpus", type=Path, help="a file of sentences, or a folder of such files")
+    kind.add_argument(
+        "--recipe", help="flickr8k, multi30k, msrvtt, msrvtt-cn, coco, flickr30k or vatex"
+    )
+
+    own = init.add_argument_group("with --corpus").add_argument
+    own("--lang", help="the language of the corpus (default: en)")
+    own("--media", type=Path, help="a folder of pictures or videos to caption")
+    own("--references", type=Path, help="captions of those, to score against")
+    own("--pairs", type=Path, nargs=2, metavar=("MEDIA", "CAPTIONS"), help="to fine-tune on")
+    own("--translate", nargs=2, metavar=("LANG", "MODEL"), help="add a language by translation")
+
+    recipe = init.add_argument_group("with --recipe").add_argument
+    recipe("--data", type=Path, help="the folder with the benchmark's files")
+    recipe("--size", choices=("small", "paper"), help="default: small, for a CPU")
+    recipe("--limit", type=_count, metavar="N", help="learn from at most N sentences")
+    recipe(
+        "--study",
+        action="append",
+        default=[],
+        help="supervised, few-shot, ablation, tuning, nic or translation; may be repeated",
+    )
+    recipe(
+        "--also-test",
+        action="append",
+        default=[],
+        nargs=2,
+        metavar=("RECIPE", "DATA"),
+        help="evaluate every model on another benchmark too",
+    )

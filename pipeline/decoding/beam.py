@@ -6,14 +6,19 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from ..models.decoder import Decoder, State
+from ..models.kinds import AnyDecoder, AnyState
 from ..settings import Decoding
 from ..text.vocabulary import END
 
 
 @torch.inference_mode()
 def beam_search(
-    decoder: Decoder, state: State, batch: int, ids: Tensor, decoding: Decoding, max_length: int
+    decoder: AnyDecoder,
+    state: AnyState,
+    batch: int,
+    ids: Tensor,
+    decoding: Decoding,
+    max_length: int,
 ) -> list[list[int]]:
     """The best caption of each item, in the tokens `ids`, whose first is END.
 

@@ -1,4 +1,4 @@
-"""The Python interface: a model folder and its backbone, for captioning files."""
+"""The Python interface: a model folder and its backbone, for captioning files and text."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -9,8 +9,11 @@ from pathlib import Path
 from ..encoding.backbone import Backbone, load_backbone
 from ..encoding.embed import provenance
 from ..encoding.embed_media import embed_files
+from ..encoding.embed_text import embed_sentences
 from ..encoding.features import require_same_backbone
+from ..errors import UserError
 from ..models.model import Model, load_model
+from ..reading.rows import clean
 from .predict import BATCH, predict
 
 FilePath = str | os.PathLike[str]
@@ -22,6 +25,14 @@ class Caption:
     lang: str
     caption: str
     concepts: list[str]  # the prompts, nearest first; empty for a model without prompts
+
+
+@dataclass(frozen=True)
+class TextCaption:
+    text: str  # the sentence that stood in for a picture
+    lang: str
+    caption: str
+    concepts: list[str]
 
 
 @dataclass(frozen=True)
@@ -51,6 +62,26 @@ class Captioner:
     ) -> list[Caption | Unreadable]:
         """One result per picture or video, in order. A bad file does not stop the others."""
         return list(self.stream(paths, lang, frames=frames))
+
+    def caption_text(
+        self, sentences: str | Iterable[str], lang: str | None = None
+    ) -> list[TextCaption]:
+        """Write each sentence, given in the backbone's language, in `lang`.
+
+        The model sees only the sentence's feature, so this keeps the gist and not the wording.
+        """
+        lang = self._model.choose_language(lang)
+        texts = [sentences] if isinstance(sentences, str) else list(sentences)
+        if blank := [number for number, text in enumerate(texts, 1) if not clean(text)]:
+            raise UserError(f"Sentence {blank[0]} is empty.")
+        if not texts:
+            return []
+        features = embed_sentences(self._backbone, {text: clean(text) for text in texts})
+        found = predict(
+            self._model, features.per_item(), lang, self._model.decoding, self._backbone.hardware
+        )
+        by_text = dict(zip(features.ids, found, strict=True))
+        return [TextCaption(t, lang, by_text[t].caption, by_text[t].concepts) for t in texts]
 
     def stream(
         self, paths: FilePath | Iterable[FilePath], lang: str | None = None, *, frames: int = 8

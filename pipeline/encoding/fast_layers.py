@@ -1,5 +1,9 @@
 """Exact replacements that speed up a frozen backbone. Tests hold each to the stock model."""
 
+import copy
+import math
+import timeit
+from functools import partial
 from typing import Any
 
 import torch
@@ -20,6 +24,15 @@ class PackedLinear(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         return torch.ops.mkldnn._linear_pointwise(x, self.packed, self.bias, *self.activation)
+
+
+class TanhGelu(nn.Module):
+    """GELU's tanh form as x·sigmoid(2u), the same function: a CPU's tanh is far slower."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        scale = 2 * math.sqrt(2 / math.pi)
+        doubled = torch.addcmul(x.new_tensor(scale), x, x, value=0.044715 * scale).mul_(x)
+        return doubled.sigmoid_().mul_(x)
 
 
 class LastTokenLayer(nn.Module):
@@ -46,17 +59,35 @@ class LastTokenLayer(nn.Module):
 
 
 def pack_layers(layers: Any, hardware: Hardware) -> None:
-    """Move the matrix products of transformers' CLIP or SigLIP layers to oneDNN, on x86 CPUs."""
+    """Speed up transformers' CLIP or SigLIP layers on a CPU, with oneDNN where that wins."""
+    if hardware.device.type == "cpu" and hardware.dtype == torch.float32:
+        for layer in layers:
+            if layer.mlp.config.hidden_act == "gelu_pytorch_tanh":
+                layer.mlp.activation_fn = TanhGelu()
     x86 = torch.backends.cpu.get_cpu_capability().startswith("AVX")
     if hardware.device.type != "cpu" or not x86 or not torch.backends.mkldnn.is_available():
         return
     if hardware.dtype == torch.bfloat16 and not torch.ops.mkldnn._is_mkldnn_bf16_supported():
         return
+    if not _packing_pays(layers[0].mlp):
+        return
     for layer in layers:
         for name in ("q_proj", "k_proj", "v_proj", "out_proj"):
             setattr(layer.self_attn, name, PackedLinear(getattr(layer.self_attn, name)))
-        mlp = layer.mlp
-        gelu = mlp.config.hidden_act == "gelu_pytorch_tanh"
-        mlp.fc1, mlp.fc2 = PackedLinear(mlp.fc1, gelu), PackedLinear(mlp.fc2)
-        if gelu:
-            mlp.activation_fn = nn.Identity()
+        _pack_mlp(layer.mlp)
+
+
+def _pack_mlp(mlp: Any) -> None:
+    gelu = mlp.config.hidden_act == "gelu_pytorch_tanh"
+    mlp.fc1, mlp.fc2 = PackedLinear(mlp.fc1, gelu), PackedLinear(mlp.fc2)
+    if gelu:
+        mlp.activation_fn = nn.Identity()
+
+
+def _packing_pays(mlp: Any) -> bool:
+    """Timed, because CPUs with the same instructions disagree on whether oneDNN beats MKL."""
+    packed = copy.deepcopy(mlp)
+    _pack_mlp(packed)
+    x = torch.ones(1024, mlp.fc1.in_features, dtype=mlp.fc1.weight.dtype)
+    rounds = [[timeit.timeit(partial(m, x), number=1) for m in (packed, mlp)] for _ in range(3)]
+    return min(new for new, _ in rounds) < min(old for _, old in rounds)

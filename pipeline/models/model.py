@@ -14,12 +14,12 @@ from ..errors import UserError, first_line
 from ..languages import language
 from ..settings import Architecture, Decoding, Method
 from ..text.vocabulary import Vocabulary
-from .decoder import Decoder
+from .kinds import AnyDecoder, make_decoder
 
 
 @dataclass(frozen=True)
 class Model:
-    decoder: Decoder
+    decoder: AnyDecoder
     vocabulary: Vocabulary
     concepts: list[str]
     concept_features: Tensor  # [concepts, d]
@@ -78,12 +78,8 @@ def load_model(folder: Path) -> Model:
     try:
         tensors = load_file(folder / "model.safetensors")
         concept_features = tensors.pop("concept_features")
-        decoder = Decoder(
-            Architecture.model_validate(config["decoder"]),
-            concept_features.shape[1],
-            len(vocabulary.pieces),
-            len(vocabulary.languages),
-        )
+        shape = Architecture.model_validate(config["decoder"])
+        decoder = make_decoder(shape, concept_features.shape[1], vocabulary)
         decoder.load_state_dict(tensors)
         return Model(
             decoder.eval(),

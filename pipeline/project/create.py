@@ -3,17 +3,17 @@
 import os
 import shutil
 import subprocess
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from ..entries import NO_FILE
 from ..errors import UserError, warn
-from ..params import NO_FILE, Params, validate_params
+from ..params import Params, validate_params
 from ..reading.corpus import read_corpus
 from ..reading.dataset import list_dataset, read_references
-from .entries import Sections
 from .params_file import merged, render
 from .raw_inputs import raw_inputs
+from .sections import Sections
 
 PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel holds the template inside the package. In a checkout it is the repository's root.
@@ -22,7 +22,7 @@ FILES = ("dvc.yaml", ".dvcignore", ".dvc/config", ".dvc/.gitignore", ".gitignore
 FILES_IN_DATA = ("data/README.md", NO_FILE)
 
 
-def create_project(folder: Path, changes: Sequence[Sections], backbone: str | None) -> None:
+def create_project(folder: Path, changes: Sections, backbone: str | None) -> None:
     """Without `changes`, the starter. Paths in them are relative to the working folder."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise UserError(f"{folder} exists and is not empty. Give a new or an empty folder.")
@@ -53,10 +53,13 @@ def create_project(folder: Path, changes: Sequence[Sections], backbone: str | No
 
 def _read_inputs(params: Params) -> None:
     """So that a bad file is reported now, and not after an hour of embedding."""
+    translated = {translation.output for translation in params.translations.values()}
     for corpus in params.corpora.values():
-        read_corpus(corpus)
+        if corpus.path not in translated:
+            read_corpus(corpus)
     items = {name: list(list_dataset(entry)) for name, entry in params.datasets.items()}
-    for references in params.references.values():
+    paired = [pairs.captions(lang) for pairs in params.pairs.values() for lang in pairs.languages]
+    for references in {repr(r): r for r in (*params.references.values(), *paired)}.values():
         read_references(references, items[references.dataset])
 
 

@@ -1,52 +1,128 @@
 """The sections of params.yaml for a user's own sentences, and perhaps their own media."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
+from .. import layout
+from ..entries import NO_FILE, CorpusParams
 from ..errors import UserError, warn
 from ..languages import is_language, language, primary
-from ..params import NO_FILE, CorpusParams
 from ..reading.captions import read_captions
 from ..reading.corpus import read_corpus
-from .entries import Sections, dataset_entry, experiment_entries
+from .sections import (
+    Entry,
+    Sections,
+    concepts_entry,
+    dataset_entry,
+    evaluations,
+    joined,
+    model_entry,
+    paired_model_entry,
+    translation_entry,
+)
+from .sizes import SIZES, fine_tuning
 
 MULTILINGUAL_BACKBONE = {"name": "google/siglip2-base-patch16-224", "revision": None}
 STEPS = 1500  # that a small corpus is trained for, by way of more epochs
 
 
-def own_data(
-    corpus: Path, lang: str | None, media: Path | None, references: Path | None, encoding: str
-) -> Sections:
-    entry = _corpus_entry(corpus, language(lang) if lang else None, encoding)
+@dataclass(frozen=True)
+class OwnData:
+    corpus: Path
+    lang: str | None = None
+    media: Path | None = None
+    references: Path | None = None
+    pairs: tuple[Path, Path] | None = None  # a folder of media, and their captions
+    translate: tuple[str, str] | None = None  # a language, and the translator's name or folder
+    encoding: str = "utf-8"
+
+
+def own_data(own: OwnData) -> Sections:
+    entry = _corpus_entry(own.corpus, language(own.lang) if own.lang else None, own.encoding)
     targets = read_corpus(CorpusParams(**entry)).targets
     source = entry["source"]
-    languages = [source, *(other for other in targets if other != source)]
+    examples = {lang: sum(map(bool, texts)) for lang, texts in targets.items()}
+    parts: list[Sections] = [SIZES["small"], {"corpora": {"own": entry}}]
+    corpus = "own"
+    if own.translate:
+        corpus, target = "translated", language(own.translate[0])
+        if target in examples:
+            raise UserError(f"{own.corpus} already has {target} text.")
+        examples[target] = examples[source]
+        parts.append(_early_translation(corpus, source, target, own.translate[1]))
+    languages = [source, *(other for other in examples if other != source)]
+    english = primary(source) == "en"  # concepts would need a parser for any other language
+    parts.append(
+        {
+            "concepts": {"own": concepts_entry("own", count=1000 if english else 0)},
+            "models": {"paper": model_entry(corpus, "own", "paper", languages)},
+            "training": _schedule(sum(examples.values())),
+            "decoding": {"min_length": 2, "max_length": {"default": 40}},
+        }
+    )
+    if not english:
+        method = SIZES["small"]["methods"]["paper"] | {"prompts": 0}
+        parts.append({"backbone": MULTILINGUAL_BACKBONE, "methods": {"paper": method}})
+    if own.pairs:
+        parts.append(_fine_tuning(*own.pairs, languages, own.encoding))
+    if own.media:
+        parts.append(_test(own, ["paper", "tuned"] if own.pairs else ["paper"], languages))
+    return joined(parts)
 
-    dataset, scored = None, {}
-    if media:
-        # A file of references often covers more pictures than the folder at hand.
-        options = {"skip_missing": True, "encoding": encoding} if references else {}
-        dataset = dataset_entry(str(media), str(references or NO_FILE), **options)
-        scored = dict.fromkeys(languages, NO_FILE)
-    if references:
-        described = read_captions(references, encoding).languages or [source]
-        if not scored.keys() & described:
-            raise UserError(f"{references} is in none of the languages {', '.join(languages)}.")
-        scored |= {other: str(references) for other in described if other in scored}
 
-    sections = experiment_entries("own", entry, ["paper"], languages, dataset, scored)
-    sections["training"] = _schedule(targets)
-    sections["decoding"] = {"min_length": 2, "max_length": {"default": 40}}
-    if primary(source) != "en":  # concepts would need a parser for the language
-        sections["backbone"] = MULTILINGUAL_BACKBONE
-        sections["methods"] = {"paper": {"prompts": 0, "neighbours": 5, "noise": 0.05}}
-    return sections
+def _early_translation(name: str, source: str, target: str, translator: str) -> Sections:
+    files = layout.targets("own").as_posix(), layout.translation(name).as_posix()
+    model = {"folder" if Path(translator).is_dir() else "name": translator}
+    return {
+        "translations": {name: translation_entry(files, (source, target), **model)},
+        "corpora": {name: {"path": files[1], "source": source}},
+    }
 
 
-def _corpus_entry(corpus: Path, lang: str | None, encoding: str) -> dict[str, Any]:
-    entry: dict[str, Any] = {"path": str(corpus), "encoding": encoding}
+def _fine_tuning(media: Path, captions: Path, languages: Sequence[str], encoding: str) -> Sections:
+    """Without a validation set, so for a fixed number of epochs."""
+    described = _described(captions, languages, encoding)
+    pairs = {"dataset": "pairs", "path": str(captions), "languages": described}
+    training = fine_tuning("small") | {"epochs": 4, "batch_size": 16}
+    start = layout.model("paper").as_posix()
+    return {
+        "datasets": {"pairs": _captioned(media, captions, encoding)},
+        "pairs": {"own": pairs | {"encoding": encoding}},
+        "paired_models": {"tuned": paired_model_entry("own", start=start, training=training)},
+    }
+
+
+def _test(own: OwnData, models: Sequence[str], languages: Sequence[str]) -> Sections:
+    paths = dict.fromkeys(languages, NO_FILE)
+    dataset = dataset_entry(str(own.media), NO_FILE)
+    if own.media and own.references:
+        dataset = _captioned(own.media, own.references, own.encoding)
+        for lang in _described(own.references, languages, own.encoding):
+            paths[lang] = str(own.references)
+    references = {
+        f"test-{lang}": {"dataset": "test", "lang": lang, "path": path, "encoding": own.encoding}
+        for lang, path in paths.items()
+    }
+    return {"datasets": {"test": dataset}} | evaluations(models, references)
+
+
+def _captioned(media: Path, captions: Path, encoding: str) -> Entry:
+    # A file of captions often covers more pictures than the folder at hand.
+    return dataset_entry(str(media), str(captions), skip_missing=True, encoding=encoding)
+
+
+def _described(captions: Path, languages: Sequence[str], encoding: str) -> list[str]:
+    """Those of `languages` that a file has. One that names no language is in the first."""
+    found = read_captions(captions, encoding).languages or languages[:1]
+    if not (shared := [lang for lang in languages if lang in found]):
+        raise UserError(f"{captions} is in none of the languages {', '.join(languages)}.")
+    return shared
+
+
+def _corpus_entry(corpus: Path, lang: str | None, encoding: str) -> Entry:
+    entry: Entry = {"path": str(corpus), "encoding": encoding}
     if corpus.is_dir():
         entry["files"] = _files_by_language(corpus)
         found = list(entry["files"])
@@ -74,7 +150,6 @@ def _files_by_language(folder: Path) -> dict[str, str]:
     return files
 
 
-def _schedule(targets: Mapping[str, Sequence[str]]) -> dict[str, int]:
-    examples = sum(bool(text) for sentences in targets.values() for text in sentences)
+def _schedule(examples: int) -> Entry:
     batch = 64 if examples > 10_000 else 32
     return {"batch_size": batch, "epochs": min(max(math.ceil(STEPS * batch / examples), 4), 30)}

@@ -1,32 +1,31 @@
 """A new project's params.yaml: the starter's, with its comments, and other values."""
 
 import io
+import json
 import re
-from collections.abc import Sequence
 from typing import Any
 
 from ruamel.yaml import YAML
 
-from .entries import Sections
+from .sections import Sections
 
 
-def merged(starter: str, changes: Sequence[Sections]) -> dict[str, Any]:
+def merged(starter: str, changes: Sections) -> dict[str, Any]:
     """Any `changes` replace the starter's entries, and go over its settings key by key."""
     content = YAML(typ="safe", pure=True).load(starter)
     entries = ("samples", "corpora", "concepts", "models", "datasets", "references", "evaluations")
     if changes:
         content |= {section: {} for section in entries}
-    for change in changes:
-        for section, values in change.items():
-            content[section] = content[section] | values
-    return content
+    for section, values in changes.items():
+        content[section] = content[section] | values
+    # Through JSON, so that no two entries share a value: YAML would write an alias, and
+    # `dvc exp run -S` would change every alias along with it.
+    return json.loads(json.dumps(content))
 
 
 def render(starter: str, content: dict[str, Any]) -> str:
     yaml = YAML()
     yaml.width = 4096
-    # Without anchors: `dvc exp run -S` would change every alias of a value along with it.
-    yaml.representer.ignore_aliases = lambda _: True
     yaml.representer.add_representer(
         type(None), lambda dumper, _: dumper.represent_scalar("tag:yaml.org,2002:null", "null")
     )

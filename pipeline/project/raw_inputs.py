@@ -5,16 +5,34 @@ from pathlib import Path
 from typing import Any
 
 from .. import layout
-from ..params import NO_FILE
+from ..entries import NO_FILE
 
-PATH_KEYS = {"corpora": ("path",), "datasets": ("media", "ids"), "references": ("path",)}
+PATH_KEYS = {
+    "corpora": ("path",),
+    "translations": ("input", "folder"),
+    "datasets": ("media", "ids"),
+    "references": ("path",),
+    "pairs": ("path",),
+    "paired_models": ("start",),
+}
 
 
 def raw_inputs(content: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any], str]]:
     """For each path in params.yaml: its dotted name, the entry that holds it, and its key."""
-    written = {layout.samples(name) for name in content["samples"]} | {Path(NO_FILE)}
+    written = {Path(NO_FILE), *_written(content)}
     for section, keys in PATH_KEYS.items():
         for name, entry in content[section].items():
             for key in keys:
                 if Path(entry[key]) not in written:
                     yield f"{section}.{name}.{key}", entry, key
+
+
+def _written(content: dict[str, Any]) -> Iterator[Path]:
+    """The stages' outputs that a path in params.yaml can sensibly name."""
+    yield from map(layout.samples, content["samples"])
+    yield from map(layout.source, content["corpora"])
+    yield from map(layout.targets, content["corpora"])
+    yield from (Path(entry["output"]) for entry in content["translations"].values())
+    yield from map(layout.model, [*content["models"], *content["paired_models"]])
+    yield from map(layout.untranslated, content["evaluations"])
+    yield from map(layout.predictions, content["evaluations"])

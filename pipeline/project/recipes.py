@@ -1,62 +1,147 @@
-"""Benchmarks, from their files as distributed. A recipe only gives sections of params.yaml."""
+"""Benchmarks, from their files as distributed. docs/experiments.md lists those files."""
 
 from collections.abc import Callable
-from typing import Any
+from pathlib import Path
 
-from .entries import Sections, dataset_entry, experiment_entries
+from .benchmark import Benchmark, Split
+from .sections import Sections, dataset_entry
 
-SIZES: dict[str, Sections] = {
-    # For a CPU, on the starter's backbone.
-    "small": {
-        "methods": {"paper": {"prompts": 16, "neighbours": 5, "noise": 0.05}},
-        "decoder": {"layers": 3, "width": 256, "heads": 4, "feedforward": 512, "dropout": 0.1},
-        "training": {"epochs": 4, "batch_size": 64, "learning_rate": 1e-3, "schedule": "linear"},
-    },
-    "paper": {
-        "backbone": {"name": "open_clip:ViT-B-16-quickgelu:openai", "revision": None},
-        "methods": {"paper": {"prompts": 16, "neighbours": 5, "noise": 0.01}},
-        "decoder": {"layers": 6, "width": 512, "heads": 8, "feedforward": 2048, "dropout": 0.1},
-        "training": {"epochs": 10, "batch_size": 32, "learning_rate": 1e-4, "schedule": "constant"},
-    },
-}
-PAPER_LENGTHS = {"decoding": {"max_length": {"default": 20, "zh": 30}}}
+SPLITS = ("train", "val", "test")
 
 
-def flickr8k(data: str, small: bool) -> Sections:
+def flickr8k(data: str) -> Benchmark:
     """English, and Chinese learnt from Baidu's translations and scored against people's."""
-    english = "flickr8kenc.caption.txt"
-    corpus = {
-        "path": data,
-        "source": "en",
-        "files": {"en": english, "zh": "flickr8kzhb.caption.txt"},
-        "ids": "flickr8ktrain.txt",
-        "limit": 30_000 if small else None,
+    files = {"en": "flickr8kenc.caption.txt", "zh": "flickr8kzhb.caption.txt"}
+    corpus = {"path": data, "source": "en", "files": files, "ids": "flickr8ktrain.txt"}
+    splits = {
+        split: Split(
+            dataset_entry(f"{data}/images", f"{data}/flickr8k{split}.txt"),
+            # People translated the test split only.
+            {
+                "en": [files["en"]],
+                "zh": ["flickr8kzhmtest.captions.txt" if split == "test" else files["zh"]],
+            },
+        )
+        for split in SPLITS
     }
-    dataset = dataset_entry(f"{data}/images", f"{data}/flickr8ktest.txt")
-    references = {"en": f"{data}/{english}", "zh": f"{data}/flickr8kzhmtest.captions.txt"}
-    return _benchmark("flickr8k", corpus, dataset, references)
+    return Benchmark("flickr8k", data, corpus, ["en", "zh"], splits)
 
 
-def msrvtt(data: str, small: bool) -> Sections:
-    annotations = f"{data}/videodatainfo.json"
-    corpus = {
-        "path": annotations,
-        "source": "en",
-        "split": "train",
-        "limit": 8_000 if small else None,
+def multi30k(data: str) -> Benchmark:
+    """German is scored against five independent descriptions, French against one translation."""
+    files = {lang: f"train.{lang}" for lang in ("en", "de", "fr")}
+    splits = {}
+    for split in SPLITS:
+        captions = {lang: [f"{split}.{lang}"] for lang in files}
+        if split != "train":
+            captions["de"] = [f"{split}.{number}.de" for number in range(1, 6)]
+        dataset = dataset_entry(f"{data}/images", f"{data}/{split}.images")
+        splits[split] = Split(dataset, captions, f"{split}.images")
+    corpus = {"path": data, "source": "en", "files": files}
+    # Multilingual BERT cuts German and French finer than English: 20 pieces would end many early.
+    lengths: Sections = {"decoding": {"max_length": {"default": 30}}}
+    return Benchmark("multi30k", data, corpus, ["de", "fr"], splits, small=lengths)
+
+
+def coco(data: str) -> Benchmark:
+    """Karpathy's split, which trains on what it leaves of val2014 too."""
+    media = {"train": data, "val": f"{data}/val2014", "test": f"{data}/val2014"}
+    counts = {"train": 113_287, "val": 5_000, "test": 5_000}
+    benchmark = _karpathy("coco", data, media, ["train", "restval"], counts)
+    benchmark.paper["methods"] = {"paper": {"prompts": 16, "neighbours": 5, "noise": 0.1}}
+    return benchmark
+
+
+def flickr30k(data: str) -> Benchmark:
+    media = dict.fromkeys(SPLITS, f"{data}/flickr30k-images")
+    counts = {"train": 29_000, "val": 1_014, "test": 1_000}
+    return _karpathy("flickr30k", data, media, ["train"], counts)
+
+
+def _karpathy(
+    name: str, data: str, media: dict[str, str], train: list[str], counts: dict[str, int]
+) -> Benchmark:
+    file = f"dataset_{name}.json"
+    splits = {
+        split: Split(
+            dataset_entry(
+                media[split],
+                f"{data}/{file}",
+                split=train if split == "train" else split,
+                expected=counts[split],
+            ),
+            {"en": [file]},
+        )
+        for split in SPLITS
     }
-    dataset = dataset_entry(f"{data}/videos", annotations, split="test")
-    sections = _benchmark("msrvtt", corpus, dataset, {"en": annotations})
+    corpus = {"path": f"{data}/{file}", "source": "en", "split": train}
+    return Benchmark(name, data, corpus, ["en"], splits)
+
+
+def msrvtt(data: str) -> Benchmark:
+    splits = {}
+    for split, label, count in zip(
+        SPLITS, ("train", "validate", "test"), (6_513, 497, 2_990), strict=True
+    ):
+        file = _msrvtt_annotations(data, split)
+        official = "TestVideo" if split == "test" else "TrainValVideo"
+        media = f"{data}/{official if Path(data, official).is_dir() else 'videos'}"
+        dataset = dataset_entry(
+            media, f"{data}/{file}", split=label, expected=count, skip_missing=True
+        )
+        splits[split] = Split(dataset, {"en": [file]})
+    corpus = {"path": splits["train"].dataset["ids"], "source": "en", "split": "train"}
     # Embedding is the cost on a CPU, so the small size has fewer sentences and sees them oftener.
-    return sections | {"training": {"epochs": 10}} if small else sections
+    small: Sections = {"training": {"epochs": 10}}
+    return Benchmark(
+        "msrvtt", data, corpus, ["en"], splits, small, small_sentences=8_000, small_items=400
+    )
 
 
-def _benchmark(
-    name: str, corpus: dict[str, Any], dataset: dict[str, Any], references: dict[str, str]
-) -> Sections:
-    methods, languages = ["paper", "base"], list(references)
-    entries = experiment_entries(name, corpus, methods, languages, dataset, references)
-    return entries | PAPER_LENGTHS
+def msrvtt_cn(data: str) -> Benchmark:
+    """A corpus only. Its own training split holds official test clips, which are left out."""
+    files = {
+        "en": "msrvtt10kcntrain.caption.txt",
+        "zh": "msrvtt10kcntrain_google_enc2zh.caption.txt",
+    }
+    corpus = {"path": data, "source": "en", "files": files}
+    corpus |= {"ids": _msrvtt_annotations(data, "train"), "split": "train"}
+    return Benchmark("msrvtt-cn", data, corpus, ["zh"], {})
 
 
-RECIPES: dict[str, Callable[[str, bool], Sections]] = {"flickr8k": flickr8k, "msrvtt": msrvtt}
+def _msrvtt_annotations(data: str, split: str) -> str:
+    """One file for all splits where there is one, and otherwise the official pair."""
+    if Path(data, "videodatainfo.json").is_file():
+        return "videodatainfo.json"
+    return f"{'test' if split == 'test' else 'train_val'}_videodatainfo.json"
+
+
+def vatex(data: str) -> Benchmark:
+    """The test split has no public Chinese captions, so the validation clips are divided."""
+    train, held_out = "vatex_training_v1.0.json", "vatex_validation_v1.0.json"
+    own_lists = any(Path(data, f"{split}_ids.txt").exists() for split in ("val", "test"))
+    samples = {"val": {"offset": 1_500}, "test": {"limit": 1_500}}
+    splits = {}
+    for split, count in zip(SPLITS, (25_006, 1_393, 1_500), strict=True):
+        file = train if split == "train" else held_out
+        ids = f"{split}_ids.txt" if own_lists and split != "train" else file
+        dataset = dataset_entry(
+            f"{data}/videos", f"{data}/{ids}", expected=count, skip_missing=True
+        )
+        if ids == held_out:
+            dataset |= samples[split] | {"seed": 0}
+        splits[split] = Split(dataset, {"en": [file], "zh": [file]})
+    # Of a clip's ten captions in each language, only the last five translate each other.
+    corpus = {"path": f"{data}/{train}", "source": "en", "numbers": [5, 6, 7, 8, 9]}
+    return Benchmark("vatex", data, corpus, ["zh"], splits, small_items=3_000)
+
+
+RECIPES: dict[str, Callable[[str], Benchmark]] = {
+    "flickr8k": flickr8k,
+    "multi30k": multi30k,
+    "msrvtt": msrvtt,
+    "msrvtt-cn": msrvtt_cn,
+    "coco": coco,
+    "flickr30k": flickr30k,
+    "vatex": vatex,
+}

@@ -1,7 +1,10 @@
 """A project's captions and scores, as Markdown."""
 
 import json
+import re
 from collections.abc import Sequence
+from statistics import fmean, stdev
+from typing import Any
 
 from .. import layout
 from ..errors import UserError
@@ -10,15 +13,42 @@ from ..params import Params
 METRICS = ("Bleu_1", "Bleu_4", "METEOR", "ROUGE_L", "CIDEr")
 
 
-def scores_table(params: Params) -> str:
-    rows = [["evaluation", *METRICS, "items"]]
-    for name in _finished(params):
+def scores_table(params: Params, columns: Sequence[str] | None = None) -> str:
+    """Evaluations whose names differ only in `-seed<n>` share a row: mean ± standard deviation."""
+    runs: dict[str, list[dict[str, Any]]] = {}
+    for name in (finished := _finished(params)):
         metrics = json.loads(layout.metrics(name).read_bytes())
-        scores = (f"{metrics[key]:.1f}" if key in metrics else "" for key in METRICS)
-        rows.append([name, *scores, str(metrics["items"])])
+        runs.setdefault(re.sub(r"-seed\d+(?=-|$)", "", name), []).append(metrics)
+    known = {k: v for own in runs.values() for metrics in own for k, v in metrics.items()}
+    scores = [key for key, value in known.items() if isinstance(value, float)]
+    if unknown := [key for key in columns or () if key not in scores]:
+        raise UserError(f"No evaluation has {', '.join(unknown)}; use: {', '.join(scores)}.")
+    columns = columns or [*METRICS, *(["SPICE"] if "SPICE" in scores else [])]
+
+    rows = [["evaluation", *columns, "items"]]
+    for name, own in runs.items():
+        label = name if len(own) == 1 else f"{name} ({len(own)} seeds)"
+        rows.append([label, *(_cell(own, key) for key in columns), str(own[0]["items"])])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     rows.insert(1, ["-" * width for width in widths])
-    return "\n".join(_table_row(row, widths) for row in rows)
+    table = "\n".join(_table_row(row, widths) for row in rows)
+    return "\n\n".join([table, *_late_translations(params, finished)])
+
+
+def _cell(runs: Sequence[dict[str, Any]], key: str) -> str:
+    if not all(key in metrics for metrics in runs):
+        return ""
+    values = [metrics[key] for metrics in runs]
+    return f"{fmean(values):.1f}" + (f" ± {stdev(values):.1f}" if len(values) > 1 else "")
+
+
+def _late_translations(params: Params, names: Sequence[str]) -> list[str]:
+    by_output = {entry.output: entry for entry in params.translations.values()}
+    return [
+        f"{name}: written in {entry.source}, and translated by {entry.name or entry.folder}."
+        for name in names
+        if (entry := by_output.get(layout.predictions(name).as_posix()))
+    ]
 
 
 def captions_list(params: Params, count: int) -> str:

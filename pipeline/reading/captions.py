@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
+from ..entries import Splits
 from ..errors import UserError
 from ..languages import require_script
 from .ids import MEDIA_SUFFIX, without_suffix
@@ -77,16 +78,18 @@ def in_language(captions: Captions, lang: str, path: Path) -> list[Row]:
     return rows
 
 
-def in_split(rows: list[Row], split: str | None, path: Path) -> list[Row]:
+def in_split(rows: list[Row], split: Splits, path: Path) -> list[Row]:
     if split is None:
         return rows
+    wanted = [name.lower() for name in ([split] if isinstance(split, str) else split)]
     splits = sorted({str(row.split) for row in rows if row.split})
-    if split.lower() not in map(str.lower, splits):
-        raise UserError(f"{path} has no split {split!r}; it has: {', '.join(splits) or 'none'}.")
-    return [row for row in rows if str(row.split).lower() == split.lower()]
+    for name in wanted:
+        if name not in map(str.lower, splits):
+            raise UserError(f"{path} has no split {name!r}; it has: {', '.join(splits) or 'none'}.")
+    return [row for row in rows if str(row.split).lower() in wanted]
 
 
-def read_items(path: Path, split: str | None, encoding: str) -> dict[ItemId, ItemId]:
+def read_items(path: Path, split: Splits, encoding: str) -> dict[ItemId, ItemId]:
     """The items in an annotation file or a list of ids: each id, and its file's name or id."""
     captions = read_captions(path, encoding)
     items: dict[ItemId, ItemId] = {}

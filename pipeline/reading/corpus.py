@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..entries import CorpusParams
 from ..errors import UserError, warn
-from ..params import CorpusParams
 from ..storage import text_hash
 from .captions import in_language, in_split, read_captions, read_items, require_same_length
 from .ids import IdIndex, without_suffix
@@ -21,13 +21,17 @@ def read_corpus(params: CorpusParams) -> Corpus:
     root = Path(params.path)
     paths, columns = _read_languages(root, params)
     source_path = paths[params.source]
-    rows = [row for row in in_split(columns[params.source], params.split, source_path) if row.text]
-    if params.ids:
-        listed = read_items(root / params.ids, None, params.encoding)
+    rows = [row for row in columns[params.source] if row.text]
+    if params.numbers:
+        rows = [row for row in rows if row.item is not None and row.number in params.numbers]
+    if not params.ids:
+        rows = in_split(rows, params.split, source_path)
+    else:
+        listed = read_items(root / params.ids, params.split, params.encoding)
         index = IdIndex(((item, item) for item in listed), params.ids)
         rows = [row for row in rows if row.item is not None and index.find(row.item) is not None]
     if not rows:
-        raise UserError(f"{source_path}: no sentence is left. Check the corpus's ids and split.")
+        raise UserError(f"{source_path}: no sentence is left. Check its ids, split and numbers.")
     rows = _sample(rows, params.limit)
 
     targets = {}

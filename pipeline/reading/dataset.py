@@ -2,13 +2,15 @@
 
 import os
 import re
+import sys
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from ..entries import NO_FILE, DatasetParams, ReferenceParams
 from ..errors import UserError, some_of, warn
-from ..params import NO_FILE, DatasetParams, ReferenceParams
+from ..storage import text_hash
 from .captions import in_language, read_captions, read_items, require_same_length
 from .ids import MEDIA_SUFFIX, IdIndex, without_suffix
 from .rows import ItemId, Row
@@ -30,6 +32,31 @@ def media_files(folder: Path) -> list[Path]:
 
 def list_dataset(params: DatasetParams) -> dict[ItemId, str]:
     """Each item's id, and its file's path within the media folder."""
+    found = _find_items(params)
+    chosen = sample_items(list(found), params.seed, params.limit, params.offset)
+    if not chosen:
+        raise UserError(
+            f"{params.media} has {len(found):,} of the data set's items, and its offset passes "
+            f"over {params.offset:,}. Lower the offset."
+        )
+    if params.expected:
+        print(
+            f"{params.media}: found {len(found):,} items and took {len(chosen):,}; "
+            f"the published split has {params.expected:,}.",
+            file=sys.stderr,
+        )
+    return {item: found[item] for item in chosen}
+
+
+def sample_items(
+    items: Sequence[ItemId], seed: int, limit: int | None, offset: int = 0
+) -> list[ItemId]:
+    """By hash, in the given order. A larger sample of the same seed holds the smaller one."""
+    chosen = set(sorted(items, key=lambda item: text_hash(f"{seed} {item}"))[offset:][:limit])
+    return [item for item in items if item in chosen]
+
+
+def _find_items(params: DatasetParams) -> dict[ItemId, str]:
     folder = Path(params.media)
     files = [path.relative_to(folder).as_posix() for path in media_files(folder)]
     if params.ids == NO_FILE:

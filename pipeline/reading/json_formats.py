@@ -1,4 +1,4 @@
-"""COCO, Karpathy, MSR-VTT and VATEX annotations, COCO results, and JSON Lines."""
+"""COCO, Karpathy, MSR-VTT and VATEX annotations, COCO results, JSON Lines, and stored corpora."""
 
 import json
 from collections.abc import Iterator
@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import UserError
+from ..storage import check_stamp
 from .columns import TEXT_COLUMNS, find_columns
 from .ids import without_suffix
 from .rows import Captions, ItemId, Row, clean
@@ -23,6 +24,8 @@ def read_json(path: Path, text: str) -> Captions:
     try:
         if isinstance(content, list):
             return Captions(name, list(_records(content)))
+        if content.get("format") in ("multicap-source", "multicap-targets"):
+            return Captions("a multicap corpus", list(_stored_corpus(content, path)))
         if "annotations" in content:
             return Captions("COCO", list(_coco(content)))
         if "videos" in content:
@@ -63,6 +66,14 @@ def _id(value: Any) -> ItemId:
     if not isinstance(value, str | int):
         raise TypeError(f"the id {value!r:.60} is neither text nor a whole number")
     return value
+
+
+def _stored_corpus(content: Any, path: Path) -> Iterator[Row]:
+    check_stamp(content, content["format"].removeprefix("multicap-"), path)
+    sentences = content["sentences"]
+    for lang, texts in ({content["lang"]: sentences} if "lang" in content else sentences).items():
+        for number, text in enumerate(texts, 1):
+            yield Row(_text(text), number=number, lang=lang)
 
 
 def _coco(content: Any) -> Iterator[Row]:

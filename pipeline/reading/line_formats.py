@@ -9,11 +9,11 @@ from .ids import MEDIA_SUFFIX
 from .rows import Captions, Row, clean
 from .tables import HEADER_SEARCH, SEPARATORS, TABLE_SUFFIXES, unquote
 
-# In order: Flickr's `1.jpg#0` and `1.jpg#zhb#0`; a file name; any one word before a tab.
+# In order: Flickr's `1.jpg#0` and `1.jpg#enc2zh#0`; a file name; any one word before a tab.
 _KEYED = [
     re.compile(rf'\s*"?{key}"?(?:{separator}(?P<text>.*))?')
     for key, separator in (
-        (r'(?P<item>[^\s#"]+)(?:#[a-z]+)?#(?P<number>\d+)', r"(?: *[\t,;|]|\s)"),
+        (r'(?P<item>[^\s#"]+)(?:#[a-z]\w*)?#(?P<number>\d+)', r"(?: *[\t,;|]|\s)"),
         (rf'(?P<item>[^\t,;|"]+?{MEDIA_SUFFIX})', r"(?: *[\t,;|]|\s)"),
         (r'(?P<item>[!#-~]+?)(?="?\t)', r"\t"),
     )

@@ -1,9 +1,10 @@
 """pycocoevalcap's metrics, times 100 as papers print them."""
 
+import math
 from collections.abc import Mapping, Sequence
 from itertools import islice
 
-from pycocoevalcap.bleu.bleu import Bleu
+from pycocoevalcap.bleu.bleu_scorer import BleuScorer
 from pycocoevalcap.cider.cider import Cider
 from pycocoevalcap.meteor.meteor import Meteor
 from pycocoevalcap.rouge.rouge import Rouge
@@ -11,6 +12,7 @@ from pycocoevalcap.rouge.rouge import Rouge
 from ..errors import UserError, some_of, warn
 from ..languages import primary
 from ..reading.rows import ItemId
+from .spice import spice_score
 from .words import has_java, to_words, tokenizer_name
 
 Words = dict[ItemId, list[str]]
@@ -22,11 +24,11 @@ def score(
     references: Mapping[ItemId, Sequence[str]],
     lang: str,
     meteor: bool = True,
+    spice: bool = False,
 ) -> Metrics:
     """`references` has an entry for each prediction."""
     truth, guesses = _tokenize(predictions, references, lang)
-    bleu = Bleu(4).compute_score(truth, guesses, verbose=0)[0]
-    values = {f"Bleu_{n}": value for n, value in enumerate(bleu, 1)}
+    values = _bleu(truth, guesses)
     if primary(lang) == "en":  # METEOR's stems, synonyms and paraphrases are English
         if not has_java():
             warn(
@@ -40,6 +42,10 @@ def score(
         values["CIDEr"] = Cider().compute_score(truth, guesses)[0]
     else:
         warn("There is no CIDEr for one item: it weighs words by how rare they are across items.")
+    if spice and primary(lang) == "en":
+        values["SPICE"] = spice_score(truth, guesses)
+    elif spice:
+        warn(f"There is no SPICE for {lang}: its parser reads English only.")
     metrics: Metrics = {name: round(100 * float(value), 2) for name, value in values.items()}
     return metrics | {"items": len(guesses), "tokenizer": tokenizer_name(lang)}
 
@@ -53,6 +59,18 @@ def _tokenize(
     if wordless := [item for item, texts in truth.items() if not texts]:
         raise UserError(f"The references of these items hold no words: {some_of(wordless)}.")
     return truth, {item: [next(words)] for item in predictions}
+
+
+def _bleu(truth: Words, guesses: Words) -> dict[str, float]:
+    """With the brevity penalty, as is usual, and without, as the Flickr8k-CN paper gives first."""
+    scorer = BleuScorer(n=4)
+    for item, (guess,) in guesses.items():
+        scorer += (guess, truth[item])
+    values = list(enumerate(scorer.compute_score(option="closest")[0], 1))
+    penalty = math.exp(min(0, 1 - scorer.reflen() / max(scorer.testlen(), 1)))
+    return {f"Bleu_{n}": value for n, value in values} | {
+        f"Bleu_{n}_no_bp": value / penalty if penalty else 0.0 for n, value in values
+    }
 
 
 def _meteor(truth: Words, guesses: Words) -> float:

@@ -1,6 +1,5 @@
 """Sentences to the lower-cased words, without punctuation, that the metrics compare."""
 
-import logging
 import subprocess
 from collections.abc import Sequence
 from functools import cache
@@ -11,10 +10,8 @@ from pycocoevalcap.tokenizer import ptbtokenizer
 
 from ..errors import UserError
 from ..languages import primary, tidy
+from ..text.segment import WORD, cut_chinese
 
-_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
-# A script without spaces is counted by characters; any other by words, hyphens included.
-_WORD = regex.compile(rf"(?V1)(?={_UNSPACED})\X|(?:[\w--{_UNSPACED}]|\b-\b)+")
 # As near to the Penn Treebank's rules as one expression gets: `man 's`, `do n't`, `3.5`.
 _ENGLISH_WORD = regex.compile(
     r"\w+?(?=n't\b)|n't\b|(?<=[\w ])'(?:s|re|ve|ll|d|m)\b|\d+(?:[.,:]\d+)+|\w+(?:[-/]\w+)*|[&$%#]"
@@ -39,12 +36,15 @@ def to_words(sentences: Sequence[str], lang: str) -> list[str]:
     """Each sentence as its words, joined by single spaces."""
     # The Java tools work by lines, so a line break of any kind would shift all that follows.
     lines = [" ".join(sentence.split()) for sentence in sentences]
-    name = tokenizer_name(lang)
-    if name == "ptb":
-        return _penn_treebank(lines)
-    if name == "jieba":
-        return _jieba(lines)
-    word = _ENGLISH_WORD if primary(lang) == "en" else _WORD
+    return _penn_treebank(lines) if tokenizer_name(lang) == "ptb" else plain_words(lines, lang)
+
+
+def plain_words(lines: Sequence[str], lang: str) -> list[str]:
+    """As `to_words`, but never with Java, so the same on every machine."""
+    if primary(lang) == "zh":
+        cut = (cut_chinese(tidy(line, "zh").lower()) for line in lines)
+        return [" ".join(word for word in words if regex.search(r"\w", word)) for words in cut]
+    word = _ENGLISH_WORD if primary(lang) == "en" else WORD
     return [" ".join(word.findall(line.lower().replace("\u2019", "'"))) for line in lines]
 
 
@@ -62,14 +62,4 @@ def _penn_treebank(lines: list[str]) -> list[str]:
     return [
         " ".join(word for word in line.split(" ") if word and word not in ptbtokenizer.PUNCTUATIONS)
         for line in output
-    ]
-
-
-def _jieba(lines: list[str]) -> list[str]:
-    import jieba
-
-    jieba.setLogLevel(logging.WARNING)
-    return [
-        " ".join(word for word in jieba.cut(tidy(line, "zh").lower()) if regex.search(r"\w", word))
-        for line in lines
     ]

@@ -1,14 +1,15 @@
-"""BERT's word pieces, cut down to those that the corpus uses.
+"""The pieces that a model writes: BERT's or whole words, and only those that its text uses.
 
 BERT's tokenizers do not round-trip: they lose case, accents and spacing, and unknown characters.
-So the tokenizer only says where to cut. A piece is the sentence's own text between two cuts, with
+So a tokenizer only says where to cut. A piece is the sentence's own text between two cuts, with
 the space before it, and a caption is its pieces joined.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 
 from tokenizers import Tokenizer
@@ -17,26 +18,45 @@ from .. import storage
 from ..errors import UserError
 from ..hub import hub_errors, hub_file
 from ..languages import CJK, tidy
+from .segment import word_starts
 
 END = 0  # ends a caption, and also starts one
+WORDS = "words"  # the name of the vocabulary of whole words
+MIN_WORD_COUNT = 5  # a rarer word is spelt out, so that no caption holds an unknown-word mark
+
+Texts = Mapping[str, Sequence[str]]  # by language
 
 
 @dataclass(frozen=True)
 class Vocabulary:
-    tokenizer: Tokenizer
+    tokenizer: Tokenizer | None  # None cuts between words
     pieces: list[str]  # by token id
     languages: dict[str, list[int]]  # the ids that each language uses, ascending from END
 
     @cached_property
-    def _ids(self) -> dict[str, int]:
-        return {piece: index for index, piece in enumerate(self.pieces)}
+    def _ids(self) -> dict[str, dict[str, int]]:
+        return {lang: {self.pieces[i]: i for i in ids} for lang, ids in self.languages.items()}
 
     def encode(self, sentences: Sequence[str], lang: str) -> list[list[int]]:
         """For the sentences that the vocabulary was built from."""
-        return [[self._ids[p] for p in pieces] for pieces in _cut(self.tokenizer, sentences, lang)]
+        ids = self._ids[lang]
+        return [
+            [ids[part] for piece in pieces for part in ([piece] if piece in ids else piece)]
+            for pieces in self._cut(sentences, lang)
+        ]
 
     def decode(self, ids: Iterable[int], lang: str) -> str:
         return tidy("".join(self.pieces[index] for index in ids), lang)
+
+    def extended(self, texts: Texts) -> "Vocabulary":
+        """With the pieces and languages of `texts` added. Those already here keep their numbers."""
+        used = {lang: self._used(sentences, lang) for lang, sentences in texts.items()}
+        pieces = [*self.pieces, *sorted(set().union(*used.values()) - set(self.pieces))]
+        languages = dict(self.languages)
+        for lang, own in used.items():
+            ids = (index for index, piece in enumerate(pieces) if piece in own)
+            languages[lang] = sorted({END, *self.languages.get(lang, ()), *ids})
+        return Vocabulary(self.tokenizer, pieces, languages)
 
     def save(self, path: Path) -> None:
         storage.save(
@@ -44,47 +64,48 @@ class Vocabulary:
             "vocabulary",
             pieces=self.pieces,
             languages=self.languages,
-            tokenizer=self.tokenizer.to_str(),
+            tokenizer=self.tokenizer and self.tokenizer.to_str(),
         )
 
     @classmethod
     def load(cls, path: Path) -> "Vocabulary":
         content = storage.load(path, "vocabulary")
-        return cls(
-            Tokenizer.from_str(content["tokenizer"]), content["pieces"], content["languages"]
-        )
+        tokenizer = content["tokenizer"] and Tokenizer.from_str(content["tokenizer"])
+        return cls(tokenizer, content["pieces"], content["languages"])
+
+    def _used(self, sentences: Sequence[str], lang: str) -> set[str]:
+        counts = Counter(chain.from_iterable(self._cut(sentences, lang)))
+        least = 1 if self.tokenizer else MIN_WORD_COUNT
+        return {part for piece, n in counts.items() for part in ([piece] if n >= least else piece)}
+
+    def _cut(self, sentences: Sequence[str], lang: str) -> Iterable[list[str]]:
+        for sentence in sentences:
+            text = tidy(sentence, lang)
+            if text and not CJK.match(text):
+                text = f" {text}"  # so that a first word is the same piece as anywhere else
+            if self.tokenizer:
+                offsets = self.tokenizer.encode(text, add_special_tokens=False).offsets
+                starts = [start for start, _ in offsets]
+            else:
+                starts = word_starts(text, lang)
+            cuts = {start - (text[start - 1] == " ") for start in starts if start > 0}
+            yield [text[start:end] for start, end in pairwise(sorted(cuts | {0, len(text)}))]
 
 
-def build_vocabulary(
-    name: str, targets: Mapping[str, Sequence[str]], languages: Sequence[str]
-) -> Vocabulary:
-    """`name` is the hub name or folder of a model with a tokenizer.json."""
+def build_vocabulary(name: str, targets: Texts, languages: Sequence[str]) -> Vocabulary:
+    """`name` is `words`, or the hub name or folder of a model with a tokenizer.json."""
     if missing := [lang for lang in languages if lang not in targets]:
         raise UserError(
             f"The model's languages include {', '.join(missing)}, but its corpus has only: "
             f"{', '.join(targets)}."
         )
+    tokenizer = None if name == WORDS else _load_tokenizer(name)
+    return Vocabulary(tokenizer, [""], {}).extended({lang: targets[lang] for lang in languages})
+
+
+def _load_tokenizer(name: str) -> Tokenizer:
     with hub_errors(name):
         tokenizer = Tokenizer.from_buffer(hub_file(name, "tokenizer.json").read_bytes())
     tokenizer.no_truncation()
     tokenizer.no_padding()
-    used = {
-        lang: {piece for pieces in _cut(tokenizer, targets[lang], lang) for piece in pieces}
-        for lang in languages
-    }
-    pieces = ["", *sorted(set().union(*used.values()))]
-    ids = {
-        lang: [END, *(index for index, piece in enumerate(pieces) if piece in own)]
-        for lang, own in used.items()
-    }
-    return Vocabulary(tokenizer, pieces, ids)
-
-
-def _cut(tokenizer: Tokenizer, sentences: Sequence[str], lang: str) -> Iterable[list[str]]:
-    for sentence in sentences:
-        text = tidy(sentence, lang)
-        if text and not CJK.match(text):
-            text = f" {text}"  # so that a first word is the same piece as anywhere else
-        offsets = tokenizer.encode(text, add_special_tokens=False).offsets
-        cuts = {start - (text[start - 1] == " ") for start, _ in offsets if start > 0}
-        yield [text[start:end] for start, end in pairwise(sorted(cuts | {0, len(text)}))]
+    return tokenizer

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,13 @@ from ..errors import warn
 from ..storage import atomic, file_hash, stamp, text_hash
 
 Curve = list[dict[str, float]]
+
+
+@dataclass
+class Progress:
+    epochs: int = 0
+    curve: Curve = field(default_factory=list)
+    best: dict[str, torch.Tensor] = field(default_factory=dict)  # weights, by validation
 
 
 def fingerprint(inputs: Sequence[Path], settings: Sequence[object]) -> str:
@@ -29,37 +36,36 @@ class Checkpoint:
     fingerprint: str  # another run's checkpoint is passed over
 
     def save(
-        self, decoder: torch.nn.Module, optimizer: torch.optim.Optimizer, epochs: int, curve: Curve
+        self, decoder: torch.nn.Module, optimizer: torch.optim.Optimizer, progress: Progress
     ) -> None:
         tensors = {f"decoder/{name}": value for name, value in decoder.state_dict().items()}
+        tensors |= {f"best/{name}": value for name, value in progress.best.items()}
         for index, state in optimizer.state_dict()["state"].items():
             tensors |= {f"{index}/{name}": value for name, value in state.items()}
-        progress = json.dumps({"run": self._run(), "epochs": epochs, "curve": curve})
+        done = json.dumps({"run": self._run(), "epochs": progress.epochs, "curve": progress.curve})
         with atomic(self.path) as scratch:
-            save_file({k: v.cpu() for k, v in tensors.items()}, scratch, {"progress": progress})
+            save_file({k: v.cpu() for k, v in tensors.items()}, scratch, {"progress": done})
 
-    def restore(
-        self, decoder: torch.nn.Module, optimizer: torch.optim.Optimizer
-    ) -> tuple[int, Curve]:
-        """Returns the epochs already done, and their loss curve."""
+    def restore(self, decoder: torch.nn.Module, optimizer: torch.optim.Optimizer) -> Progress:
         if not self.path.exists():
-            return 0, []
+            return Progress()
         try:
             with safe_open(self.path, "pt") as file:
                 progress = json.loads(file.metadata()["progress"])
         except SafetensorError:
             warn(f"{self.path} is damaged, so training starts over.")
-            return 0, []
+            return Progress()
         if progress["run"] != self._run():
-            return 0, []
+            return Progress()
         groups: dict[str, dict[str, torch.Tensor]] = {}
         for key, value in load_file(self.path).items():
             group, name = key.split("/")
             groups.setdefault(group, {})[name] = value.clone()  # lets go of the mapped file
         decoder.load_state_dict(groups.pop("decoder"))
+        best = groups.pop("best", {})
         state = {int(index): values for index, values in groups.items()}
         optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
-        return progress["epochs"], progress["curve"]
+        return Progress(progress["epochs"], progress["curve"], best)
 
     def _run(self) -> dict[str, Any]:
         return stamp("checkpoint") | {"fingerprint": self.fingerprint}

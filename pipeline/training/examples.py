@@ -1,6 +1,6 @@
 """Training examples, and batches of one language and like length."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import torch
@@ -17,6 +17,7 @@ POOL = 20  # batches sorted together: enough to save padding, few enough to stay
 class Examples:
     """Every caption of one language."""
 
+    lang: int  # its row in the language embedding
     rows: Tensor  # [examples]: the row of each one's input feature
     tokens: Tensor  # [examples, longest + 1]: the caption, END, then IGNORE
     ids: Tensor  # the language's token ids, ascending
@@ -34,28 +35,34 @@ def make_examples(
     vocabulary: Vocabulary, targets: Mapping[str, Sequence[str]], rows: Sequence[int], limit: int
 ) -> list[Examples]:
     """One entry per language. `targets[lang][i]` describes the feature in row `rows[i]`."""
-    examples = []
-    for lang, ids in vocabulary.languages.items():
-        present = [i for i, text in enumerate(targets[lang]) if text]
-        encoded = vocabulary.encode([targets[lang][i] for i in present], lang)
-        if cut := sum(len(tokens) > limit for tokens in encoded):
-            warn(f"{cut:,} {lang} sentences are cut to training.max_length, {limit} tokens.")
-        # A cut sentence gets no END, or the model would learn to stop in the middle of one.
-        encoded = [tokens[:limit] if len(tokens) > limit else [*tokens, END] for tokens in encoded]
-        width = max(map(len, encoded))
-        padded = [tokens + [IGNORE] * (width - len(tokens)) for tokens in encoded]
-        examples.append(
-            Examples(
-                torch.tensor([rows[i] for i in present]),
-                torch.tensor(padded, dtype=torch.int32),
-                torch.tensor(ids),
-            )
-        )
-    return examples
+    return [
+        language_examples(vocabulary, lang, zip(rows, targets[lang], strict=True), limit)
+        for lang in vocabulary.languages
+    ]
+
+
+def language_examples(
+    vocabulary: Vocabulary, lang: str, captions: Iterable[tuple[int, str]], limit: int
+) -> Examples:
+    """`captions` pairs a feature's row with its text. Blank ones are passed over."""
+    rows, texts = zip(*((row, text) for row, text in captions if text), strict=True)
+    encoded = vocabulary.encode(texts, lang)
+    if cut := sum(len(tokens) > limit for tokens in encoded):
+        warn(f"{cut:,} {lang} sentences are cut to training.max_length, {limit} tokens.")
+    # A cut sentence gets no END, or the model would learn to stop in the middle of one.
+    encoded = [tokens[:limit] if len(tokens) > limit else [*tokens, END] for tokens in encoded]
+    width = max(map(len, encoded))
+    padded = [tokens + [IGNORE] * (width - len(tokens)) for tokens in encoded]
+    return Examples(
+        list(vocabulary.languages).index(lang),
+        torch.tensor(rows),
+        torch.tensor(padded, dtype=torch.int32),
+        torch.tensor(vocabulary.languages[lang]),
+    )
 
 
 def shuffled_batches(examples: Sequence[Examples], size: int) -> list[tuple[int, Tensor]]:
-    """One epoch: each batch's language, and the numbers of its examples."""
+    """One epoch: each batch's place in `examples`, and the numbers of its own."""
     batches = []
     for lang, own in enumerate(examples):
         lengths = (own.tokens != IGNORE).sum(dim=1)

@@ -10,7 +10,7 @@ from torch import Tensor
 from ..encoding.features import MEDIA_PREPROCESSING, Features
 from ..errors import UserError
 from ..hardware import detect_hardware
-from ..models.decoder import Decoder
+from ..models.kinds import make_decoder
 from ..models.model import Model
 from ..models.prompts import nearest_concepts
 from ..settings import Architecture, Decoding, Method, Training
@@ -54,7 +54,7 @@ def train_from_text(
     kept = len(data.concepts.ids) if method.prompts else 0
     torch.manual_seed(training.seed)
     model = Model(
-        Decoder(shape, width, len(data.vocabulary.pieces), len(data.vocabulary.languages)),
+        make_decoder(shape, width, data.vocabulary),
         data.vocabulary,
         [str(concept) for concept in data.concepts.ids[:kept]],
         torch.from_numpy(data.concepts.vectors[:kept]).reshape(kept, width),

@@ -12,9 +12,9 @@ from tqdm import tqdm
 
 from ..errors import UserError
 from ..hardware import Hardware
-from ..models.decoder import Decoder
+from ..models.kinds import AnyDecoder
 from ..settings import Training
-from .checkpoint import Checkpoint, Curve
+from .checkpoint import Checkpoint, Curve, Progress
 from .examples import IGNORE, Examples, shuffled_batches
 
 # From feature rows [batch] to features [batch, frames, d] and prompts [batch, K, d].
@@ -23,42 +23,33 @@ POINTS_PER_EPOCH = 10  # of the loss curve
 
 
 def fit(
-    decoder: Decoder,
+    decoder: AnyDecoder,
     examples: Sequence[Examples],
     inputs: Inputs,
     training: Training,
     hardware: Hardware,
     checkpoint: Checkpoint,
+    validate: Callable[[], float] | None = None,
 ) -> Curve:
-    device = hardware.device
-    decoder.to(device).train()
+    """Leaves the decoder at its last epoch or, with `validate`, at the one of highest CIDEr."""
+    decoder.to(hardware.device)
     optimizer = _optimizer(decoder, training)
-    done, curve = checkpoint.restore(decoder, optimizer)
-    if done:
-        print(f"Resuming after epoch {done}.", file=sys.stderr)
+    progress = checkpoint.restore(decoder, optimizer)
+    if progress.epochs:
+        print(f"Resuming after epoch {progress.epochs}.", file=sys.stderr)
     per_epoch = sum(math.ceil(len(own.rows) / training.batch_size) for own in examples)
-    total, step = per_epoch * training.epochs, per_epoch * done
-    ids = [own.ids.to(device) for own in examples]
+    total, step = per_epoch * training.epochs, per_epoch * progress.epochs
 
     with tqdm(desc=f"train ({hardware})", total=total, initial=step, mininterval=1) as bar:
-        for epoch in range(done, training.epochs):
+        for epoch in range(progress.epochs + 1, training.epochs + 1):
             # Each epoch has its own seed, so a checkpoint needs no generator state.
-            torch.manual_seed(training.seed * 100_003 + epoch + 1)
+            torch.manual_seed(training.seed * 100_003 + epoch)
+            decoder.train()
             losses = []
-            for lang, chosen in shuffled_batches(examples, training.batch_size):
+            for index, chosen in shuffled_batches(examples, training.batch_size):
                 for group in optimizer.param_groups:
                     group["lr"] = learning_rate(training, step, total)
-                tokens, targets = (part.to(device) for part in examples[lang].batch(chosen))
-                features, prompts = inputs(examples[lang].rows[chosen])
-                with hardware.autocast():
-                    hidden = decoder(tokens, decoder.start(features, prompts, lang))
-                    logits = F.linear(hidden.flatten(0, 1), *decoder.output_layer(ids[lang]))
-                loss = F.cross_entropy(  # Eq. 3
-                    logits.float(),
-                    targets.flatten(),
-                    ignore_index=IGNORE,
-                    label_smoothing=training.label_smoothing,
-                )
+                loss = _loss(decoder, examples[index], chosen, inputs, training, hardware)
                 optimizer.zero_grad()
                 loss.backward()
                 torch.nn.utils.clip_grad_norm_(decoder.parameters(), 1.0)
@@ -66,13 +57,47 @@ def fit(
                 losses.append(loss.detach())
                 step += 1
                 if len(losses) >= per_epoch / POINTS_PER_EPOCH or step % per_epoch == 0:
-                    curve.append({"step": step, "loss": _mean_loss(losses, step)})
-                    bar.set_postfix(epoch=epoch + 1, loss=curve[-1]["loss"], refresh=False)
+                    progress.curve.append({"step": step, "loss": _mean_loss(losses, step)})
+                    bar.set_postfix(epoch=epoch, loss=progress.curve[-1]["loss"], refresh=False)
                     losses = []
                 bar.update()
-            checkpoint.save(decoder, optimizer, epoch + 1, curve)
+            if validate:
+                _keep_if_best(decoder.eval(), validate(), progress)
+            progress.epochs = epoch
+            checkpoint.save(decoder, optimizer, progress)
+    if progress.best:
+        decoder.load_state_dict(progress.best)
     decoder.cpu().eval()
-    return curve
+    return progress.curve
+
+
+def _loss(
+    decoder: AnyDecoder,
+    examples: Examples,
+    chosen: Tensor,
+    inputs: Inputs,
+    training: Training,
+    hardware: Hardware,
+) -> Tensor:
+    """Eq. 3."""
+    tokens, targets = (part.to(hardware.device) for part in examples.batch(chosen))
+    features, prompts = inputs(examples.rows[chosen])
+    with hardware.autocast():
+        hidden = decoder(tokens, decoder.start(features, prompts, examples.lang))
+        output_layer = decoder.output_layer(examples.ids.to(hardware.device))
+        logits = F.linear(hidden.flatten(0, 1), *output_layer)
+    return F.cross_entropy(
+        logits.float(),
+        targets.flatten(),
+        ignore_index=IGNORE,
+        label_smoothing=training.label_smoothing,
+    )
+
+
+def _keep_if_best(decoder: AnyDecoder, cider: float, progress: Progress) -> None:
+    if all(cider > point["CIDEr"] for point in progress.curve if "CIDEr" in point):
+        progress.best = {k: v.to("cpu", copy=True) for k, v in decoder.state_dict().items()}
+    progress.curve[-1]["CIDEr"] = cider
 
 
 def learning_rate(training: Training, step: int, total: int) -> float:
@@ -84,7 +109,7 @@ def learning_rate(training: Training, step: int, total: int) -> float:
     return training.learning_rate
 
 
-def _optimizer(decoder: Decoder, training: Training) -> torch.optim.Optimizer:
+def _optimizer(decoder: AnyDecoder, training: Training) -> torch.optim.Optimizer:
     matrices = [p for p in decoder.parameters() if p.ndim > 1]
     vectors = [p for p in decoder.parameters() if p.ndim == 1]  # biases and norms: no decay
     groups: list[dict[str, Any]] = [{"params": matrices}, {"params": vectors, "weight_decay": 0.0}]

@@ -1,0 +1,93 @@
+"""Training on pictures with captions: CapCLIP and NIC from scratch, or fine-tuning a model."""
+
+from dataclasses import replace
+from functools import partial
+from statistics import fmean
+
+import torch
+from pycocoevalcap.cider.cider import Cider
+from torch import Tensor
+
+from ..decoding.predict import predict
+from ..encoding.features import MEDIA_PREPROCESSING
+from ..encoding.pairs import Pairs
+from ..errors import UserError
+from ..hardware import Hardware, detect_hardware
+from ..models.kinds import grown, make_decoder
+from ..models.model import Model
+from ..models.prompts import nearest_concepts
+from ..scoring.words import plain_words
+from ..settings import NO_METHOD, Architecture, Decoding, Training
+from ..text.vocabulary import Vocabulary
+from .checkpoint import Checkpoint, Curve
+from .examples import language_examples
+from .loop import fit
+
+
+def train_from_pairs(
+    pairs: Pairs,
+    validation: Pairs | None,
+    vocabulary: Vocabulary,
+    start: Model | Architecture,
+    training: Training,
+    decoding: Decoding,
+    checkpoint: Checkpoint,
+) -> tuple[Model, Curve]:
+    """A model to `start` from keeps its concept prompts. Nothing is augmented."""
+    if validation and len(validation.features.ids) < 2:
+        raise UserError("Validation needs two pictures or more: CIDEr is 0 for one.")
+    torch.manual_seed(training.seed)
+    model = _initial_model(pairs, vocabulary, start, decoding)
+    examples = [
+        language_examples(
+            vocabulary,
+            lang,
+            ((row, text) for row, texts in enumerate(items) for text in texts),
+            training.max_length,
+        )
+        for lang, items in pairs.captions.items()
+    ]
+    hardware = detect_hardware()
+    concepts = model.concept_features.to(hardware.device, torch.float32)
+    vectors = torch.from_numpy(pairs.features.vectors)
+    counts = torch.from_numpy(pairs.features.counts).long()
+    # A picture among videos is repeated for each frame, which attention cannot tell from one key.
+    frames = torch.arange(int(counts.max())) % counts[:, None]
+    frame_rows = (counts.cumsum(0) - counts)[:, None] + frames  # [items, frames]
+
+    def inputs(rows: Tensor) -> tuple[Tensor, Tensor]:
+        features = vectors[frame_rows[rows]].to(concepts)  # [batch, frames, d]
+        return features, concepts[nearest_concepts(features, concepts, model.prompts)]
+
+    validate = partial(validation_cider, model, validation, hardware) if validation else None
+    return model, fit(model.decoder, examples, inputs, training, hardware, checkpoint, validate)
+
+
+def _initial_model(
+    pairs: Pairs, vocabulary: Vocabulary, start: Model | Architecture, decoding: Decoding
+) -> Model:
+    width = pairs.features.vectors.shape[1]
+    if isinstance(start, Model):
+        decoder = grown(start.decoder, width, vocabulary)
+        return replace(start, decoder=decoder, vocabulary=vocabulary, decoding=decoding)
+    return Model(
+        make_decoder(start, width, vocabulary),
+        vocabulary,
+        [],
+        torch.zeros(0, width, dtype=torch.float16),
+        NO_METHOD,
+        decoding,
+        pairs.features.backbone,
+        MEDIA_PREPROCESSING,
+    )
+
+
+def validation_cider(model: Model, validation: Pairs, hardware: Hardware) -> float:
+    """The mean over the languages that the two share."""
+    scores = []
+    for lang in [lang for lang in validation.captions if lang in model.languages]:
+        found = predict(model, validation.features.per_item(), lang, model.decoding, hardware)
+        guesses = [plain_words([prediction.caption], lang) for prediction in found]
+        truth = [plain_words(texts, lang) for texts in validation.captions[lang]]
+        scores.append(Cider().compute_score(dict(enumerate(truth)), dict(enumerate(guesses)))[0])
+    return round(100 * fmean(scores), 2)

@@ -1,0 +1,1 @@
+"""Machine translation of a corpus before training, or of captions after it."""

@@ -1,0 +1,23 @@
+"""Build the vocabulary of a model that learns from pairs, or extend that of its start."""
+
+from pathlib import Path
+
+from pipeline import layout
+from pipeline.encoding.pairs import load_pairs
+from pipeline.params import Params
+from pipeline.stage import run_stage
+from pipeline.text.vocabulary import Vocabulary, build_vocabulary
+
+
+def main(params: Params, name: str) -> None:
+    entry = params.paired_models[name]
+    texts = load_pairs(layout.pairs(entry.pairs)).texts
+    if entry.vocabulary:
+        vocabulary = build_vocabulary(entry.vocabulary, texts, list(texts))
+    else:
+        vocabulary = Vocabulary.load(Path(entry.start, "vocabulary.json")).extended(texts)
+    vocabulary.save(layout.vocabulary(name))
+
+
+if __name__ == "__main__":
+    run_stage(main)

@@ -1,0 +1,93 @@
+"""The translate stage's files and its translators of transformers."""
+
+import json
+
+import pytest
+import torch
+import transformers
+
+from multicap import UserError
+from multicap.entries import NO_FILE, CorpusParams, TranslationParams
+from multicap.reading.corpus import read_corpus
+from multicap.translation import seq2seq
+from multicap.translation.translate import translate_file
+
+T5 = "google-t5/t5-small"
+
+
+@pytest.fixture
+def translate(tmp_path):
+    def run(path, **options):
+        output = tmp_path / "translated.json"
+        entry = {"input": str(path), "output": str(output), "source": "en", "target": "de"}
+        translate_file(TranslationParams(**entry | {"name": T5, "folder": NO_FILE} | options))
+        return output
+
+    return run
+
+
+def test_a_corpus_gains_a_language_and_keeps_its_others_and_their_alignment(translate, write):
+    table = "en,fr\nA very large brown dog runs.,Un chien.\n,Rien.\nA cat.,\nA cat.,Un chat.\n"
+    output = translate(write("corpus.csv", table))
+    corpus = read_corpus(CorpusParams(path=str(output), source="en")).targets
+    assert corpus["fr"] == ["Un chien.", "", "Un chat."]
+    assert "Hund" in corpus["de"][0]
+    assert corpus["de"][1:] == ["Eine Katze."] * 2
+
+
+def test_captions_with_ids_keep_them(translate, write):
+    results = [{"image_id": 7, "caption": "A cat."}, {"image_id": "b", "caption": ""}]
+    output = translate(write("results.json", json.dumps(results)), target="fr")
+    assert json.loads(output.read_bytes()) == [
+        {"image_id": 7, "caption": "Un chat."},
+        {"image_id": "b", "caption": ""},
+    ]
+
+
+def test_t5_is_not_asked_for_a_language_that_it_lacks(translate, write):
+    with pytest.raises(UserError, match="does not translate en to zh; it knows: en to de"):
+        translate(write("a.txt", "A cat."), target="zh")
+
+
+def test_a_model_that_is_no_translator_is_named(translate, write, siglip):
+    with pytest.raises(UserError, match="Cannot load the pretrained model"):
+        translate(write("a.txt", "A cat."), name=None, folder=str(siglip))
+
+
+def test_a_multilingual_translator_is_told_both_languages(translate, write, tmp_path, monkeypatch):
+    letters = ["<s>", "<pad>", "</s>", "<unk>", *"▁abct."]
+    tokenizer = transformers.NllbTokenizer(vocab={c: i for i, c in enumerate(letters)}, merges=[])
+    sizes = {"d_model": 16, "encoder_layers": 1, "decoder_layers": 1}
+    sizes |= {"encoder_ffn_dim": 16, "decoder_ffn_dim": 16, "vocab_size": len(tokenizer)}
+    torch.manual_seed(0)
+    model = transformers.M2M100ForConditionalGeneration(transformers.M2M100Config(**sizes))
+    for part in (tokenizer, model):
+        part.save_pretrained(tmp_path / "nllb")
+    options = {"name": None, "folder": str(tmp_path / "nllb")}
+    with pytest.raises(UserError, match="has no language 'en'"):
+        translate(write("a.txt", "a cat."), **options)
+
+    generate, seen = type(model).generate, []
+
+    def watched(self, **inputs):
+        output = generate(self, **inputs)
+        seen.extend(tokenizer.convert_ids_to_tokens([inputs["input_ids"][0, 0], output[0, 1]]))
+        return torch.tensor([tokenizer("cab")["input_ids"]])
+
+    monkeypatch.setattr(type(model), "generate", watched)
+    translate(write("a.txt", "a cat."), codes=["fra_Latn", "deu_Latn"], **options)
+    assert seen == ["fra_Latn", "deu_Latn"]
+
+
+def test_a_sentence_past_the_limit_is_cut_and_counted(translate, write, monkeypatch, capsys):
+    monkeypatch.setattr(seq2seq, "MAX_TOKENS", 12)
+    translate(write("a.txt", "A cat.\nA dog runs and runs and runs and runs."), beam_size=1)
+    assert "1 sentences are cut to 12 tokens" in capsys.readouterr().err
+
+
+def test_init_adds_a_language_by_translation(init, write):
+    write("text.txt", "A dog runs.\n")
+    params = init("--corpus", "text.txt", "--translate", "DE", T5)
+    model, entry = params.models["paper"], params.translations["translated"]
+    assert (model.languages, params.corpora[model.corpus].path) == (["en", "de"], entry.output)
+    assert (entry.input, entry.name) == ("data/corpora/own/targets.json", T5)
