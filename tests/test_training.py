@@ -24,6 +24,7 @@ from multicap.training.checkpoint import Checkpoint
 from multicap.training.examples import IGNORE, make_examples, shuffled_batches
 from multicap.training.from_text import TextData, train_from_text
 from multicap.training.loop import learning_rate
+from multicap.training.loss import cross_entropy
 
 PAPER = Method(prompts=3, neighbours=2, noise=0.05)
 BASE = Method(prompts=0, neighbours=1, noise=0.0)
@@ -97,6 +98,16 @@ def test_training_in_bfloat16_follows_float32(train, monkeypatch):
     expected = train(fingerprint="float32")[1][-1]["loss"]
     monkeypatch.setenv("MULTICAP_PRECISION", "bfloat16")
     assert train(fingerprint="bfloat16")[1][-1]["loss"] == pytest.approx(expected, rel=0.05)
+
+
+@pytest.mark.parametrize("smoothing", [0.0, 0.1])
+def test_the_loss_and_its_gradient_equal_torchs(smoothing):
+    torch.manual_seed(0)
+    logits, targets = (9 * torch.randn(7, 50)).requires_grad_(), torch.randint(50, (7,))
+    ours = cross_entropy(logits, targets, smoothing)
+    plain = F.cross_entropy(logits, targets, label_smoothing=smoothing)
+    torch.testing.assert_close(ours, plain)
+    torch.testing.assert_close(*(torch.autograd.grad(3 * loss, logits) for loss in (ours, plain)))
 
 
 def test_divergence_is_reported(train):

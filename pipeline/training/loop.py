@@ -16,6 +16,7 @@ from ..models.kinds import AnyDecoder
 from ..settings import Training
 from .checkpoint import Checkpoint, Curve, Progress
 from .examples import IGNORE, Examples, shuffled_batches
+from .loss import cross_entropy
 
 # From feature rows [batch] to features [batch, frames, d] and prompts [batch, K, d].
 Inputs = Callable[[Tensor], tuple[Tensor, Tensor]]
@@ -79,19 +80,15 @@ def _loss(
     training: Training,
     hardware: Hardware,
 ) -> Tensor:
-    """Eq. 3."""
-    tokens, targets = (part.to(hardware.device) for part in examples.batch(chosen))
+    device = hardware.device
+    tokens, targets = examples.batch(chosen)
+    scored = (targets.flatten() != IGNORE).nonzero()[:, 0]  # here, so that a GPU need not wait
     features, prompts = inputs(examples.rows[chosen])
     with hardware.autocast():
-        hidden = decoder(tokens, decoder.start(features, prompts, examples.lang))
-        output_layer = decoder.output_layer(examples.ids.to(hardware.device))
-        logits = F.linear(hidden.flatten(0, 1), *output_layer)
-    return F.cross_entropy(
-        logits.float(),
-        targets.flatten(),
-        ignore_index=IGNORE,
-        label_smoothing=training.label_smoothing,
-    )
+        hidden = decoder(tokens.to(device), decoder.start(features, prompts, examples.lang))
+        hidden = hidden.flatten(0, 1).index_select(0, scored.to(device))
+        logits = F.linear(hidden, *decoder.output_layer(examples.ids.to(device)))
+    return cross_entropy(logits, targets.flatten()[scored].to(device), training.label_smoothing)
 
 
 def _keep_if_best(decoder: AnyDecoder, cider: float, progress: Progress) -> None:
