@@ -30,7 +30,8 @@ corpora:
 
 # Machine translation. Captions with ids become COCO results. Any others, such as a corpus's
 # data/corpora/<entry>/targets.json, become a file with one more language, for a corpus's `path`.
-#   input, output   a file of captions, and the JSON file to write
+#   input           a file of captions
+#   output          data/translations/<name>.json, or an evaluation's predictions.json
 #   source, target  languages
 #   name            a sequence-to-sequence model of transformers on the hub, or null with a folder
 #   folder          such a model or a multicap model, or data/none with a name

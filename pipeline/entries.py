@@ -1,6 +1,7 @@
 """The schema of each kind of entry in params.yaml, whose comments explain the keys."""
 
 import codecs
+import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, NonNegativeInt, PositiveInt, model_validator
@@ -26,6 +27,13 @@ def _known_encoding(name: str) -> str:
     except LookupError as error:
         raise ValueError(str(error)) from error
     return name
+
+
+def _translation_output(path: str) -> str:
+    # DVC deletes a stage's output before it runs, so this must never be a file of the user's.
+    if not re.fullmatch(r"data/(translations/[\w-]+|results/[\w-]+/predictions)\.json", path):
+        raise ValueError("use data/translations/NAME.json or data/results/NAME/predictions.json")
+    return path
 
 
 def _distinct(languages: list[str]) -> list[str]:
@@ -61,7 +69,7 @@ class CorpusParams(Section):
 
 class TranslationParams(Section):
     input: str
-    output: str
+    output: Annotated[str, AfterValidator(_translation_output)]
     source: Language
     target: Language
     name: str | None

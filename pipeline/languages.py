@@ -32,10 +32,14 @@ def primary(lang: str) -> str:
     return lang.split("-")[0]
 
 
-def require_script(sentences: Sequence[str], lang: str, path: Path) -> None:
+def fits_script(sentences: Sequence[str], lang: str) -> bool:
     """English is the default, and tools for it turn other scripts into plausible nonsense."""
     letters = [char for sentence in sentences[:1000] for char in sentence if char.isalpha()]
-    if primary(lang) == "en" and 2 * sum(map(str.isascii, letters)) < len(letters):
+    return primary(lang) != "en" or 2 * sum(map(str.isascii, letters)) >= len(letters)
+
+
+def require_script(sentences: Sequence[str], lang: str, path: Path) -> None:
+    if not fits_script(sentences, lang):
         raise UserError(f"{path} is not English. Name its language, with --lang or in params.yaml.")
 
 

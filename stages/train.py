@@ -22,13 +22,15 @@ def main(params: Params, name: str) -> None:
         neighbours := layout.neighbours(name),
         concepts := layout.features("concepts", entry.concepts),
     )
+    corpus = storage.load(source, "source")
     data = TextData(
-        storage.load(source, "source")["sentences"],
+        corpus["sentences"],
         storage.load(targets, "targets")["sentences"],
         Vocabulary.load(vocabulary),
         load_features(captions),
         load_neighbours(neighbours),
         load_features(concepts),
+        corpus["lang"],
     )
     require_same_backbone({captions: data.captions.backbone, concepts: data.concepts.backbone})
     settings = method, params.decoder.but(entry.decoder), params.training.but(entry.training)

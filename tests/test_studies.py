@@ -87,7 +87,7 @@ def test_results_gives_seeds_one_row_and_names_the_late_translator(flickr, cli, 
         path = flickr.project / f"data/results/tuned-2-seed{seed}-en/metrics.json"
         path.write_text(json.dumps(json.loads(path.read_text()) | {"CIDEr": cider}))
     output = cli("results", "--metrics", "CIDEr", "Bleu_1_no_bp")[1]
-    assert re.search(r"\| tuned-2-en \(3 seeds\) +\| 20.0 ± 10.0 ", output)
+    assert re.search(r"\| tuned-2-en \(seeds: 3\) +\| 20.0 ± 10.0 ", output)
     assert "lt-nic-zh: written in en, and translated by data/models/paper." in output
     assert "No evaluation has cider; use: Bleu_1" in cli("results", "--metrics", "cider")[0]
 
@@ -100,8 +100,19 @@ def test_caption_takes_text(flickr, cli):
     assert (status, [result["text"] for result in results]) == (0, sentences)
     assert list(results[0]) == ["text", "lang", "caption", "concepts"]
     assert re.fullmatch("一只.色的.站在..里。", results[0]["caption"])
-    with pytest.raises(UserError, match="Sentence 2 is empty"):
-        Captioner.load(model).caption_text(["A dog.", " "])
+
+
+@pytest.mark.parametrize(
+    ("model", "sentences", "message"),
+    [
+        ("paper", ["A dog.", " "], "Sentence 2 is empty"),
+        ("paper", "一只狗。", "reads English"),
+        ("nic", "A dog.", "cannot read text"),
+    ],
+)
+def test_text_that_a_model_cannot_read_is_refused(model, sentences, message, flickr):
+    with pytest.raises(UserError, match=message):
+        Captioner.load(flickr.project / "data/models" / model).caption_text(sentences)
 
 
 def test_supervised_learns_from_videos(tmp_path, bert, siglip):

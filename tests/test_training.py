@@ -48,7 +48,7 @@ def train(vocabulary, tmp_path):
     def run(method=PAPER, fingerprint="run", **training):
         captions, concepts = random_features(TARGETS["en"], 0), random_features(list("abcde"), 1)
         neighbours = find_neighbours(captions.vectors, method.neighbours)
-        data = TextData(TARGETS["en"], TARGETS, vocabulary, captions, neighbours, concepts)
+        data = TextData(TARGETS["en"], TARGETS, vocabulary, captions, neighbours, concepts, "en")
         settings = Training(**{"epochs": 4, "batch_size": 4, "learning_rate": 0.005} | training)
         checkpoint = Checkpoint(tmp_path / "checkpoint", fingerprint)
         return train_from_text(data, method, SHAPE, settings, Decoding(), checkpoint)
@@ -197,6 +197,14 @@ def test_either_decoder_learns_pictures_and_videos_from_pairs(kind, train_pairs,
     save_model(model, tmp_path / "model")
     model = load_model(tmp_path / "model")
     assert from_pairs.validation_cider(model, train_pairs.pairs, detect_hardware()) == 1000
+
+
+def test_the_lstm_trains_in_bfloat16_as_in_float32(train_pairs, monkeypatch):
+    shape = SHAPE.but({"kind": "lstm"})
+    expected = train_pairs(shape, fingerprint="float32")[1][-1]["loss"]
+    monkeypatch.setenv("MULTICAP_PRECISION", "bfloat16")
+    found = train_pairs(shape, validate=True, fingerprint="bfloat16")[1][-1]["loss"]
+    assert found == pytest.approx(expected, rel=0.05)
 
 
 def test_validation_keeps_the_best_epoch_even_across_a_kill(train_pairs, monkeypatch):

@@ -16,12 +16,14 @@ T5 = "google-t5/t5-small"
 
 
 @pytest.fixture
-def translate(tmp_path):
+def translate(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
     def run(path, **options):
-        output = tmp_path / "translated.json"
-        entry = {"input": str(path), "output": str(output), "source": "en", "target": "de"}
+        output = "data/translations/new.json"
+        entry = {"input": str(path), "output": output, "source": "en", "target": "de"}
         translate_file(TranslationParams(**entry | {"name": T5, "folder": NO_FILE} | options))
-        return output
+        return tmp_path / output
 
     return run
 
@@ -42,6 +44,11 @@ def test_captions_with_ids_keep_them(translate, write):
         {"image_id": 7, "caption": "Un chat."},
         {"image_id": "b", "caption": ""},
     ]
+
+
+def test_the_output_cannot_be_a_file_of_the_users(translate, write):
+    with pytest.raises(ValueError, match="use data/translations/"):
+        translate(write("a.txt", "A cat."), output="data/translations/../../a.json")
 
 
 def test_t5_is_not_asked_for_a_language_that_it_lacks(translate, write):

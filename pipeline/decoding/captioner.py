@@ -12,6 +12,7 @@ from ..encoding.embed_media import embed_files
 from ..encoding.embed_text import embed_sentences
 from ..encoding.features import require_same_backbone
 from ..errors import UserError
+from ..languages import fits_script
 from ..models.model import Model, load_model
 from ..reading.rows import clean
 from .predict import BATCH, predict
@@ -57,6 +58,11 @@ class Captioner:
         """The languages that the model writes. The first is the default."""
         return self._model.languages
 
+    @property
+    def source(self) -> str | None:
+        """The language that `caption_text` reads. None for a model trained on pairs alone."""
+        return self._model.source
+
     def caption(
         self, paths: FilePath | Iterable[FilePath], lang: str | None = None, *, frames: int = 8
     ) -> list[Caption | Unreadable]:
@@ -66,14 +72,18 @@ class Captioner:
     def caption_text(
         self, sentences: str | Iterable[str], lang: str | None = None
     ) -> list[TextCaption]:
-        """Write each sentence, given in the backbone's language, in `lang`.
+        """Write each sentence, given in the language `source`, in `lang`.
 
         The model sees only the sentence's feature, so this keeps the gist and not the wording.
         """
         lang = self._model.choose_language(lang)
+        if self.source is None:
+            raise UserError("This model learnt from pictures alone, and cannot read text.")
         texts = [sentences] if isinstance(sentences, str) else list(sentences)
         if blank := [number for number, text in enumerate(texts, 1) if not clean(text)]:
             raise UserError(f"Sentence {blank[0]} is empty.")
+        if not fits_script(texts, self.source):
+            raise UserError("This model reads English, and the text is in another script.")
         if not texts:
             return []
         features = embed_sentences(self._backbone, {text: clean(text) for text in texts})

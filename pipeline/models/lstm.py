@@ -8,11 +8,13 @@ from torch import Tensor, nn
 from ..settings import Architecture
 from .dropout import Dropout
 
+Memory = tuple[Tensor, Tensor]  # h and c, each [layers, batch, width]
+
 
 @dataclass
 class LstmState:
     lang: int
-    memory: tuple[Tensor, Tensor]  # h and c, each [layers, batch, width]
+    memory: Memory
 
     def select(self, rows: Tensor) -> "LstmState":
         return LstmState(self.lang, (self.memory[0][:, rows], self.memory[1][:, rows]))
@@ -39,15 +41,20 @@ class LstmDecoder(nn.Module):
         """Eq. 4: read any prompts [batch, K, d], then the mean of features [batch, frames, d]."""
         shown = [prompts, features.mean(dim=1, keepdim=True)]
         x = torch.cat(shown if self.shape.cross_attention else shown[:1], dim=1)
-        return LstmState(lang, self.lstm(self.dropout(self.project(x)))[1])
+        return LstmState(lang, self._read(self.project(x), None)[1])
 
     def forward(self, tokens: Tensor, state: LstmState) -> Tensor:
         """Eq. 5: read tokens [batch, length] into `state`, and return [batch, length, width]."""
         x = self.token_embedding(tokens)
         if self.shape.language_embedding:
             x = x + self.language_embedding.weight[state.lang]
-        hidden, state.memory = self.lstm(self.dropout(x), state.memory)
+        hidden, state.memory = self._read(x, state.memory)
         return self.dropout(hidden)
+
+    def _read(self, x: Tensor, memory: Memory | None) -> tuple[Tensor, Memory]:
+        # Never in bfloat16: on some CPUs oneDNN has no such LSTM, and torch does not fall back.
+        with torch.autocast(x.device.type, enabled=False):
+            return self.lstm(self.dropout(x).to(self.output.weight.dtype), memory)
 
     def output_layer(self, ids: Tensor) -> tuple[Tensor, Tensor]:
         return self.output.weight.index_select(0, ids), self.output.bias.index_select(0, ids)

@@ -27,6 +27,7 @@ class Model:
     decoding: Decoding
     backbone: Provenance
     preprocessing: str  # the version of media preprocessing that the model expects
+    source: str | None  # the language of the sentences that it was shown; None for pairs alone
 
     @property
     def languages(self) -> list[str]:
@@ -54,6 +55,7 @@ def save_model(model: Model, folder: Path) -> None:
             "model",
             backbone=asdict(model.backbone),
             preprocessing=model.preprocessing,
+            source=model.source,
             languages=model.languages,
             method=model.method.model_dump(),
             decoder=model.decoder.shape.model_dump(),
@@ -90,6 +92,7 @@ def load_model(folder: Path) -> Model:
             Decoding.model_validate(config["decoding"]),
             Provenance(**config["backbone"]),
             config["preprocessing"],
+            config["source"],
         )
     except (OSError, KeyError, RuntimeError, SafetensorError, ValidationError) as error:
         raise UserError(

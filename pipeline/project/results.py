@@ -27,7 +27,7 @@ def scores_table(params: Params, columns: Sequence[str] | None = None) -> str:
 
     rows = [["evaluation", *columns, "items"]]
     for name, own in runs.items():
-        label = name if len(own) == 1 else f"{name} ({len(own)} seeds)"
+        label = name if name in finished and len(own) == 1 else f"{name} (seeds: {len(own)})"
         rows.append([label, *(_cell(own, key) for key in columns), str(own[0]["items"])])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     rows.insert(1, ["-" * width for width in widths])

@@ -122,7 +122,10 @@ def tuning(benchmark: Benchmark, size: str) -> Sections:
         "concepts": {"trial": concepts_entry("trial")},
         "models": {"trial": model_entry("trial", "trial", "paper", languages)},
     }
-    return joined([entries, benchmark.evaluate(["trial"], languages, "val")])
+    sections = joined([entries, benchmark.evaluate(["trial"], languages, "val")])
+    if size == "small":
+        sections["datasets"]["val"] = sections["datasets"]["val"] | {"limit": 500}
+    return sections
 
 
 def _screening_corpus(benchmark: Benchmark, size: str) -> Entry:
@@ -175,7 +178,7 @@ def translation(benchmark: Benchmark, size: str) -> Sections:
             "machine": translation_entry(files, ("en", "de"), name="google-t5/t5-small")
         },
         "concepts": {"human": concepts_entry("human")},
-        "models": {name: entry | {"training": {"epochs": 8}} for name, entry in models.items()},
+        "models": models,
     }
     return joined([entries, benchmark.evaluate(models, ["de"])])
 

@@ -79,6 +79,7 @@ def _initial_model(
         decoding,
         pairs.features.backbone,
         MEDIA_PREPROCESSING,
+        source=None,
     )
 
 

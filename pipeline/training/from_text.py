@@ -29,6 +29,7 @@ class TextData:
     captions: Features  # of the distinct source sentences
     neighbours: np.ndarray  # [distinct sentences, N]
     concepts: Features
+    lang: str  # of `source`
 
 
 def train_from_text(
@@ -62,6 +63,7 @@ def train_from_text(
         decoding,
         data.captions.backbone,
         MEDIA_PREPROCESSING,
+        data.lang,
     )
     hardware = detect_hardware()
     sentences = torch.from_numpy(data.captions.vectors)

@@ -1,4 +1,4 @@
-"""Eq. 3: cross-entropy with label smoothing, in a third of torch's passes over the logits."""
+"""Eq. 3: cross-entropy with label smoothing, in fewer passes over the logits than torch's."""
 
 from typing import Any
 

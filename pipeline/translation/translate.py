@@ -43,8 +43,10 @@ def translate(sentences: Sequence[str], entry: TranslationParams) -> list[str]:
     if entry.name is None and _is_multicap_model(entry.folder):
         from ..decoding.captioner import Captioner
 
-        results = Captioner.load(entry.folder).caption_text(sentences, entry.target)
-        return [result.caption for result in results]
+        captioner = Captioner.load(entry.folder)
+        if captioner.source not in (entry.source, None):
+            raise UserError(f"{entry.folder} reads {captioner.source}, not {entry.source}.")
+        return [result.caption for result in captioner.caption_text(sentences, entry.target)]
     from .seq2seq import translate_with_transformers
 
     return translate_with_transformers(sentences, entry)
