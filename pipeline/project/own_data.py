@@ -22,7 +22,7 @@ from .sections import (
     paired_model_entry,
     translation_entry,
 )
-from .sizes import SIZES, fine_tuning
+from .sizes import FINE_TUNING, SIZES
 
 MULTILINGUAL_BACKBONE = {"name": "google/siglip2-base-patch16-224", "revision": None}
 STEPS = 1500  # that a small corpus is trained for, by way of more epochs
@@ -85,7 +85,7 @@ def _fine_tuning(media: Path, captions: Path, languages: Sequence[str], encoding
     """Without a validation set, so for a fixed number of epochs."""
     described = _described(captions, languages, encoding)
     pairs = {"dataset": "pairs", "path": str(captions), "languages": described}
-    training = fine_tuning("small") | {"epochs": 4, "batch_size": 16}
+    training = FINE_TUNING | {"epochs": 8, "batch_size": 16}
     start = layout.model("paper").as_posix()
     return {
         "datasets": {"pairs": _captioned(media, captions, encoding)},

@@ -20,9 +20,5 @@ SIZES: dict[str, Sections] = {
         "decoding": _LENGTHS,
     },
 }
-
-
-def fine_tuning(size: str) -> Entry:
-    """A tenth of the size's learning rate, and no warm-up."""
-    rate = {"small": 1e-4, "paper": 1e-5}[size]
-    return {"learning_rate": rate, "warmup": 0.0, "schedule": "constant"}
+# The paper's, at either size: on 60 pictures, a tenfold rate did harm from the second epoch on.
+FINE_TUNING: Entry = {"learning_rate": 1e-5, "warmup": 0.0, "schedule": "constant"}

@@ -19,7 +19,7 @@ from .sections import (
     paired_model_entry,
     translation_entry,
 )
-from .sizes import SIZES, fine_tuning
+from .sizes import FINE_TUNING, SIZES
 
 SEEDS = (0, 1, 2)
 # Table 5, in its order: K, then whether IA and FA are on, then the kind of concept.
@@ -71,7 +71,7 @@ def few_shot(benchmark: Benchmark, size: str) -> Sections:
             entry = paired_model_entry(f"train-{name}", validation=layout.pairs("val").as_posix())
             models[f"tuned-{name}"] = entry | {
                 "start": layout.model("paper").as_posix(),
-                "training": schedule | fine_tuning(size) | {"seed": seed},
+                "training": schedule | FINE_TUNING | {"seed": seed},
             }
             models[f"supervised-{name}"] = entry | {
                 "vocabulary": bert_for(languages),
