@@ -171,12 +171,13 @@ def translation(benchmark: Benchmark, size: str) -> Sections:
     _require_recipe("translation", benchmark, "multi30k")
     human = benchmark.corpus | {"limit": min(benchmark.corpus["limit"] or 5_000, 5_000)}
     files = layout.source("human").as_posix(), layout.translation("machine").as_posix()
+    translator = translation_entry(files, ("en", "de"), name="google-t5/t5-small")
+    if size == "small":
+        translator["beam_size"] = 1
     models = {name: model_entry(name, "human", "paper", ["de"]) for name in ("human", "machine")}
     entries: Sections = {
         "corpora": {"human": human, "machine": {"path": files[1], "source": "en"}},
-        "translations": {
-            "machine": translation_entry(files, ("en", "de"), name="google-t5/t5-small")
-        },
+        "translations": {"machine": translator},
         "concepts": {"human": concepts_entry("human")},
         "models": models,
     }
