@@ -14,7 +14,7 @@ from ..errors import UserError
 from ..hardware import detect_hardware
 from ..hub import hub_errors, hub_file
 from .backbone import weights_identity
-from .fast_layers import LastTokenLayer, pack_layers
+from .fast_layers import LastTokenLayer, pack_layers, tokens_first
 
 # model_type: transformers' classes for the text tower and the image tower
 TOWERS = {
@@ -81,7 +81,11 @@ class TransformersBackbone:
 
     @cached_property
     def _image_tower(self) -> Any:
-        return self._load_tower(TOWERS[self._kind][1])[0]
+        tower = self._load_tower(TOWERS[self._kind][1])[0]
+        for module in tower.modules():
+            if isinstance(module, torch.nn.MultiheadAttention):
+                module.register_forward_pre_hook(tokens_first)
+        return tower
 
     def _load_tower(self, class_name: str) -> tuple[Any, Any]:
         options = {"dtype": self.hardware.dtype, "output_loading_info": True}

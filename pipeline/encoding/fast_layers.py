@@ -58,6 +58,16 @@ class LastTokenLayer(nn.Module):
         return x + layer.mlp(layer.layer_norm2(x))
 
 
+def tokens_first(_: nn.Module, inputs: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+    """A hook for SigLIP's pooling attention, which transposes its [batch, tokens, width] keys.
+
+    Unless they are contiguous after that, torch copies a frozen weight once for each token.
+    """
+    probe, patches, _same = inputs
+    patches = patches.transpose(0, 1).contiguous().transpose(0, 1)
+    return probe, patches, patches
+
+
 def pack_layers(layers: Any, hardware: Hardware) -> None:
     """Speed up transformers' CLIP or SigLIP layers on a CPU, with oneDNN where that wins."""
     if hardware.device.type == "cpu" and hardware.dtype == torch.float32:
