@@ -91,10 +91,8 @@ def msrvtt(data: str) -> Benchmark:
         )
         splits[split] = Split(dataset, {"en": [file]})
     corpus = {"path": splits["train"].dataset["ids"], "source": "en", "split": "train"}
-    # Embedding is the cost on a CPU, so the small size has fewer sentences and sees them oftener.
-    small: Sections = {"training": {"epochs": 10}}
     return Benchmark(
-        "msrvtt", data, corpus, ["en"], splits, small, small_sentences=8_000, small_items=400
+        "msrvtt", data, corpus, ["en"], splits, small_sentences=20_000, small_items=400
     )
 
 
