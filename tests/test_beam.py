@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from multicap.decoding.beam import beam_search
-from multicap.models.decoder import Decoder
+from multicap.models.decoder import Decoder, plain_attention
 from multicap.models.lstm import LstmDecoder
 from multicap.settings import Architecture, Decoding
 from multicap.text.vocabulary import END
@@ -74,6 +74,14 @@ def test_the_shortcut_for_one_key_equals_attention():
     one = decoder(tokens, decoder.start(features, prompts, 0))
     twice = decoder(tokens, decoder.start(features.repeat(1, 2, 1), prompts, 0))
     torch.testing.assert_close(one, twice)
+
+
+@pytest.mark.parametrize("mask", [None, torch.ones(3, 5, dtype=torch.bool).tril(2)])
+def test_plain_attention_equals_torchs(mask):
+    torch.manual_seed(0)
+    inputs = torch.randn(2, 4, 3, 8), torch.randn(2, 4, 5, 8), torch.randn(2, 4, 5, 8), mask
+    fused = torch.nn.functional.scaled_dot_product_attention(*inputs)
+    torch.testing.assert_close(plain_attention(*inputs), fused)
 
 
 def test_a_token_sees_the_prompts_and_earlier_tokens_only():

@@ -33,6 +33,11 @@ class State:
         return State(self.lang, self.position, prompts, memory, [p and take(p) for p in self.past])
 
 
+def plain_attention(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None) -> Tensor:
+    scores = queries @ keys.mT * queries.shape[-1] ** -0.5
+    return (scores if mask is None else scores.masked_fill(~mask, -torch.inf)).softmax(-1) @ values
+
+
 class Attention(nn.Module):
     def __init__(self, shape: Architecture) -> None:
         super().__init__()
@@ -47,7 +52,10 @@ class Attention(nn.Module):
 
     def forward(self, x: Tensor, keys_values: KeyValue, mask: Tensor | None = None) -> Tensor:
         queries = self._split_heads(self.query(x))
-        attended = F.scaled_dot_product_attention(queries, *keys_values, attn_mask=mask)
+        # On a CPU, the fused kernel's bfloat16 gradient takes longer than plain products do.
+        unfused = queries.dtype == torch.bfloat16 and queries.is_cpu
+        attend = plain_attention if unfused else F.scaled_dot_product_attention
+        attended = attend(queries, *keys_values, mask)
         return self.out(attended.transpose(1, 2).flatten(2))
 
     def _split_heads(self, x: Tensor) -> Tensor:
