@@ -43,6 +43,7 @@ stages:
         - pipeline/encoding
         - pipeline/models
         - pipeline/reading
+        - pipeline/scoring/words.py
         - pipeline/text/segment.py
         - pipeline/text/vocabulary.py
         - pipeline/hardware.py
@@ -219,6 +220,7 @@ stages:
         - pipeline/models
         - pipeline/encoding/features.py
         - pipeline/encoding/neighbours.py
+        - pipeline/scoring/words.py
         - pipeline/text/segment.py
         - pipeline/text/vocabulary.py
         - pipeline/hardware.py
@@ -244,7 +246,10 @@ stages:
         - pipeline/training
         - pipeline/models
         - pipeline/decoding/beam.py
+        - pipeline/decoding/choose.py
+        - pipeline/decoding/consensus.py
         - pipeline/decoding/predict.py
+        - pipeline/decoding/recall.py
         - pipeline/encoding/features.py
         - pipeline/encoding/pairs.py
         - pipeline/scoring/words.py
@@ -269,9 +274,13 @@ stages:
         - data/features/media/${item.dataset}.h5
         - stages/predict.py
         - pipeline/decoding/beam.py
+        - pipeline/decoding/choose.py
+        - pipeline/decoding/consensus.py
         - pipeline/decoding/predict.py
+        - pipeline/decoding/recall.py
         - pipeline/models
         - pipeline/encoding/features.py
+        - pipeline/scoring/words.py
         - pipeline/text/segment.py
         - pipeline/text/vocabulary.py
         - pipeline/hardware.py

@@ -53,15 +53,20 @@ concepts:
     count: 400
     template: "{concept}"
     parser: en_core_web_sm
+  none: {corpus: starter, kind: noun, count: 0, template: "{concept}", parser: en_core_web_sm}
 
 # MultiCapCLIP's three components. `base`, its ZS-CapCLIP, has none of them. The paper has 16
 # prompts and 5 neighbours; a corpus of about a thousand sentences wants fewer.
+# `plus` adds a memory of the training text, which is then part of the model's folder.
 #   prompts     K, the concept prompts before each caption. 0 is off
 #   neighbours  N: train on the feature of one of a sentence's N nearest, itself included. 1 is off
 #   noise       epsilon, the standard deviation of the noise on each coordinate. 0 is off
+#   memory      optional: project onto the training sentences, and let them vote on the captions
+#   corpus_lengths  optional: take min_length and both max_length params from the text instead
 methods:
   base: {prompts: 0, neighbours: 1, noise: 0.0}
   paper: {prompts: 4, neighbours: 2, noise: 0.06}
+  plus: {prompts: 0, neighbours: 5, noise: 0.01, memory: true, corpus_lengths: true}
 
 # The decoder of every model. The paper's has 6 layers, width 512, 8 heads and feedforward 2048.
 #   kind                transformer, or lstm, which has no use for heads and feedforward
@@ -94,19 +99,38 @@ training:
 
 # Beam search. Lengths are in tokens, by language. These settings are stored in the model, so a
 # change here trains it again; to try others without training, set an evaluation's `decoding`.
-#   length_penalty  a finished caption's log-probability is divided by its length to this power
+#   length_penalty    a finished caption's log-probability is divided by its length to this power
+# For a model with a memory:
+#   temperature       of the projection's softmax over the training sentences
+#   candidates        its beam size: the captions to choose among
+#   voters            how many of the nearest sentences vote
+#   vote_temperature  of the softmax that weighs their votes
+#   evidence          how much the match of a caption's words to the picture counts. 0 is off
 decoding:
   beam_size: 3
   length_penalty: 1.0
   min_length: 5
   max_length: {default: 30}
+  temperature: 0.01
+  candidates: 24
+  voters: 200
+  vote_temperature: 0.025
+  evidence: 4.0
 
 # Each entry is trained on text alone, into data/models/<entry>.
 #   corpus, concepts, method  entries of the sections above
-#   vocabulary                `words`, or a BERT model by hub name or folder, to cut the text
+#   vocabulary                what cuts the text: `learnt` from it, `words`, or a BERT model by hub
+#                             name or folder
 #   languages                 those of the corpus that the model writes; the first is its default
 #   decoder, training         optional: keys of those sections to change for this entry
 models:
+  plus:
+    corpus: starter
+    concepts: none
+    method: plus
+    vocabulary: learnt
+    languages: [en, zh, de, fr]
+    training: {epochs: 12}
   paper:
     corpus: starter
     concepts: starter
@@ -162,6 +186,10 @@ paired_models: {}
 #             language to untranslated.json, and an entry of translations writes predictions.json
 #   decoding  optional: keys of `decoding` to change for this entry, such as {beam_size: 5}
 evaluations:
+  plus-en: {model: plus, dataset: photos, lang: en, references: photos-en, output: predictions}
+  plus-zh: {model: plus, dataset: photos, lang: zh, references: photos-zh, output: predictions}
+  plus-de: {model: plus, dataset: photos, lang: de, references: photos-de, output: predictions}
+  plus-fr: {model: plus, dataset: photos, lang: fr, references: photos-fr, output: predictions}
   paper-en: {model: paper, dataset: photos, lang: en, references: photos-en, output: predictions}
   paper-zh: {model: paper, dataset: photos, lang: zh, references: photos-zh, output: predictions}
   paper-de: {model: paper, dataset: photos, lang: de, references: photos-de, output: predictions}

@@ -33,6 +33,8 @@ class Method(Section):
     prompts: NonNegativeInt  # K, for concept prompts (CP); 0 is off
     neighbours: PositiveInt  # N, for input augmentation (IA); 1 is off
     noise: NonNegativeFloat  # ε, for feature augmentation (FA); 0 is off
+    memory: bool = False  # keep the training text, to project onto and to vote with
+    corpus_lengths: bool = False  # take the length limits from the text, not from the params
 
 
 NO_METHOD = Method(prompts=0, neighbours=1, noise=0.0)
@@ -72,6 +74,12 @@ class Decoding(Section):
     length_penalty: float = 1.0
     min_length: PositiveInt = 5
     max_length: dict[str, Annotated[int, Field(lt=MAX_TOKENS)]] = {"default": 20, "zh": 30}
+    # For a model with a memory
+    temperature: PositiveFloat = 0.01
+    candidates: PositiveInt = 24
+    voters: PositiveInt = 200
+    vote_temperature: PositiveFloat = 0.025
+    evidence: NonNegativeFloat = 4.0
 
     @model_validator(mode="after")
     def _lengths_agree(self) -> Self:

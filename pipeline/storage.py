@@ -15,6 +15,7 @@ VERSIONS = {
     "concepts": 1,
     "dataset": 1,
     "features": 1,
+    "memory": 1,
     "model": 1,
     "neighbours": 1,
     "pairs": 1,

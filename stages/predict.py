@@ -19,8 +19,9 @@ def main(params: Params, name: str) -> None:
     lang = model.choose_language(None if late else entry.lang)
     predictions = predict(model, features.per_item(), lang, decoding, detect_hardware())
     results = [
-        {"image_id": item, "caption": prediction.caption}
-        for item, prediction in zip(features.ids, predictions, strict=True)
+        {"image_id": item, "caption": p.caption}
+        | ({"confidence": p.confidence, "copied": p.copied} if model.memory else {})
+        for item, p in zip(features.ids, predictions, strict=True)
     ]
     storage.write_json(layout.untranslated(name) if late else layout.predictions(name), results)
 

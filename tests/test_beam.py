@@ -39,7 +39,7 @@ def plain_beam_search(decoder, features, prompts, ids, decoding, max_length):
         if len(finished) >= decoding.beam_size:
             break
         beams = [beam for beam in candidates if beam[1][-1] != END][: decoding.beam_size]
-    return max(finished)[1]
+    return [caption for _, caption in sorted(finished, reverse=True)]
 
 
 @pytest.mark.parametrize("seed", range(32))
@@ -58,13 +58,14 @@ def test_cached_batched_beam_search_equals_a_plain_one(seed):
     )
     limit = choose([3, 7])
     state = decoder.start(features, prompts, 1)
-    fast = beam_search(decoder, state, 5, torch.tensor(ids), decoding, limit)
+    found = beam_search(decoder, state, 5, torch.tensor(ids), decoding, limit)
+    fast = [[caption for _, caption in own] for own in found]
     plain = [
         plain_beam_search(decoder, *item, ids, decoding, limit)
         for item in zip(features, prompts, strict=True)
     ]
     assert fast == plain
-    assert all(decoding.min_length <= len(caption) <= limit for caption in fast)
+    assert all(decoding.min_length <= len(caption) <= limit for own in fast for caption in own)
 
 
 def test_the_shortcut_for_one_key_equals_attention():

@@ -13,9 +13,10 @@ import tiny
 from workspace import Workspace, stages_run
 
 from multicap import Captioner, Unreadable, UserError
+from multicap.cli.main import main
 
-DOWNSTREAM = {"train@paper"} | {
-    f"{stage}@paper-{lang}" for stage in ("predict", "score") for lang in ("en", "zh")
+DOWNSTREAM = {"train@plus"} | {
+    f"{stage}@plus-{lang}" for stage in ("predict", "score") for lang in ("en", "zh")
 }
 
 
@@ -26,7 +27,7 @@ def write_corpus(folder, pairs):
 
 
 @pytest.fixture(scope="module")
-def built(tmp_path_factory, bert):
+def built(tmp_path_factory):
     work = Workspace(tmp_path_factory.mktemp("built"))
     write_corpus(work.root / "text", tiny.PAIRS[:38])
     media = work.root / "media"
@@ -46,8 +47,6 @@ def built(tmp_path_factory, bert):
     work.run("multicap", "init", "project", *options, "--backbone", "backbone", cwd=work.root)
     work.set(
         backbone__name="../backbone",
-        models__paper__vocabulary=str(bert),
-        methods__paper__prompts=4,
         decoder={"layers": 2, "width": 32, "heads": 2, "feedforward": 64},
         training={"epochs": 20, "batch_size": 16, "learning_rate": 0.01},
         scoring__meteor=False,
@@ -63,13 +62,14 @@ def work(built, tmp_path):
 
 
 def test_a_run_gives_coco_results_metrics_and_a_falling_loss(built):
-    results = built.read("data/results/paper-zh/predictions.json")
+    results = built.read("data/results/plus-zh/predictions.json")
     assert [r["image_id"] for r in results] == ["a", "b", "more/a", "小狗 1", "clip"]
     assert all(re.fullmatch("一只.色的.站在..里。", r["caption"]) for r in results)
-    metrics = built.read("data/results/paper-en/metrics.json")
+    metrics = built.read("data/results/plus-en/metrics.json")
     assert metrics["Bleu_1"] > 50
-    assert metrics.keys() >= {"Bleu_4", "ROUGE_L", "CIDEr"}
-    curve = built.read("data/curves/paper.json")
+    assert metrics.keys() >= {"Bleu_4", "ROUGE_L", "distinct", "copied"}
+    assert metrics["CIDEr_low"] < metrics["CIDEr"] < metrics["CIDEr_high"]
+    curve = built.read("data/curves/plus.json")
     assert curve[-1]["loss"] < curve[0]["loss"] / 2
 
 
@@ -80,9 +80,9 @@ def test_dvc_shows_the_metrics_and_the_loss_curve(built):
 
 def test_results_prints_captions_and_a_table(built):
     output = built.run("multicap", "results", "--captions", "1")
-    assert built.read("data/results/paper-en/predictions.json")[0]["caption"] in output
-    cider = built.read("data/results/paper-zh/metrics.json")["CIDEr"]
-    assert re.search(rf"\| paper-zh .* {cider:.1f} +\| 5 ", output)
+    assert built.read("data/results/plus-en/predictions.json")[0]["caption"] in output
+    cider = built.read("data/results/plus-zh/metrics.json")["CIDEr"]
+    assert re.search(rf"\| plus-zh .* {cider:.1f} +\| [\d.]+ to [\d.]+ +\| 5 ", output)
 
 
 def test_a_second_repro_runs_nothing(built):
@@ -92,16 +92,16 @@ def test_a_second_repro_runs_nothing(built):
 
 
 def test_new_noise_reruns_only_train_predict_and_score(work):
-    work.set(methods__paper__noise=0.5)
+    work.set(methods__plus__noise=0.5)
     ran = stages_run(work.run("dvc", "repro"))
     # DVC rightly skips a `score` whose predictions came out the same.
     assert {stage for stage in DOWNSTREAM if "score" not in stage} <= ran <= DOWNSTREAM
 
 
 def test_new_neighbours_also_reruns_neighbours_and_embeds_nothing(work):
-    work.set(methods__paper__neighbours=2)
+    work.set(methods__plus__neighbours=2)
     ran = stages_run(work.run("dvc", "repro"))
-    assert {"neighbours@paper", "train@paper"} <= ran <= DOWNSTREAM | {"neighbours@paper"}
+    assert {"neighbours@plus", "train@plus"} <= ran <= DOWNSTREAM | {"neighbours@plus"}
 
 
 def test_ten_added_sentences_cost_ten_embeddings(work):
@@ -121,14 +121,14 @@ def test_train_and_predict_need_no_backbone_media_or_cache(work):
         shutil.rmtree(work.root / name)
     work.set(training__seed=1)
     ran = stages_run(work.run("multicap", "repro"))
-    assert {"train@paper", "predict@paper-en"} <= ran <= DOWNSTREAM
+    assert {"train@plus", "predict@plus-en"} <= ran <= DOWNSTREAM
     assert (work.project / "data/features/media/test.h5").exists()
 
 
 def test_an_evaluation_changes_decoding_without_training(work):
-    work.set(**{"evaluations__paper-en__decoding": {"max_length": {"default": 3}}})
-    assert stages_run(work.run("multicap", "repro")) == {"predict@paper-en", "score@paper-en"}
-    results = work.read("data/results/paper-en/predictions.json")
+    work.set(**{"evaluations__plus-en__decoding": {"max_length": {"default": 3}}})
+    assert stages_run(work.run("multicap", "repro")) == {"predict@plus-en", "score@plus-en"}
+    results = work.read("data/results/plus-en/predictions.json")
     assert max(len(result["caption"].split()) for result in results) <= 3
 
 
@@ -136,8 +136,8 @@ def test_an_experiment_runs_with_a_param_set_on_the_command_line(work):
     identity = ("config user.name test", "config user.email test@example.com")
     for command in (*identity, "add --all", "commit --quiet --message=Run"):
         subprocess.run(["git", *command.split()], cwd=work.project, check=True)
-    output = work.run("dvc", "exp", "run", "-S", "methods.paper.neighbours=3", "neighbours@paper")
-    assert stages_run(output) == {"neighbours@paper"}
+    output = work.run("dvc", "exp", "run", "-S", "methods.plus.neighbours=3", "neighbours@plus")
+    assert stages_run(output) == {"neighbours@plus"}
 
 
 def test_unreadable_pictures_are_listed_together_and_lose_nothing(work):
@@ -152,10 +152,10 @@ def test_unreadable_pictures_are_listed_together_and_lose_nothing(work):
 
 @pytest.mark.slow
 def test_training_killed_outright_resumes_to_the_same_model(work):
-    weights = work.project / "data/models/paper/model.safetensors"
-    checkpoint = work.project / "data/checkpoints/paper.safetensors"
+    weights = work.project / "data/models/plus/model.safetensors"
+    checkpoint = work.project / "data/checkpoints/plus.safetensors"
     work.set(training__epochs=150)
-    work.run("multicap", "repro", "train@paper")
+    work.run("multicap", "repro", "train@plus")
     whole = weights.read_bytes()
     shutil.rmtree(weights.parent)
     command = [sys.executable, "-m", "stages.train", "paper"]
@@ -164,7 +164,7 @@ def test_training_killed_outright_resumes_to_the_same_model(work):
             time.sleep(0.01)
         process.kill()
     assert not weights.exists()
-    assert "Resuming after epoch" in work.run("dvc", "repro", "--force", "-s", "train@paper")
+    assert "Resuming after epoch" in work.run("dvc", "repro", "--force", "-s", "train@plus")
     assert weights.read_bytes() == whole
     assert not checkpoint.exists()
 
@@ -179,7 +179,7 @@ def test_features_of_another_backbone_are_refused(work):
     tiny.backbone(work.root / "other", "siglip", seed=1)
     work.set(backbone__name="../other")
     work.run("stages.embed_media", "test")
-    assert "different backbones" in work.run("stages.predict", "paper-en", ok=False)
+    assert "different backbones" in work.run("stages.predict", "plus-en", ok=False)
 
 
 def test_a_project_without_git_runs(work):
@@ -189,37 +189,50 @@ def test_a_project_without_git_runs(work):
 
 @pytest.mark.parametrize("lang", ["en", "zh"])
 def test_caption_on_files_equals_predict_on_cached_features(built, tmp_path, lang):
-    model = shutil.copytree(built.project / "data/models/paper", tmp_path / "elsewhere")
+    model = shutil.copytree(built.project / "data/models/plus", tmp_path / "elsewhere")
     files = [
         built.root / "media" / file for _, file in built.read("data/datasets/test.json")["items"]
     ]
     captions = Captioner.load(model).caption(files, lang=lang)
-    predictions = built.read(f"data/results/paper-{lang}/predictions.json")
+    predictions = built.read(f"data/results/plus-{lang}/predictions.json")
     assert [c.caption for c in captions] == [p["caption"] for p in predictions]
-    assert len({tuple(c.concepts) for c in captions}) > 1  # the files do matter
+    assert len({(*c.nearest, c.confidence) for c in captions}) > 1  # the files do matter
     with pytest.raises(FrozenInstanceError):
         captions[0].caption = ""
 
 
 def test_caption_goes_on_past_a_bad_file_and_then_exits_1(built, cli, write):
-    model, bad = built.project / "data/models/paper", write("bad.jpg", "text")
+    model, bad = built.project / "data/models/plus", write("bad.jpg", "text")
     status, output = cli("caption", bad, built.root / "media/more", "--model", model, "--json")
     failed, captioned = map(json.loads, output.splitlines())
     assert status == 1
     assert list(failed) == ["path", "error"]
-    assert list(captioned) == ["path", "lang", "caption", "concepts"]
-    assert len(captioned["concepts"]) == 4
+    assert list(captioned) == ["path", "lang", "caption", "concepts", "nearest", "confidence"]
+    assert len(captioned["nearest"]) == 5
     assert isinstance(Captioner.load(model).caption("missing.jpg")[0], Unreadable)
 
 
+@pytest.mark.parametrize(("even", "warned"), [(9.0, True), (0.0, False)])
+def test_caption_warns_of_a_low_confidence_and_still_captions(
+    built, even, warned, monkeypatch, capsys
+):
+    monkeypatch.setattr("multicap.decoding.recall.EVEN", even)
+    model, picture = built.project / "data/models/plus", built.root / "media/a.jpg"
+    with pytest.raises(SystemExit, match="0"):
+        main(["caption", str(picture), "--model", str(model)])
+    output = capsys.readouterr()
+    assert "stands in the" in output.out
+    assert ("a.jpg: the training text has little like it" in output.err) == warned
+
+
 def test_caption_names_the_languages_of_the_model(built, cli):
-    model = built.project / "data/models/paper"
+    model = built.project / "data/models/plus"
     status, _ = cli("caption", built.root / "media", "--model", model, "--lang", "de")
     assert status == "error: This model does not write 'de'; use: en, zh."
 
 
 def test_a_moved_backbone_is_accepted_and_another_is_not(built, siglip, tmp_path):
-    model = built.project / "data/models/paper"
+    model = built.project / "data/models/plus"
     assert Captioner.load(model, backbone=str(siglip)).languages == ["en", "zh"]
     with pytest.raises(UserError, match="different backbones"):
         Captioner.load(model, backbone=str(tiny.backbone(tmp_path / "other", "siglip", seed=1)))
@@ -229,12 +242,14 @@ def test_a_moved_backbone_is_accepted_and_another_is_not(built, siglip, tmp_path
     ("name", "change", "message"),
     [
         ("config.json", lambda b: b.replace(b'"version": 1', b'"version": 2'), "version 2"),
+        ("memory.json", lambda b: b.replace(b'"version": 1', b'"version": 2'), "version 2"),
+        ("memory.safetensors", lambda b: b[:999], "damaged"),
         ("vocabulary.json", lambda b: b[:99], "damaged"),
         ("model.safetensors", lambda b: b[:999], "damaged"),
     ],
 )
 def test_a_damaged_or_newer_model_is_named(built, tmp_path, name, change, message):
-    model = shutil.copytree(built.project / "data/models/paper", tmp_path / "model")
+    model = shutil.copytree(built.project / "data/models/plus", tmp_path / "model")
     (model / name).write_bytes(change((model / name).read_bytes()))
     with pytest.raises(UserError, match=message):
         Captioner.load(model)

@@ -21,7 +21,7 @@ def test_a_text_file_is_enough(init, write):
     write("my text.txt", "A dog runs.\nA cat sleeps.\n")
     params = init("--corpus", "my text.txt")
     assert params.corpora["own"].path == "../my text.txt"
-    assert params.models["paper"].languages == ["en"]
+    assert {name: model.languages for name, model in params.models.items()} == {"plus": ["en"]}
     assert params.evaluations == {}
 
 
@@ -29,7 +29,7 @@ def test_media_without_references_are_captioned_in_each_language(init, write):
     write("text.csv", "DE;EN\nEin Hund.;A dog.\n")
     write("photos/a.jpg", "")
     params = init("--corpus", "text.csv", "--media", "photos")
-    assert list(params.evaluations) == ["paper-en", "paper-de"]
+    assert list(params.evaluations) == ["plus-en", "plus-de"]
     assert params.references["test-de"].path == "data/none"
 
 
@@ -45,7 +45,7 @@ def test_another_source_language_gets_a_multilingual_backbone_and_needs_no_parse
     params = init("--corpus", "text.txt", "--lang", "no")
     assert params.corpora["own"].source == "no"
     assert "siglip2" in params.backbone.name
-    assert params.concepts["own"].count == params.methods["paper"].prompts == 0
+    assert [concepts.count for concepts in params.concepts.values()] == [0]
 
 
 @pytest.mark.parametrize(

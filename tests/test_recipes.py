@@ -42,7 +42,9 @@ def test_a_recipe_learns_the_training_text_and_embeds_only_test_media(
     params = recipe(name, "--size", size)
     assert sorted(set(read_corpus(params.corpora[name]).source)) == sorted(TRAINING)
     assert list(params.datasets) == ["test"]
-    assert set(params.evaluations) == {f"{m}-{x}" for m in ("paper", "base") for x in languages}
+    assert set(params.evaluations) == {
+        f"{m}-{x}" for m in ("plus", "paper", "base") for x in languages
+    }
     scored = references(params, f"test-{languages[0]}")
     assert len(scored) == (8 if name == "vatex" else 4)
     assert not {text for texts in scored.values() for text in texts} & set(TRAINING)
@@ -103,7 +105,7 @@ def test_msrvtt_cn_is_a_corpus_of_the_official_training_clips_to_test_on_vatex(r
     params = recipe("msrvtt-cn", "--also-test", "vatex", "vatex")
     corpus = read_corpus(params.corpora["msrvtt-cn"])
     assert list(zip(*corpus.targets.values(), strict=True)) == tiny.PAIRS[:20]
-    assert set(params.evaluations) == {"paper-zh-vatex", "base-zh-vatex"}
+    assert set(params.evaluations) == {"plus-zh-vatex", "paper-zh-vatex", "base-zh-vatex"}
 
 
 def test_the_ablation_has_the_eleven_rows_of_table_5(recipe):

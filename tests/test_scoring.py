@@ -3,6 +3,7 @@ import math
 from pathlib import Path
 from urllib.error import URLError
 
+import numpy as np
 import pytest
 from pycocoevalcap.bleu.bleu import Bleu
 from pycocoevalcap.cider.cider import Cider
@@ -11,7 +12,7 @@ from pycocoevalcap.tokenizer.ptbtokenizer import PTBTokenizer
 
 from multicap import UserError
 from multicap.scoring import metrics, words
-from multicap.scoring.metrics import score
+from multicap.scoring.metrics import bootstrap_interval, score
 from multicap.scoring.words import has_java, to_words
 
 needs_java = pytest.mark.skipif(not has_java(), reason="Java is not installed")
@@ -150,3 +151,11 @@ def test_spice_is_handed_the_tokenized_captions_and_its_figure_is_scaled(monkeyp
     monkeypatch.setattr("subprocess.check_call", java)
     guesses, truth = {1: "A dog!", "b": "A bus."}, {"b": ["A cat."], 1: ["a dog"]}
     assert score(guesses, truth, "en", meteor=False, spice=True)["SPICE"] == 50
+
+
+def test_the_bootstrap_interval_is_about_two_standard_errors_in_any_order():
+    scores = np.random.default_rng(1).exponential(size=1000)
+    low, high = bootstrap_interval(scores)
+    error = 1.96 * scores.std() / 1000**0.5
+    assert (low, high) == pytest.approx((scores.mean() - error, scores.mean() + error), abs=0.006)
+    assert bootstrap_interval(scores[::-1]) == (low, high)

@@ -32,10 +32,10 @@ def test_the_starter_captions_photographs_in_four_languages(tmp_path, monkeypatc
     assert "| paper-fr " in multicap("results")
 
     results = tmp_path / "project/data/results"
-    # Over all four languages: on ten photographs, one alone swings with the hardware's rounding.
+    # Over all evaluations: on ten photographs, one alone swings with the hardware's rounding.
     ciders = [json.loads(path.read_bytes())["CIDEr"] for path in results.glob("*/metrics.json")]
-    assert len(ciders) == 4
-    assert sum(ciders) / 4 > 40
+    assert len(ciders) == 8
+    assert sum(ciders) / 8 > 40
     options = ["--model", "data/models/paper", "--lang", "zh", "--json"]
     output = multicap("caption", "data/samples/photos", *options)
     captions = [json.loads(line) for line in output.splitlines()]

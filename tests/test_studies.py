@@ -92,8 +92,16 @@ def test_results_gives_seeds_one_row_and_names_the_late_translator(flickr, cli, 
     assert "No evaluation has cider; use: Bleu_1" in cli("results", "--metrics", "cider")[0]
 
 
-def test_caption_takes_text(flickr, cli):
-    model = flickr.project / "data/models/paper"
+def test_caption_gives_the_prompts_of_a_model_without_a_memory(flickr):
+    captioner = Captioner.load(flickr.project / "data/models/paper")
+    results = captioner.caption(sorted((flickr.root / "flickr8k/images").iterdir()))
+    assert len({tuple(result.concepts) for result in results}) > 1  # the files do matter
+    assert (results[0].nearest, results[0].confidence, results[0].doubtful) == ([], None, False)
+
+
+@pytest.mark.parametrize("name", ["paper", "plus"])
+def test_caption_takes_text(name, flickr, cli):
+    model = flickr.project / "data/models" / name
     sentences = [tiny.PAIRS[0][0], "dog.jpg", tiny.PAIRS[0][0]]
     status, output = cli("caption", "--text", *sentences, "--model", model, "--lang=zh", "--json")
     results = [json.loads(line) for line in output.splitlines()]
@@ -150,7 +158,7 @@ def test_a_user_fine_tunes_on_a_few_pairs_with_new_words_and_no_validation(tmp_p
     work.set(paired_models__tuned__training={"epochs": 40, "warmup": 0.0})
     work.run_in_process()
     assert captions(work, "tuned-en") == ["Mr Zed naps."] * 2
-    assert not any("Zed" in caption for caption in captions(work, "paper-en"))
+    assert not any("Zed" in caption for caption in captions(work, "plus-en"))
 
 
 @pytest.mark.slow

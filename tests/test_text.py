@@ -26,7 +26,7 @@ def round_trip(vocabulary, sentences, lang):
     return [vocabulary.decode(ids, lang) for ids in vocabulary.encode(sentences, lang)]
 
 
-@pytest.mark.parametrize("name", [ENGLISH, MULTILINGUAL, "words"])
+@pytest.mark.parametrize("name", [ENGLISH, MULTILINGUAL, "words", "learnt"])
 def test_captions_read_as_they_were_written(name, tmp_path):
     build_vocabulary(name, WRITTEN, list(WRITTEN)).save(tmp_path / "vocabulary.json")
     vocabulary = Vocabulary.load(tmp_path / "vocabulary.json")
@@ -39,20 +39,23 @@ def test_the_pieces_are_berts_and_only_those_in_use():
     assert vocabulary.pieces == ["", " a", " jumps", " snow", ".", "board", "er"]
 
 
-def test_the_starter_is_whole_and_round_trips():
+@pytest.mark.parametrize("name", [MULTILINGUAL, "learnt"])
+def test_the_starter_is_whole_and_round_trips(name):
     corpus = read_corpus(CorpusParams(path=str(ROOT / "data/starter/corpus.tsv"), source="en"))
     assert len(set(corpus.source)) == 1200
-    vocabulary = build_vocabulary(MULTILINGUAL, corpus.targets, ["en", "zh", "de", "fr"])
+    vocabulary = build_vocabulary(name, corpus.targets, ["en", "zh", "de", "fr"])
+    assert vocabulary.pieces == build_vocabulary(name, corpus.targets, [*corpus.targets]).pieces
     for lang, sentences in corpus.targets.items():
         assert all(sentences)
         assert round_trip(vocabulary, sentences, lang) == sentences
 
 
-def test_random_text_loses_no_character(bert):
+@pytest.mark.parametrize("learnt", [False, True])
+def test_random_text_loses_no_character(bert, learnt):
     rng = random.Random(0)
     alphabet = "ab Zé狗。'-,😀\u0301\u200b한"
     sentences = ["".join(rng.choices(alphabet, k=rng.randint(1, 20))) for _ in range(300)]
-    vocabulary = build_vocabulary(str(bert), {"de": sentences}, ["de"])
+    vocabulary = build_vocabulary("learnt" if learnt else str(bert), {"de": sentences}, ["de"])
     assert round_trip(vocabulary, sentences, "de") == [tidy(text, "de") for text in sentences]
 
 

@@ -95,6 +95,6 @@ def test_a_sentence_past_the_limit_is_cut_and_counted(translate, write, monkeypa
 def test_init_adds_a_language_by_translation(init, write):
     write("text.txt", "A dog runs.\n")
     params = init("--corpus", "text.txt", "--translate", "DE", T5)
-    model, entry = params.models["paper"], params.translations["translated"]
+    model, entry = params.models["plus"], params.translations["translated"]
     assert (model.languages, params.corpora[model.corpus].path) == (["en", "de"], entry.output)
     assert (entry.input, entry.name) == ("data/corpora/own/targets.json", T5)

@@ -37,7 +37,7 @@ def bert(folder):
     return folder
 
 
-def backbone(folder, kind, seed=0):
+def backbone(folder, kind, seed=0, alphabet="abcdefghijklmnopqrstuvwxyz."):
     import transformers as hf
 
     torch.manual_seed(seed)
@@ -63,7 +63,7 @@ def backbone(folder, kind, seed=0):
     model.save_pretrained(folder)
     processor.save_pretrained(folder)
     if kind == "siglip2":  # transformers gives this kind Gemma's tokenizer, whatever is saved
-        letters = ["<pad>", "<eos>", "<bos>", "<unk>", "<mask>", *"▁abcdefghijklmnopqrstuvwxyz."]
+        letters = ["<pad>", "<eos>", "<bos>", "<unk>", "<mask>", "▁", *alphabet]
         saved = hf.Siglip2Tokenizer(vocab={c: i for i, c in enumerate(letters)}, merges=[])
     else:
         saved = hf.PreTrainedTokenizerFast(tokenizer_object=words, pad_token="[PAD]")

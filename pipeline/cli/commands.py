@@ -77,8 +77,12 @@ def caption(args: Namespace) -> int:
         if isinstance(result, Unreadable):
             status = 1
             tqdm.write(f"error: {result.path}: {result.error}", sys.stderr)
-        elif not args.json:
-            tqdm.write(f"{result.path}\t{result.caption}")
+        else:
+            if result.doubtful:
+                doubt = f"the training text has little like it (confidence {result.confidence})"
+                tqdm.write(f"warning: {result.path}: {doubt}.", sys.stderr)
+            if not args.json:
+                tqdm.write(f"{result.path}\t{result.caption}")
         if args.json:
             tqdm.write(json.dumps(asdict(result), ensure_ascii=False))
     return status

@@ -55,7 +55,7 @@ def _parser() -> argparse.ArgumentParser:
     caption = command(commands.caption)
     caption.add_argument("paths", nargs="+", metavar="PATH", help="files or folders")
     caption.add_argument("--text", action="store_true", help="each PATH is a sentence instead")
-    caption.add_argument("--model", type=Path, required=True, help="such as data/models/paper")
+    caption.add_argument("--model", type=Path, required=True, help="such as data/models/plus")
     caption.add_argument("--lang", help="default: the model's first language")
     caption.add_argument("--frames", type=_count, default=8, help="per video (default: 8)")
     caption.add_argument("--backbone", help="the folder that a local backbone has moved to")

@@ -19,8 +19,8 @@ def beam_search(
     ids: Tensor,
     decoding: Decoding,
     max_length: int,
-) -> list[list[int]]:
-    """The best caption of each item, in the tokens `ids`, whose first is END.
+) -> list[list[tuple[float, list[int]]]]:
+    """Each item's scores and captions, best first, in the tokens `ids`, whose first is END.
 
     A beam that ends among the `beam_size` best candidates of a step is a finished caption, ranked
     by log-probability / length ** length_penalty. An item is done with `beam_size` of those. At
@@ -35,8 +35,8 @@ def beam_search(
 
     for length in range(max_length + 1):
         hidden = decoder(tokens[:, -1:], state)[:, 0]
-        log_probs = F.linear(hidden, *output_layer).float().log_softmax(dim=-1)
-        candidates = scores[..., None] + log_probs.unflatten(0, scores.shape)  # [items, beams, ids]
+        logits = F.linear(hidden, *output_layer).float().unflatten(0, scores.shape)
+        candidates = logits.log_softmax(dim=-1).add_(scores[..., None])  # [items, beams, ids]
         endings = candidates[..., 0].clone()
         candidates[..., 0] = -math.inf
         best, chosen = candidates.flatten(1).topk(min(size, candidates[0].numel()))
@@ -62,4 +62,4 @@ def beam_search(
         tokens = torch.cat([tokens[parents], ids[chosen[keep] % len(ids)].reshape(-1, 1)], dim=1)
         items, scores, state = items[keep], best[keep], state.select(parents)
 
-    return [max(captions)[1] for captions in finished]
+    return [sorted(captions, reverse=True) for captions in finished]

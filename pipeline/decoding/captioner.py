@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
@@ -26,6 +26,13 @@ class Caption:
     lang: str
     caption: str
     concepts: list[str]  # the prompts, nearest first; empty for a model without prompts
+    nearest: list[str]  # training sentences, nearest first; empty for a model without a memory
+    confidence: float | None  # from 0 to 1, or None without a memory
+
+    @property
+    def doubtful(self) -> bool:
+        """Whether the training text seems to have nothing like the picture."""
+        return self.confidence is not None and self.confidence < 0.5
 
 
 @dataclass(frozen=True)
@@ -87,9 +94,8 @@ class Captioner:
         if not texts:
             return []
         features = embed_sentences(self._backbone, {text: clean(text) for text in texts})
-        found = predict(
-            self._model, features.per_item(), lang, self._model.decoding, self._backbone.hardware
-        )
+        model = replace(self._model, memory=None)  # a sentence's feature needs no projection
+        found = predict(model, features.per_item(), lang, model.decoding, self._backbone.hardware)
         by_text = dict(zip(features.ids, found, strict=True))
         return [TextCaption(t, lang, by_text[t].caption, by_text[t].concepts) for t in texts]
 
@@ -109,5 +115,5 @@ class Captioner:
                 if file.error is not None:
                     yield Unreadable(name, file.error)
                 else:
-                    prediction = next(found)
-                    yield Caption(name, lang, prediction.caption, prediction.concepts)
+                    p = next(found)
+                    yield Caption(name, lang, p.caption, p.concepts, p.nearest, p.confidence)

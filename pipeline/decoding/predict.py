@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 import torch
+from torch import Tensor
 from tqdm import tqdm
 
 from ..hardware import Hardware
@@ -13,38 +15,79 @@ from ..models.model import Model
 from ..models.prompts import nearest_concepts
 from ..settings import Decoding
 from .beam import beam_search
+from .choose import Chooser
+from .recall import project, recall
 
 BATCH = 64
+NEAREST = 5  # training sentences that come with a caption
+
+_chooser = lru_cache(8)(Chooser)  # it reads the whole memory, and files come batch by batch
 
 
 @dataclass(frozen=True)
 class Prediction:
     caption: str
     concepts: list[str]
+    # From a model with a memory
+    nearest: list[str] = field(default_factory=list)
+    confidence: float | None = None
+    copied: bool | None = None
 
 
 def predict(
     model: Model, items: Sequence[np.ndarray], lang: str, decoding: Decoding, hardware: Hardware
 ) -> list[Prediction]:
     """Caption each of `items`, a [frames, d] array."""
-    decoder = model.decoder.to(hardware.device)
-    concepts = model.concept_features.to(hardware.device, torch.float32)
-    ids = torch.tensor(model.vocabulary.languages[lang], device=hardware.device)
+    model.decoder.to(hardware.device)
+    # In float32 on every machine: bfloat16's rounding depends on the batch's shape, and would let
+    # a caption depend on the other files in the call.
+    known = model.memory.features.to(hardware.device, torch.float32) if model.memory else None
+    size = BATCH // 4 if model.memory else BATCH  # its many beams fill a batch sooner
     by_frames = defaultdict(list)  # pictures and videos cannot share a batch
     for index, item in enumerate(items):
         by_frames[len(item)].append(index)
-    batches = [own[i : i + BATCH] for own in by_frames.values() for i in range(0, len(own), BATCH)]
+    batches = [own[i : i + size] for own in by_frames.values() for i in range(0, len(own), size)]
 
-    predictions = {}
-    for batch in tqdm(batches, "predict", unit="batch", delay=2, disable=len(batches) < 3):
-        features = torch.from_numpy(np.stack([items[index] for index in batch])).to(concepts)
-        prompts = nearest_concepts(features, concepts, model.prompts)
-        # In float32 on every machine: bfloat16's rounding depends on the batch's shape, and
-        # would let a caption depend on the other files in the call.
-        with torch.inference_mode():
-            state = decoder.start(features, concepts[prompts], model.languages.index(lang))
-            captions = beam_search(decoder, state, len(batch), ids, decoding, decoding.limit(lang))
-        for index, tokens, rows in zip(batch, captions, prompts.tolist(), strict=True):
-            caption = model.vocabulary.decode(tokens, lang)
-            predictions[index] = Prediction(caption, [model.concepts[row] for row in rows])
+    predictions: dict[int, Prediction] = {}
+    for batch in tqdm(batches, "predict", unit="batch", delay=2, disable=len(items) <= BATCH):
+        frames = torch.from_numpy(np.stack([items[index] for index in batch]))
+        found = _predict(model, frames.to(hardware.device, torch.float32), known, lang, decoding)
+        predictions |= zip(batch, found, strict=True)
     return [predictions[index] for index in range(len(items))]
+
+
+@torch.inference_mode()
+def _predict(
+    model: Model, frames: Tensor, known: Tensor | None, lang: str, decoding: Decoding
+) -> list[Prediction]:
+    """frames [batch, frames, d]; `known` are the features of the model's memory, if it has one."""
+    if model.memory is None or known is None:
+        return [
+            Prediction(own[0], prompts) for own, prompts in _write(model, frames, lang, decoding)
+        ]
+    wide = decoding.but({"beam_size": decoding.candidates})
+    written = _write(model, project(frames, known, decoding.temperature), lang, wide)
+    chooser, predictions = _chooser(model.memory, lang), []
+    for (candidates, prompts), recalled in zip(
+        written, recall(frames, model.memory, known, lang, decoding), strict=True
+    ):
+        caption = chooser.choose(candidates, recalled, decoding.evidence)
+        nearest = list(dict.fromkeys(recalled.sentences))[:NEAREST]
+        copied = chooser.is_copy(caption)
+        predictions.append(Prediction(caption, prompts, nearest, recalled.confidence, copied))
+    return predictions
+
+
+def _write(
+    model: Model, features: Tensor, lang: str, decoding: Decoding
+) -> list[tuple[list[str], list[str]]]:
+    """Each item's finished captions, likeliest first, and its concept prompts."""
+    concepts = model.concept_features.to(features)
+    prompts = nearest_concepts(features, concepts, model.prompts)
+    ids = torch.tensor(model.vocabulary.languages[lang], device=features.device)
+    state = model.decoder.start(features, concepts[prompts], model.languages.index(lang))
+    beams = beam_search(model.decoder, state, len(features), ids, decoding, decoding.limit(lang))
+    return [
+        ([model.vocabulary.decode(t, lang) for _, t in own], [model.concepts[row] for row in rows])
+        for own, rows in zip(beams, prompts.tolist(), strict=True)
+    ]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from torch import Tensor
 
 from .. import storage
@@ -15,6 +15,7 @@ from ..languages import language
 from ..settings import Architecture, Decoding, Method
 from ..text.vocabulary import Vocabulary
 from .kinds import AnyDecoder, make_decoder
+from .memory import Memory, load_memory, save_memory
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Model:
     backbone: Provenance
     preprocessing: str  # the version of media preprocessing that the model expects
     source: str | None  # the language of the sentences that it was shown; None for pairs alone
+    memory: Memory | None = None
 
     @property
     def languages(self) -> list[str]:
@@ -63,10 +65,12 @@ def save_model(model: Model, folder: Path) -> None:
             concepts=model.concepts,
         )
         model.vocabulary.save(scratch / "vocabulary.json")
+        if model.memory:
+            save_memory(model.memory, scratch)
         tensors = model.decoder.state_dict() | {"concept_features": model.concept_features}
-        save_file(
-            {k: v.cpu().contiguous() for k, v in tensors.items()}, scratch / "model.safetensors"
-        )
+        # safetensors' own writer makes a file that only its owner can read.
+        weights = save({k: v.cpu().contiguous() for k, v in tensors.items()})
+        (scratch / "model.safetensors").write_bytes(weights)
 
 
 def load_model(folder: Path) -> Model:
@@ -83,16 +87,18 @@ def load_model(folder: Path) -> Model:
         shape = Architecture.model_validate(config["decoder"])
         decoder = make_decoder(shape, concept_features.shape[1], vocabulary)
         decoder.load_state_dict(tensors)
+        method = Method.model_validate(config["method"])
         return Model(
             decoder.eval(),
             vocabulary,
             config["concepts"],
             concept_features,
-            Method.model_validate(config["method"]),
+            method,
             Decoding.model_validate(config["decoding"]),
             Provenance(**config["backbone"]),
             config["preprocessing"],
             config["source"],
+            load_memory(folder) if method.memory else None,
         )
     except (OSError, KeyError, RuntimeError, SafetensorError, ValidationError) as error:
         raise UserError(

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from .sections import Entry, Sections, concepts_entry, evaluations, joined, model_entry
+from .sections import Entry, Sections, concepts_entry, evaluations, joined, model_entry, plus_model
 
 
 @dataclass(frozen=True)
@@ -34,9 +34,10 @@ class Benchmark:
             "concepts": {self.name: concepts_entry(self.name)},
             "models": models,
         }
-        return joined(
-            [entries, self.evaluate(methods, self.languages)] if self.splits else [entries]
-        )
+        parts = [plus_model(self.name, self.languages), entries]
+        if self.splits:
+            parts.append(self.evaluate(["plus", *methods], self.languages))
+        return joined(parts)
 
     def evaluate(
         self, models: Iterable[str], languages: Sequence[str], split: str = "test", name: str = ""

@@ -14,18 +14,16 @@ from ..reading.corpus import read_corpus
 from .sections import (
     Entry,
     Sections,
-    concepts_entry,
     dataset_entry,
     evaluations,
     joined,
-    model_entry,
     paired_model_entry,
+    plus_model,
     translation_entry,
 )
 from .sizes import FINE_TUNING, SIZES
 
 MULTILINGUAL_BACKBONE = {"name": "google/siglip2-base-patch16-224", "revision": None}
-STEPS = 1500  # that a small corpus is trained for, by way of more epochs
 
 
 @dataclass(frozen=True)
@@ -53,22 +51,15 @@ def own_data(own: OwnData) -> Sections:
         examples[target] = examples[source]
         parts.append(_early_translation(corpus, source, target, own.translate[1]))
     languages = [source, *(other for other in examples if other != source)]
-    english = primary(source) == "en"  # concepts would need a parser for any other language
-    parts.append(
-        {
-            "concepts": {"own": concepts_entry("own", count=1000 if english else 0)},
-            "models": {"paper": model_entry(corpus, "own", "paper", languages)},
-            "training": _schedule(sum(examples.values())),
-            "decoding": {"min_length": 2, "max_length": {"default": 40}},
-        }
-    )
-    if not english:
-        method = SIZES["small"]["methods"]["paper"] | {"prompts": 0}
-        parts.append({"backbone": MULTILINGUAL_BACKBONE, "methods": {"paper": method}})
+    parts += [plus_model(corpus, languages), {"training": _schedule(examples[source])}]
+    # For a model that the user adds. `plus` takes its limits from the corpus.
+    parts.append({"decoding": {"min_length": 2, "max_length": {"default": 40}}})
+    if primary(source) != "en":
+        parts.append({"backbone": MULTILINGUAL_BACKBONE})
     if own.pairs:
         parts.append(_fine_tuning(*own.pairs, languages, own.encoding))
     if own.media:
-        parts.append(_test(own, ["paper", "tuned"] if own.pairs else ["paper"], languages))
+        parts.append(_test(own, ["plus", "tuned"] if own.pairs else ["plus"], languages))
     return joined(parts)
 
 
@@ -86,7 +77,7 @@ def _fine_tuning(media: Path, captions: Path, languages: Sequence[str], encoding
     described = _described(captions, languages, encoding)
     pairs = {"dataset": "pairs", "path": str(captions), "languages": described}
     training = FINE_TUNING | {"epochs": 8, "batch_size": 16}
-    start = layout.model("paper").as_posix()
+    start = layout.model("plus").as_posix()
     return {
         "datasets": {"pairs": _captioned(media, captions, encoding)},
         "pairs": {"own": pairs | {"encoding": encoding}},
@@ -150,6 +141,7 @@ def _files_by_language(folder: Path) -> dict[str, str]:
     return files
 
 
-def _schedule(examples: int) -> Entry:
-    batch = 64 if examples > 10_000 else 32
-    return {"batch_size": batch, "epochs": min(max(math.ceil(STEPS * batch / examples), 4), 30)}
+def _schedule(sentences: int) -> Entry:
+    """A small corpus needs more epochs, but with too many its sentences are learnt by heart."""
+    epochs = min(max(round(400 / math.sqrt(sentences)), 4), 40)
+    return {"batch_size": 64 if sentences > 10_000 else 32, "epochs": epochs}

@@ -11,6 +11,7 @@ from ..errors import UserError
 from ..params import Params
 
 METRICS = ("Bleu_1", "Bleu_4", "METEOR", "ROUGE_L", "CIDEr")
+INTERVAL = "95% interval"  # of CIDEr, by the bootstrap; for several seeds, the mean of their bounds
 
 
 def scores_table(params: Params, columns: Sequence[str] | None = None) -> str:
@@ -23,7 +24,7 @@ def scores_table(params: Params, columns: Sequence[str] | None = None) -> str:
     scores = [key for key, value in known.items() if isinstance(value, float)]
     if unknown := [key for key in columns or () if key not in scores]:
         raise UserError(f"No evaluation has {', '.join(unknown)}; use: {', '.join(scores)}.")
-    columns = columns or [*METRICS, *(["SPICE"] if "SPICE" in scores else [])]
+    columns = columns or [*METRICS, INTERVAL, *(["SPICE"] if "SPICE" in scores else [])]
 
     rows = [["evaluation", *columns, "items"]]
     for name, own in runs.items():
@@ -36,6 +37,11 @@ def scores_table(params: Params, columns: Sequence[str] | None = None) -> str:
 
 
 def _cell(runs: Sequence[dict[str, Any]], key: str) -> str:
+    if key == INTERVAL:
+        if not all("CIDEr_low" in metrics for metrics in runs):
+            return ""
+        low, high = (fmean(run[f"CIDEr_{end}"] for run in runs) for end in ("low", "high"))
+        return f"{low:.1f} to {high:.1f}"
     if not all(key in metrics for metrics in runs):
         return ""
     values = [metrics[key] for metrics in runs]

@@ -40,6 +40,12 @@ def model_entry(corpus: str, concepts: str, method: str, languages: Sequence[str
     return entry | {"vocabulary": bert_for(languages), "languages": list(languages)}
 
 
+def plus_model(corpus: str, languages: Sequence[str]) -> Sections:
+    """`plus` has no prompts, so its concepts are none, and need no parser."""
+    entry = model_entry(corpus, "none", "plus", languages) | {"vocabulary": "learnt"}
+    return {"concepts": {"none": concepts_entry(corpus, count=0)}, "models": {"plus": entry}}
+
+
 def paired_model_entry(pairs: str, **options: Any) -> Entry:
     return {"pairs": pairs, "start": NO_FILE, "vocabulary": None, "validation": NO_FILE} | options
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from itertools import islice
 
+import numpy as np
 from pycocoevalcap.bleu.bleu_scorer import BleuScorer
 from pycocoevalcap.cider.cider import Cider
 from pycocoevalcap.meteor.meteor import Meteor
@@ -39,15 +40,25 @@ def score(
             values["METEOR"] = _meteor(truth, guesses)
     values["ROUGE_L"] = Rouge().compute_score(truth, guesses)[0]
     if len(guesses) > 1:
-        values["CIDEr"] = Cider().compute_score(truth, guesses)[0]
+        values["CIDEr"], per_item = Cider().compute_score(truth, guesses)
+        values["CIDEr_low"], values["CIDEr_high"] = bootstrap_interval(per_item)
     else:
         warn("There is no CIDEr for one item: it weighs words by how rare they are across items.")
     if spice and primary(lang) == "en":
         values["SPICE"] = spice_score(truth, guesses)
     elif spice:
         warn(f"There is no SPICE for {lang}: its parser reads English only.")
+    values["distinct"] = len({words for (words,) in guesses.values()}) / len(guesses)
     metrics: Metrics = {name: round(100 * float(value), 2) for name, value in values.items()}
     return metrics | {"items": len(guesses), "tokenizer": tokenizer_name(lang)}
+
+
+def bootstrap_interval(scores: np.ndarray) -> tuple[float, float]:
+    """The 95% percentile interval of the mean, from 2,000 seeded resamples of the items."""
+    random, ordered = np.random.default_rng(0), np.sort(scores)  # so the items' order is nothing
+    means = [random.choice(ordered, len(ordered)).mean() for _ in range(2_000)]
+    low, high = np.percentile(means, [2.5, 97.5])
+    return low, high
 
 
 def _tokenize(

@@ -1,4 +1,4 @@
-"""The pieces that a model writes: BERT's or whole words, and only those that its text uses.
+"""The pieces that a model writes: BERT's, learnt ones or whole words, as far as its text uses them.
 
 BERT's tokenizers do not round-trip: they lose case, accents and spacing, and unknown characters.
 So a tokenizer only says where to cut. A piece is the sentence's own text between two cuts, with
@@ -12,7 +12,7 @@ from functools import cached_property
 from itertools import chain, pairwise
 from pathlib import Path
 
-from tokenizers import Tokenizer
+from tokenizers import Tokenizer, models, pre_tokenizers, trainers
 
 from .. import storage
 from ..errors import UserError
@@ -22,7 +22,9 @@ from .segment import word_starts
 
 END = 0  # ends a caption, and also starts one
 WORDS = "words"  # the name of the vocabulary of whole words
+LEARNT = "learnt"  # and of the one that byte-pair encoding finds in the text itself
 MIN_WORD_COUNT = 5  # a rarer word is spelt out, so that no caption holds an unknown-word mark
+MERGES = 4000  # the most that are learnt for each language
 
 Texts = Mapping[str, Sequence[str]]  # by language
 
@@ -93,14 +95,32 @@ class Vocabulary:
 
 
 def build_vocabulary(name: str, targets: Texts, languages: Sequence[str]) -> Vocabulary:
-    """`name` is `words`, or the hub name or folder of a model with a tokenizer.json."""
+    """`name` is `words`, `learnt`, or the hub name or folder of a model with a tokenizer.json."""
     if missing := [lang for lang in languages if lang not in targets]:
         raise UserError(
             f"The model's languages include {', '.join(missing)}, but its corpus has only: "
             f"{', '.join(targets)}."
         )
-    tokenizer = None if name == WORDS else _load_tokenizer(name)
-    return Vocabulary(tokenizer, [""], {}).extended({lang: targets[lang] for lang in languages})
+    texts = {lang: targets[lang] for lang in languages}
+    tokenizer = None
+    if name != WORDS:
+        tokenizer = _learn_tokenizer(texts) if name == LEARNT else _load_tokenizer(name)
+    return Vocabulary(tokenizer, [""], {}).extended(texts)
+
+
+def _learn_tokenizer(texts: Texts) -> Tokenizer:
+    """Merges stay within a word or, in a script without spaces, between punctuation marks."""
+    sentences = [tidy(text, lang) for lang, own in texts.items() for text in own]
+    tokenizer = Tokenizer(models.BPE(unk_token="[UNK]"))
+    tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+    trainer = trainers.BpeTrainer(
+        vocab_size=len(set().union(*sentences)) + MERGES * len(texts),
+        min_frequency=3,
+        special_tokens=["[UNK]"],
+        show_progress=False,
+    )
+    tokenizer.train_from_iterator(sentences, trainer)
+    return tokenizer
 
 
 def _load_tokenizer(name: str) -> Tokenizer:

@@ -48,7 +48,7 @@ def language_examples(
     rows, texts = zip(*((row, text) for row, text in captions if text), strict=True)
     encoded = vocabulary.encode(texts, lang)
     if cut := sum(len(tokens) > limit for tokens in encoded):
-        warn(f"{cut:,} {lang} sentences are cut to training.max_length, {limit} tokens.")
+        warn(f"{cut:,} {lang} sentences are cut to {limit} tokens, the most for training.")
     # A cut sentence gets no END, or the model would learn to stop in the middle of one.
     encoded = [tokens[:limit] if len(tokens) > limit else [*tokens, END] for tokens in encoded]
     width = max(map(len, encoded))

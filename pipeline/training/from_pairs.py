@@ -8,7 +8,8 @@ import torch
 from pycocoevalcap.cider.cider import Cider
 from torch import Tensor
 
-from ..decoding.predict import predict
+from ..decoding.predict import BATCH, predict
+from ..decoding.recall import project
 from ..encoding.features import MEDIA_PREPROCESSING
 from ..encoding.pairs import Pairs
 from ..errors import UserError
@@ -21,7 +22,9 @@ from ..settings import NO_METHOD, Architecture, Decoding, Training
 from ..text.vocabulary import Vocabulary
 from .checkpoint import Checkpoint, Curve
 from .examples import language_examples
+from .lengths import LONGEST, corpus_limits
 from .loop import fit
+from .remember import with_pairs
 
 
 def train_from_pairs(
@@ -33,7 +36,7 @@ def train_from_pairs(
     decoding: Decoding,
     checkpoint: Checkpoint,
 ) -> tuple[Model, Curve]:
-    """A model to `start` from keeps its concept prompts. Nothing is augmented."""
+    """A model to `start` from keeps its concept prompts and its memory. Nothing is augmented."""
     if validation and len(validation.features.ids) < 2:
         raise UserError("Validation needs two pictures or more: CIDEr is 0 for one.")
     torch.manual_seed(training.seed)
@@ -43,7 +46,7 @@ def train_from_pairs(
             vocabulary,
             lang,
             ((row, text) for row, texts in enumerate(items) for text in texts),
-            training.max_length,
+            LONGEST if model.method.corpus_lengths else training.max_length,
         )
         for lang, items in pairs.captions.items()
     ]
@@ -54,6 +57,12 @@ def train_from_pairs(
     # A picture among videos is repeated for each frame, which attention cannot tell from one key.
     frames = torch.arange(int(counts.max())) % counts[:, None]
     frame_rows = (counts.cumsum(0) - counts)[:, None] + frames  # [items, frames]
+    if model.memory:  # the decoder learns from what it will be shown: one projected feature
+        known = model.memory.features.float()
+        parts = (vectors[rows].float() for rows in frame_rows.split(BATCH))
+        vectors = torch.cat([project(part, known, decoding.temperature)[:, 0] for part in parts])
+        frame_rows = torch.arange(len(vectors))[:, None]
+        model = replace(model, memory=with_pairs(model.memory, vectors, pairs.captions))
 
     def inputs(rows: Tensor) -> tuple[Tensor, Tensor]:
         features = vectors[frame_rows[rows]].to(concepts)  # [batch, frames, d]
@@ -68,6 +77,8 @@ def _initial_model(
 ) -> Model:
     width = pairs.features.vectors.shape[1]
     if isinstance(start, Model):
+        if start.method.corpus_lengths:
+            decoding = corpus_limits(decoding, vocabulary, pairs.texts, start.decoding)
         decoder = grown(start.decoder, width, vocabulary)
         return replace(start, decoder=decoder, vocabulary=vocabulary, decoding=decoding)
     return Model(

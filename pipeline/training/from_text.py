@@ -18,7 +18,9 @@ from ..text.vocabulary import Vocabulary
 from .augment import feature_augmentation, input_augmentation
 from .checkpoint import Checkpoint, Curve
 from .examples import make_examples
+from .lengths import LONGEST, corpus_limits
 from .loop import fit
+from .remember import remember
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,12 @@ def train_from_text(
     if not row_of.keys() >= set(data.source) or len(data.neighbours) != len(row_of):
         raise UserError("The features are of another corpus. Run `multicap repro` to renew them.")
     rows = [row_of[sentence] for sentence in data.source]
-    examples = make_examples(data.vocabulary, data.targets, rows, training.max_length)
+    texts = {lang: data.targets[lang] for lang in data.vocabulary.languages}
+    limit = training.max_length
+    if method.corpus_lengths:
+        limit, decoding = LONGEST, corpus_limits(decoding, data.vocabulary, texts)
+    examples = make_examples(data.vocabulary, texts, rows, limit)
+    sentences = torch.from_numpy(data.captions.vectors)
 
     width = data.captions.vectors.shape[1]
     kept = len(data.concepts.ids) if method.prompts else 0
@@ -64,9 +71,9 @@ def train_from_text(
         data.captions.backbone,
         MEDIA_PREPROCESSING,
         data.lang,
+        remember(sentences[rows], texts) if method.memory else None,
     )
     hardware = detect_hardware()
-    sentences = torch.from_numpy(data.captions.vectors)
     neighbours = torch.from_numpy(data.neighbours).long()
     concepts = model.concept_features.to(hardware.device, torch.float32)
 

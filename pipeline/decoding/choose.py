@@ -1,0 +1,38 @@
+"""How `plus` chooses among its candidates: consensus, times the evidence for their words."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..models.memory import Memory
+from ..scoring.words import plain_words
+from .consensus import Consensus
+from .recall import Recalled
+
+
+class Chooser:
+    """For one language of a memory."""
+
+    def __init__(self, memory: Memory, lang: str) -> None:
+        self._lang = lang
+        known = [words for words in plain_words(memory.sentences[lang], lang) if words]
+        self._known = set(known)
+        self._consensus = Consensus(known)
+        self._rows = {word: row for row, word in enumerate(memory.words[lang])}
+        self._vectors = memory.word_vectors[lang].float()
+
+    def choose(self, candidates: Sequence[str], recalled: Recalled, evidence: float) -> str:
+        """Candidates come likeliest first, and a tie goes to the earlier."""
+        own, voters = (plain_words(texts, self._lang) for texts in (candidates, recalled.sentences))
+        votes = self._consensus.agreement(own, voters) @ recalled.weights.numpy()
+        support = [self._evidence(words, recalled) for words in own]
+        return candidates[int(np.argmax(np.log(votes + 1e-9) + evidence * np.array(support)))]
+
+    def is_copy(self, caption: str) -> bool:
+        """Whether a training sentence has the same words, case and punctuation aside."""
+        return plain_words([caption], self._lang)[0] in self._known
+
+    def _evidence(self, words: str, recalled: Recalled) -> float:
+        """An estimate of the backbone's similarity to the picture, without its text tower."""
+        rows = sorted(self._rows[word] for word in self._rows.keys() & words.split())
+        return float(self._vectors[rows].sum(dim=0) @ recalled.picture)

@@ -1,0 +1,76 @@
+"""Building the memory of `plus`, from a corpus and from the pairs that it is fine-tuned on."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import torch
+from scipy.sparse import csr_array
+from torch import Tensor
+
+from ..languages import tidy
+from ..models.memory import Memory, contrast
+from ..scoring.words import plain_words
+
+WORDS = 6_000  # for each language; the regression's cost is cubic in this
+RIDGE = 3.0
+PROBES = 256  # sentences that the typical contrast is measured on
+
+
+def remember(features: Tensor, sentences: Mapping[str, Sequence[str]]) -> Memory:
+    """`sentences[lang][i]` describes row i of features [sentences, d], or is blank."""
+    texts = {lang: [tidy(text, lang) for text in own] for lang, own in sentences.items()}
+    fitted = {lang: _word_vectors(features, own, lang) for lang, own in texts.items()}
+    return Memory(
+        features.half(),
+        texts,
+        {lang: words for lang, (words, _) in fitted.items()},
+        {lang: vectors for lang, (_, vectors) in fitted.items()},
+        _typical_contrast(features.float()),
+    )
+
+
+def with_pairs(memory: Memory, seen: Tensor, captions: Mapping[str, list[list[str]]]) -> Memory:
+    """Each caption joins the memory under its item's projected feature, a row of seen [items, d].
+
+    Otherwise the consensus would vote down whatever the pairs teach and the corpus lacks.
+    """
+    added = [
+        (row, lang, text)
+        for lang, items in captions.items()
+        for row, texts in enumerate(items)
+        for text in texts
+    ]
+    blank = [""] * len(memory.features)
+    sentences = {
+        lang: memory.sentences.get(lang, blank) + [t if own == lang else "" for _, own, t in added]
+        for lang in [*memory.sentences, *captions]
+    }
+    features = torch.cat([memory.features, seen[[row for row, _, _ in added]].half()])
+    return replace(remember(features, sentences), contrast=memory.contrast)
+
+
+def _word_vectors(features: Tensor, texts: Sequence[str], lang: str) -> tuple[list[str], Tensor]:
+    """Ridge regression of each sentence's centred feature on the set of its words."""
+    rows = [row for row, text in enumerate(texts) if text]
+    bags = [sorted(set(line.split())) for line in plain_words([texts[row] for row in rows], lang)]
+    counts = Counter(word for bag in bags for word in bag)
+    column = {word: index for index, (word, _) in enumerate(counts.most_common(WORDS))}
+    cells = [(row, column[word]) for row, bag in enumerate(bags) for word in bag if word in column]
+    places = np.array(cells, dtype=int).reshape(-1, 2).T
+    present = csr_array((np.ones(len(cells), np.float32), tuple(places)), (len(rows), len(column)))
+    targets = features[rows].float()
+    moments = torch.from_numpy(present.T @ (targets - targets.mean(dim=0)).numpy())  # [words, d]
+    gram = torch.from_numpy((present.T @ present).toarray())
+    gram.diagonal().add_(RIDGE)
+    vectors = torch.cholesky_solve(moments, torch.linalg.cholesky(gram))
+    return list(column), vectors.half().contiguous()
+
+
+def _typical_contrast(features: Tensor) -> float:
+    rows = torch.linspace(0, len(features) - 1, min(PROBES, len(features))).long()
+    similarities = features[rows] @ features.T
+    # A picture has no twin in the corpus, so a probe and its repeats must not count as near.
+    level = similarities.mean(dim=1, keepdim=True)
+    return float(contrast(similarities.where(similarities < 0.999, level)).mean())

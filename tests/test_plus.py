@@ -1,0 +1,216 @@
+"""The parts of `plus`, each against a plain version, and the whole on small corpora."""
+
+import random
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+import pytest
+import tiny
+import torch
+from pycocoevalcap.cider.cider_scorer import CiderScorer
+from torch.nn import functional as F
+from workspace import Workspace
+
+from multicap import Captioner, UserError
+from multicap.decoding.choose import Chooser
+from multicap.decoding.consensus import Consensus
+from multicap.decoding.predict import predict
+from multicap.decoding.recall import Recalled, project, recall
+from multicap.encoding.features import Features, Provenance
+from multicap.encoding.neighbours import find_neighbours
+from multicap.encoding.pairs import Pairs
+from multicap.hardware import detect_hardware
+from multicap.models.model import load_model, save_model
+from multicap.settings import Architecture, Decoding, Method, Training
+from multicap.text.vocabulary import build_vocabulary
+from multicap.training.checkpoint import Checkpoint
+from multicap.training.from_pairs import train_from_pairs
+from multicap.training.from_text import TextData, train_from_text
+from multicap.training.lengths import corpus_limits
+from multicap.training.remember import remember
+
+PLUS = Method(prompts=0, neighbours=1, noise=0.01, memory=True, corpus_lengths=True)
+TRAINING = Training(epochs=30, batch_size=16, learning_rate=0.01, schedule="linear")
+TARGETS = dict(zip(("en", "zh"), map(list, zip(*tiny.PAIRS, strict=True)), strict=True))
+MEANINGS = [*tiny.COLOURS, *tiny.ANIMALS, *tiny.PLACES, "unheard-of", "a picture"]
+
+
+def feature(*words):
+    """A backbone that understands: one coordinate for each meaning."""
+    return F.normalize(torch.tensor([float(meaning in words) for meaning in MEANINGS]), dim=0)
+
+
+def picture(*words):
+    """Off the sentences' subspace, as a real picture's feature is. [1, d]"""
+    return feature(*words, "a picture")[None].numpy()
+
+
+SENTENCES = torch.stack([feature(*text.strip(".").split()) for text in TARGETS["en"]])
+
+
+def features(ids, vectors):
+    counts, backbone = np.ones(len(ids), int), Provenance("words", None, "words")
+    return Features(backbone, "", ids, ids, counts, np.asarray(vectors, np.float16))
+
+
+def run(model, items, lang="en"):
+    return predict(model, items, lang, model.decoding, detect_hardware())
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    root, captions = tmp_path_factory.mktemp("plus"), features(TARGETS["en"], SENTENCES)
+    vocabulary = build_vocabulary("learnt", TARGETS, ["en", "zh"])
+    neighbours, concepts = find_neighbours(captions.vectors, 1), features([], np.zeros((0, 0)))
+    data = TextData(TARGETS["en"], TARGETS, vocabulary, captions, neighbours, concepts, "en")
+    shape = Architecture(layers=1, width=48, heads=2, feedforward=64, dropout=0.0)
+    checkpoint = Checkpoint(root / "checkpoint", "plus")
+    model, _ = train_from_text(data, PLUS, shape, TRAINING, Decoding(), checkpoint)
+    save_model(model, root / "model")
+    return root / "model"
+
+
+@pytest.fixture
+def model(folder):
+    return load_model(folder)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_agreement_is_pycocoevalcaps_cider(seed):
+    choose = random.Random(seed)
+    corpus = [" ".join(choose.choices("abcdefg", k=choose.randint(1, 14))) for _ in range(12)]
+    candidates = [*corpus[:2], "a b c z", "g"]
+    found = Consensus(corpus).agreement(candidates, corpus)
+    for candidate, row in zip(candidates, found, strict=True):
+        scorer = CiderScorer()
+        for reference in [*corpus, "unrelated"]:  # Consensus counts one more sentence than it has
+            scorer += (candidate, [reference])
+        assert 10 * row == pytest.approx(scorer.compute_score()[1][:-1], abs=1e-4)
+
+
+def test_a_caption_without_words_agrees_with_nothing():
+    assert Consensus(["a dog"]).agreement([""], ["a dog", ""]).tolist() == [[0, 0]]
+
+
+def test_projection_goes_from_the_nearest_sentence_to_the_mean_of_all():
+    frames = torch.from_numpy(picture("red", "dog", "park"))[None]
+    torch.testing.assert_close(project(frames, SENTENCES, 1e-3)[0, 0], SENTENCES[0])
+    mean = F.normalize(SENTENCES.mean(dim=0), dim=0)
+    torch.testing.assert_close(project(frames, SENTENCES, 1e6)[0, 0], mean)
+
+
+def test_word_vectors_are_the_ridge_solution():
+    memory = remember(SENTENCES, TARGETS)
+    bags = [text.lower().strip(".").split() for text in TARGETS["en"]]
+    present = np.array([[word in bag for word in memory.words["en"]] for bag in bags], float)
+    gram = present.T @ present + 3 * np.eye(present.shape[1])
+    plain = np.linalg.solve(gram, present.T @ (SENTENCES - SENTENCES.mean(dim=0)).numpy())
+    np.testing.assert_allclose(memory.word_vectors["en"], plain, atol=1e-3)
+
+
+def test_the_voters_choose_unless_the_evidence_outweighs_them():
+    chooser = Chooser(remember(SENTENCES, TARGETS), "en")
+    candidates = ["A black bird.", "A red cat.", "A red dog."]
+    recalled = Recalled(feature("red", "dog"), candidates[1:], torch.tensor([0.6, 0.4]), 1.0)
+    assert chooser.choose(candidates, recalled, 0) == "A red cat."
+    assert chooser.choose(candidates, recalled, 4) == "A red dog."
+    assert chooser.is_copy("a red dog stands in the park")
+    assert not chooser.is_copy("A red dog.")
+
+
+def test_a_sentence_without_a_translation_has_no_vote_in_that_language():
+    memory = remember(SENTENCES, TARGETS | {"zh": ["", *TARGETS["zh"][1:]]})
+    (recalled,) = recall(SENTENCES[:1, None], memory, SENTENCES, "zh", Decoding())
+    assert sorted(recalled.sentences) == sorted(TARGETS["zh"][1:])
+    assert float(recalled.weights.sum()) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("lang", TARGETS)
+def test_pictures_get_their_captions_in_each_language(model, lang):
+    items = [picture(*text.strip(".").split()) for text in TARGETS["en"]]
+    found = run(model, items, lang)
+    assert [p.caption for p in found] == [p.nearest[0] for p in found] == TARGETS[lang]
+    assert all(p.copied and len(set(p.nearest)) == 5 for p in found)
+
+
+def test_a_video_is_captioned_from_all_its_frames(model):
+    video = np.concatenate([picture("blue"), picture("horse"), picture("street")])
+    assert run(model, [video])[0].caption == "A blue horse stands in the street."
+
+
+def test_a_caption_does_not_depend_on_the_other_items(model):
+    noise = np.random.default_rng(0).normal(size=(20, 1, len(MEANINGS))).astype(np.float32)
+    items = [*noise, np.concatenate(noise[:3])]
+    assert run(model, items) == [run(model, [item])[0] for item in items]
+
+
+def test_confidence_is_low_where_the_corpus_has_nothing_like_the_picture(model):
+    known, unknown = run(model, [picture("red", "cat", "park"), picture("unheard-of")])
+    assert known.confidence > 0.9
+    assert unknown.confidence < 0.1
+
+
+def test_fine_tuning_teaches_new_words_and_a_new_language(model, tmp_path):
+    items = [picture("red", "dog"), picture("black", "bird")]
+    captions = {
+        "en": [["Our Rex has dug up every tulip that we planted last year."], ["A crow."]],
+        "de": [["Rex gräbt."], ["Eine Krähe."]],
+    }
+    pairs = Pairs(features(["rex", "crow"], np.concatenate(items)), captions)
+    vocabulary, training = model.vocabulary.extended(pairs.texts), TRAINING.but({"epochs": 60})
+    checkpoint = Checkpoint(tmp_path / "checkpoint", "tuned")
+    tuned, _ = train_from_pairs(pairs, None, vocabulary, model, training, Decoding(), checkpoint)
+    save_model(tuned, tmp_path / "tuned")
+    tuned = load_model(tmp_path / "tuned")
+    for lang, texts in captions.items():
+        assert [[p.caption] for p in run(tuned, items, lang)] == texts
+    assert run(tuned, items, "zh")[0].nearest[0].startswith("一只红色的狗")
+
+
+def test_length_limits_come_from_each_language_and_pass_over_outliers():
+    texts = {"en": ["a a a"] * 150 + ["a " * 60] * 149 + ["a " * 200], "de": ["b b b b", ""]}
+    limits = corpus_limits(Decoding(), build_vocabulary("learnt", texts, ["en", "de"]), texts)
+    assert (limits.min_length, limits.limit("en"), limits.limit("de")) == (3, 60, 4)
+
+
+def test_a_memory_from_another_model_is_refused(model, folder, tmp_path):
+    save_model(replace(model, memory=remember(SENTENCES[:1], {"en": ["A."]})), tmp_path / "other")
+    (tmp_path / "other/memory.json").write_bytes((folder / "memory.json").read_bytes())
+    with pytest.raises(UserError, match="damaged"):
+        load_model(tmp_path / "other")
+
+
+def test_every_file_of_a_model_is_as_readable_as_its_config(folder):
+    assert len({path.stat().st_mode for path in folder.iterdir()}) == 1
+
+
+UNSPACED = {
+    "ja": ("{0}{1}が{2}に立っている。", "赤い 青い 黒い", "犬 猫 馬", "公園 庭 通り"),
+    "th": ("{1}{0}ใน{2}", "แดง ดำ ขาว", "สุนัข แมว ม้า", "สวน ทุ่ง ถนน"),
+}
+
+
+@pytest.mark.parametrize("lang", UNSPACED)
+def test_a_script_without_spaces_works_from_init_to_scores(lang, write, tmp_path):
+    form, *words = UNSPACED[lang]
+    sentences = [form.format(*chosen) for chosen in product(*map(str.split, words))]
+    write("text.txt", "\n".join(sentences))
+    write("references.tsv", "".join(f"{n}.jpg\t{sentences[13 * n]}\n" for n in range(3)))
+    (tmp_path / "media").mkdir()
+    for n in range(3):
+        tiny.picture(n).save(tmp_path / f"media/{n}.jpg")
+    work = Workspace(tmp_path)
+    options = ["--lang", lang, "--media", "media", "--references", "references.tsv"]
+    tiny.backbone(tmp_path / "backbone", "siglip2", alphabet=sorted(set("".join(sentences))))
+    options += ["--backbone", "backbone"]
+    work.run("multicap", "init", "project", "--corpus", "text.txt", *options, cwd=tmp_path)
+    work.set(decoder={"layers": 1, "width": 32, "heads": 2, "feedforward": 64})
+    work.set(training={"epochs": 40, "batch_size": 8, "learning_rate": 0.01})
+    work.run_in_process()
+    results = work.read(f"data/results/plus-{lang}/predictions.json")
+    assert {result["caption"] for result in results} <= set(sentences)
+    metrics = work.read(f"data/results/plus-{lang}/metrics.json")
+    assert 20 < metrics["Bleu_4"] < 100  # counted as one word each, these would score 0
+    captioner = Captioner.load(work.project / "data/models/plus")
+    assert captioner.caption(tmp_path / "media/0.jpg")[0].caption == results[0]["caption"]
