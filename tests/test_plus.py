@@ -100,6 +100,13 @@ def test_projection_goes_from_the_nearest_sentence_to_the_mean_of_all():
     torch.testing.assert_close(project(frames, SENTENCES, 1e6)[0, 0], mean)
 
 
+def test_a_short_scene_of_a_video_keeps_its_share_of_the_projection():
+    main, short = picture("red", "dog", "park"), picture("black", "bird", "street")
+    frames = torch.from_numpy(np.concatenate([main, main, main, short]))[None]
+    expected = 3 * feature("red", "dog", "park") + feature("black", "bird", "street")
+    torch.testing.assert_close(project(frames, SENTENCES, 1e-3)[0, 0], F.normalize(expected, dim=0))
+
+
 def test_word_vectors_are_the_ridge_solution():
     memory = remember(SENTENCES, TARGETS)
     bags = [text.lower().strip(".").split() for text in TARGETS["en"]]

@@ -28,9 +28,13 @@ def pooled(frames: Tensor) -> Tensor:
 
 
 def project(frames: Tensor, features: Tensor, temperature: float) -> Tensor:
-    """Each item as a mean of the memory's features [sentences, d], near ones weighing most."""
-    weights = (pooled(frames) @ features.T / temperature).softmax(dim=-1)
-    return F.normalize(weights @ features, dim=-1)[:, None]  # [batch, 1, d], as a sentence is
+    """Each item as a mean of the memory's features [sentences, d], near ones weighing most.
+
+    A video's frames are projected one by one: their mean would recall only its main scene.
+    """
+    similarities = F.normalize(frames, dim=-1) @ features.T  # [batch, frames, sentences]
+    projected = F.normalize((similarities / temperature).softmax(dim=-1) @ features, dim=-1)
+    return pooled(projected)[:, None]  # [batch, 1, d], as a sentence is
 
 
 def recall(
