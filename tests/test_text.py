@@ -130,3 +130,14 @@ def test_words_counts_every_use_and_classes_each_word_per_language(cli, write):
     }
     assert found["zh"]["nouns"] == {"狗": 31, "男人": 1}
     assert (found["zh"]["verbs"]["奔跑"], found["zh"]["adjectives"]) == (30, {"黑色": 30})
+
+
+@pytest.mark.parametrize(
+    ("lang", "words"),
+    [("zh", "一只 棕色 的 狗 在 草地 上 奔跑 。"), ("ja", "茶色 い 犬 が ボール を 追 う 。")],
+)
+def test_learnt_pieces_are_words_and_not_phrases(lang, words):
+    sentence = words.replace(" ", "")
+    vocabulary = build_vocabulary("learnt", {lang: [sentence] * 5}, [lang])
+    (ids,) = vocabulary.encode([sentence], lang)
+    assert [vocabulary.pieces[index] for index in ids] == words.split()

@@ -12,12 +12,12 @@ from functools import cached_property
 from itertools import chain, pairwise
 from pathlib import Path
 
-from tokenizers import Tokenizer, models, pre_tokenizers, trainers
+from tokenizers import Regex, Tokenizer, models, pre_tokenizers, trainers
 
 from .. import storage
 from ..errors import UserError
 from ..hub import hub_errors, hub_file
-from ..languages import CJK, tidy
+from ..languages import CJK, primary, tidy
 from .segment import word_starts
 
 END = 0  # ends a caption, and also starts one
@@ -86,8 +86,11 @@ class Vocabulary:
             if text and not CJK.match(text):
                 text = f" {text}"  # so that a first word is the same piece as anywhere else
             if self.tokenizer:
-                offsets = self.tokenizer.encode(text, add_special_tokens=False).offsets
-                starts = [start for start, _ in offsets]
+                starts = [
+                    start + offset
+                    for start, part in _stretches(text, lang)
+                    for offset, _ in self.tokenizer.encode(part, add_special_tokens=False).offsets
+                ]
             else:
                 starts = word_starts(text, lang)
             cuts = {start - (text[start - 1] == " ") for start in starts if start > 0}
@@ -108,18 +111,33 @@ def build_vocabulary(name: str, targets: Texts, languages: Sequence[str]) -> Voc
     return Vocabulary(tokenizer, [""], {}).extended(texts)
 
 
+def _stretches(text: str, lang: str) -> list[tuple[int, str]]:
+    """Chinese word by word, and any other text whole, each part with its position."""
+    starts = word_starts(text, lang) if primary(lang) == "zh" else [0]
+    return [(start, text[start:end]) for start, end in pairwise([*starts, len(text)])]
+
+
 def _learn_tokenizer(texts: Texts) -> Tokenizer:
-    """Merges stay within a word or, in a script without spaces, between punctuation marks."""
-    sentences = [tidy(text, lang) for lang, own in texts.items() for text in own]
+    """Merges stay within a word: pieces that are whole phrases make captions short and copied.
+
+    In Japanese a change of script stands in for a word's end, and in Thai only a space or a mark.
+    """
+    parts = [
+        part
+        for lang, own in texts.items()
+        for text in own
+        for _, part in _stretches(tidy(text, lang), lang)
+    ]
     tokenizer = Tokenizer(models.BPE(unk_token="[UNK]"))
-    tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+    kana = pre_tokenizers.Split(Regex(r"\p{Hiragana}+|[\p{Katakana}\x{30FC}]+"), "isolated")
+    tokenizer.pre_tokenizer = pre_tokenizers.Sequence([pre_tokenizers.BertPreTokenizer(), kana])
     trainer = trainers.BpeTrainer(
-        vocab_size=len(set().union(*sentences)) + MERGES * len(texts),
+        vocab_size=len(set().union(*parts)) + MERGES * len(texts),
         min_frequency=3,
         special_tokens=["[UNK]"],
         show_progress=False,
     )
-    tokenizer.train_from_iterator(sentences, trainer)
+    tokenizer.train_from_iterator(parts, trainer)
     return tokenizer
 
 
