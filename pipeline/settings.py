@@ -89,6 +89,17 @@ class Decoding(Section):
             raise ValueError("max_length is below min_length")
         return self
 
+    def but(self, overrides: Mapping[str, Any]) -> Self:
+        """A length limit that is given alone moves the other, which a corpus may have set."""
+        keys = dict(overrides)
+        if "max_length" in keys and "min_length" not in keys:
+            most = super().but(keys | {"min_length": 1}).max_length
+            keys["min_length"] = min(self.min_length, *most.values())
+        elif "min_length" in keys and "max_length" not in keys:
+            least = super().but(keys | {"max_length": {"default": MAX_TOKENS - 1}}).min_length
+            keys["max_length"] = {lang: max(n, least) for lang, n in self.max_length.items()}
+        return super().but(keys)
+
     def limit(self, lang: str) -> int:
         limits = self.max_length
         return limits.get(lang) or limits.get(primary(lang)) or limits["default"]

@@ -181,6 +181,15 @@ def test_length_limits_come_from_each_language_and_pass_over_outliers():
     assert (limits.min_length, limits.limit("en"), limits.limit("de")) == (3, 60, 4)
 
 
+def test_a_length_limit_given_alone_moves_the_other():
+    learnt = Decoding(min_length=6, max_length={"default": 15, "zh": 9})
+    assert learnt.but({"max_length": {"default": 3}}).min_length == 3
+    assert learnt.but({"max_length": {"default": 30}}).min_length == 6
+    assert learnt.but({"min_length": 12}).max_length == {"default": 15, "zh": 12}
+    with pytest.raises(ValueError, match="below min_length"):
+        learnt.but({"min_length": 12, "max_length": {"default": 3}})
+
+
 def test_a_memory_from_another_model_is_refused(model, folder, tmp_path):
     save_model(replace(model, memory=remember(SENTENCES[:1], {"en": ["A."]})), tmp_path / "other")
     (tmp_path / "other/memory.json").write_bytes((folder / "memory.json").read_bytes())

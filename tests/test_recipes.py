@@ -110,11 +110,12 @@ def test_msrvtt_cn_is_a_corpus_of_the_official_training_clips_to_test_on_vatex(r
 
 def test_the_ablation_has_the_eleven_rows_of_table_5(recipe):
     params = recipe("flickr8k", "--study", "ablation", "--size", "paper")
-    rows = [
-        (*params.methods[model.method].model_dump().values(), params.concepts[model.concepts].kind)
+    parts = [
+        (params.methods[model.method], params.concepts[model.concepts].kind)
         for name, model in params.models.items()
         if name.startswith("ablation-")
     ]
+    rows = [(method.prompts, method.neighbours, method.noise, kind) for method, kind in parts]
     assert rows == [
         *[(k, n, e, "noun") for k, n, e in [(0, 1, 0), (16, 1, 0), (0, 5, 0), (0, 1, 0.01)]],
         *[(k, 5, 0.01, "noun") for k in (0, 4, 8, 16, 32)],
