@@ -158,7 +158,7 @@ def test_training_killed_outright_resumes_to_the_same_model(work):
     work.run("multicap", "repro", "train@plus")
     whole = weights.read_bytes()
     shutil.rmtree(weights.parent)
-    command = [sys.executable, "-m", "stages.train", "paper"]
+    command = [sys.executable, "-m", "stages.train", "plus"]
     with subprocess.Popen(command, cwd=work.project, stderr=subprocess.DEVNULL) as process:
         while not checkpoint.exists() and process.poll() is None:
             time.sleep(0.01)

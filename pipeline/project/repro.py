@@ -18,9 +18,11 @@ def reproduce(arguments: Sequence[str]) -> int:
     params = load_params()
     inputs, outputs = _locked("deps"), _locked("outs")
     missing = set()
+    # Named targets may not need a missing file. One that does says so itself.
+    whole = all(argument.startswith("-") for argument in arguments)
     for place, entry, key in raw_inputs(params.model_dump()):
         if not (path := Path(entry[key])).exists():
-            if path not in inputs:
+            if whole and path not in inputs:
                 raise UserError(f"params.yaml: {place} is {path}, which does not exist.")
             missing.add(str(path))
     if missing:
