@@ -2,8 +2,7 @@
 
 from pipeline import layout, storage
 from pipeline.encoding.backbone import load_backbone
-from pipeline.encoding.embed_text import embed_sentences
-from pipeline.encoding.features import save_features
+from pipeline.encoding.embed_text import save_sentences
 from pipeline.params import Params
 from pipeline.stage import run_stage
 
@@ -11,8 +10,7 @@ from pipeline.stage import run_stage
 def main(params: Params, name: str) -> None:
     sentences = storage.load(layout.source(name), "source")["sentences"]
     backbone = load_backbone(params.backbone.name, params.backbone.revision)
-    features = embed_sentences(backbone, {sentence: sentence for sentence in sentences})
-    save_features(layout.features("captions", name), features)
+    save_sentences(layout.features("captions", name), backbone, {text: text for text in sentences})
 
 
 if __name__ == "__main__":

@@ -2,8 +2,7 @@
 
 from pipeline import layout, storage
 from pipeline.encoding.backbone import load_backbone
-from pipeline.encoding.embed_text import embed_sentences
-from pipeline.encoding.features import save_features
+from pipeline.encoding.embed_text import save_sentences
 from pipeline.params import Params
 from pipeline.stage import run_stage
 
@@ -13,7 +12,7 @@ def main(params: Params, name: str) -> None:
     template = params.concepts[name].template
     prompts = {concept: template.replace("{concept}", concept) for concept in concepts}
     backbone = load_backbone(params.backbone.name, params.backbone.revision)
-    save_features(layout.features("concepts", name), embed_sentences(backbone, prompts))
+    save_sentences(layout.features("concepts", name), backbone, prompts)
 
 
 if __name__ == "__main__":

@@ -4,8 +4,7 @@ from pathlib import Path
 
 from pipeline import layout, storage
 from pipeline.encoding.backbone import load_backbone
-from pipeline.encoding.embed_media import embed_dataset
-from pipeline.encoding.features import save_features
+from pipeline.encoding.embed_media import save_dataset
 from pipeline.params import Params
 from pipeline.stage import run_stage
 
@@ -15,7 +14,7 @@ def main(params: Params, name: str) -> None:
     items = storage.load(layout.dataset(name), "dataset")["items"]
     files = {item: Path(entry.media, file) for item, file in items}
     backbone = load_backbone(params.backbone.name, params.backbone.revision)
-    save_features(layout.features("media", name), embed_dataset(backbone, files, entry.frames))
+    save_dataset(layout.features("media", name), backbone, files, entry.frames)
 
 
 if __name__ == "__main__":

@@ -5,9 +5,9 @@ import tiny
 from multicap import UserError
 from multicap.encoding.backbone import load_backbone
 from multicap.encoding.cache import EmbeddingCache
-from multicap.encoding.embed_media import embed_dataset, embed_files
-from multicap.encoding.embed_text import embed_sentences
-from multicap.encoding.features import load_features, save_features
+from multicap.encoding.embed_media import embed_files, save_dataset
+from multicap.encoding.embed_text import embed_sentences, save_sentences
+from multicap.encoding.features import load_features
 from multicap.encoding.neighbours import find_neighbours
 
 SENTENCES = {english: english for english, _ in tiny.PAIRS}
@@ -75,7 +75,7 @@ def test_a_feature_file_keeps_its_ids_and_is_the_same_bytes_each_time(backbone, 
     tiny.picture(0).save(tmp_path / "a.png")
     files = {42: tmp_path / "a.png", "视频": tiny.video(tmp_path / "clip.mp4")}
     for name in ("computed.h5", "cached.h5"):
-        save_features(tmp_path / name, embed_dataset(backbone, files, 8))
+        save_dataset(tmp_path / name, backbone, files, 8)
     assert (tmp_path / "computed.h5").read_bytes() == (tmp_path / "cached.h5").read_bytes()
     features = load_features(tmp_path / "cached.h5")
     assert features.ids == [42, "视频"]
@@ -84,8 +84,24 @@ def test_a_feature_file_keeps_its_ids_and_is_the_same_bytes_each_time(backbone, 
     np.testing.assert_allclose(np.linalg.norm(features.vectors, axis=1), 1, atol=2e-3)
 
 
+def test_a_file_of_many_blocks_equals_the_features_in_memory(backbone, tmp_path):
+    sentences = {f"id {n}": f"{n % 1100} dog" for n in range(1300)}
+    save_sentences(tmp_path / "many.h5", backbone, sentences)
+    stored, whole = load_features(tmp_path / "many.h5"), embed_sentences(backbone, sentences)
+    assert (stored.ids, stored.hashes) == (list(sentences), whole.hashes)
+    np.testing.assert_array_equal(stored.vectors, whole.vectors)
+    np.testing.assert_array_equal(stored.vectors[:200], stored.vectors[1100:])
+
+
+def test_files_are_taken_only_as_they_are_needed(backbone, tmp_path):
+    tiny.picture(0).save(tmp_path / "a.png")
+    paths = iter([tmp_path / "a.png"] * 1000)
+    assert next(embed_files(backbone, paths, 8)).vectors.shape == (1, 32)
+    assert len(list(paths)) > 800
+
+
 def test_no_concepts_make_an_empty_feature_file(backbone, tmp_path):
-    save_features(tmp_path / "none.h5", embed_sentences(backbone, {}))
+    save_sentences(tmp_path / "none.h5", backbone, {})
     assert load_features(tmp_path / "none.h5").ids == []
 
 

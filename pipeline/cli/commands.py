@@ -69,11 +69,11 @@ def caption(args: Namespace) -> int:
         for written in captioner.caption_text(args.paths, args.lang):
             print(json.dumps(asdict(written), ensure_ascii=False) if args.json else written.caption)
         return 0
-    paths = list(_expand_folders(args.paths))
+    total = sum(1 for _ in _expand_folders(args.paths))  # walked twice, so as to hold no list
     captioner = Captioner.load(args.model, backbone=args.backbone)
     status = 0
-    stream = captioner.stream(paths, args.lang, frames=args.frames)
-    for result in tqdm(stream, "caption", len(paths), delay=2, disable=len(paths) < 10):
+    stream = captioner.stream(_expand_folders(args.paths), args.lang, frames=args.frames)
+    for result in tqdm(stream, "caption", total, delay=2, disable=total < 10):
         if isinstance(result, Unreadable):
             status = 1
             tqdm.write(f"error: {result.path}: {result.error}", sys.stderr)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import islice, tee
 from pathlib import Path
 
 from ..encoding.backbone import Backbone, load_backbone
@@ -102,10 +102,11 @@ class Captioner:
     def stream(
         self, paths: FilePath | Iterable[FilePath], lang: str | None = None, *, frames: int = 8
     ) -> Iterator[Caption | Unreadable]:
-        """As `caption`, but yields the results batch by batch."""
+        """As `caption`, but takes the paths and yields the results batch by batch."""
         lang = self._model.choose_language(lang)
-        names = [os.fspath(p) for p in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-        embedded = zip(names, embed_files(self._backbone, [*map(Path, names)], frames), strict=True)
+        given = [paths] if isinstance(paths, str | os.PathLike) else paths
+        names, ahead = tee(map(os.fspath, given))
+        embedded = zip(names, embed_files(self._backbone, map(Path, ahead), frames), strict=True)
         while batch := list(islice(embedded, BATCH)):
             items = [file.vectors for _, file in batch if file.vectors is not None]
             found = iter(

@@ -6,7 +6,7 @@ rerun, a resumed run or another project computes only what was never computed be
 
 import os
 import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -45,6 +45,11 @@ class EmbeddingCache:
                 for digest in hashes
                 for width, vectors in db.execute(query, (self.space, digest))
             }
+
+    def lacks(self, hashes: Iterable[str]) -> list[str]:
+        query = "SELECT 1 FROM embeddings WHERE space = ? AND hash = ?"
+        with self._transaction() as db:
+            return [h for h in hashes if not db.execute(query, (self.space, h)).fetchone()]
 
     def put(self, entries: Mapping[str, np.ndarray]) -> None:
         rows = [

@@ -1,6 +1,9 @@
 """What embedding text and embedding media share."""
 
 import sys
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
 
 import numpy as np
 from torch import Tensor
@@ -8,7 +11,11 @@ from torch.nn import functional as F
 
 from ..errors import UserError
 from .backbone import Backbone
-from .features import Features, Provenance
+from .cluster import Cluster
+from .features import Provenance
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
 
 
 def provenance(backbone: Backbone) -> Provenance:
@@ -22,16 +29,22 @@ def unit_vectors(raw: Tensor) -> np.ndarray:
     return vectors.half().cpu().numpy()
 
 
-def collect_features(
-    backbone: Backbone, space: str, ids: list[str | int], keys: list[str], items: list[np.ndarray]
-) -> Features:
-    vectors = np.concatenate(items) if items else np.zeros((0, 0), np.float16)
-    counts = np.array([len(item) for item in items])
-    return Features(provenance(backbone), space, ids, keys, counts, vectors)
+def in_order(
+    jobs: Iterable[Job], start: Callable[[Job], Callable[[], Result]], ahead: int
+) -> Iterator[tuple[Job, Result]]:
+    """Each job with its result. `start` begins one and returns the call that finishes it."""
+    started: deque[tuple[Job, Callable[[], Result]]] = deque()
+    for job in jobs:
+        started.append((job, start(job)))
+        if len(started) > ahead:
+            oldest, finish = started.popleft()
+            yield oldest, finish()
+    for job, finish in started:
+        yield job, finish()
 
 
-def report(backbone: Backbone, computed: int, total: int, unit: str) -> None:
-    print(
-        f"Embedded {computed} {unit} ({backbone.hardware}); {total - computed} were cached.",
-        file=sys.stderr,
-    )
+def report(
+    backbone: Backbone, cluster: Cluster | None, computed: int, total: int, unit: str
+) -> None:
+    place = cluster.address if cluster else backbone.hardware
+    print(f"Embedded {computed} {unit} ({place}); {total - computed} were cached.", file=sys.stderr)

@@ -1,12 +1,11 @@
 """Pictures and video frames to unit vectors. Each batch is cached as soon as it is done."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
-from PIL.Image import Image
 from torch import Tensor
 from tqdm import tqdm
 
@@ -15,8 +14,13 @@ from ..reading.media import is_video, read_frames
 from ..storage import file_hash
 from .backbone import Backbone
 from .cache import EmbeddingCache
-from .embed import collect_features, report, unit_vectors
-from .features import MEDIA_PREPROCESSING, Features
+from .cluster import AHEAD, Cluster, cluster_from_environment
+from .embed import in_order, provenance, report, unit_vectors
+from .features import MEDIA_PREPROCESSING, Item, write_features
+
+MOST_FILES = 64  # in a batch, with the cached and the unreadable ones
+
+Encoded = list[np.ndarray | str]  # for each file, its [frames, width] or why it has none
 
 
 @dataclass(frozen=True)
@@ -30,71 +34,114 @@ class MediaEmbedding:
 
 @dataclass
 class _Batch:
-    """Files in order, and the pixels of those among them that the cache lacks."""
-
     files: list[MediaEmbedding] = field(default_factory=list)
-    counts: dict[str, int] = field(default_factory=dict)  # frames, by cache key
-    inputs: Mapping[str, Tensor] | None = None
+    new: dict[str, Path] = field(default_factory=dict)  # those that the cache lacks, by key
 
 
-def embed_dataset(backbone: Backbone, files: Mapping[str | int, Path], frames: int) -> Features:
-    stream = embed_files(backbone, list(files.values()), frames)
-    results = list(tqdm(stream, "embed", total=len(files), unit=" files", delay=1))
-    if faults := [f"  {result.path}: {result.error}" for result in results if result.error]:
-        raise UserError(
-            f"{len(faults):,} of {len(files):,} files cannot be read. Repair or remove them; "
-            "the others are cached.\n" + "\n".join(faults)
-        )
-    report(backbone, sum(not result.cached for result in results), len(results), "files")
-    vectors = [result.vectors for result in results if result.vectors is not None]
-    space = f"{backbone.identity} {MEDIA_PREPROCESSING}"
-    return collect_features(
-        backbone, space, list(files), [result.key for result in results], vectors
-    )
+def save_dataset(
+    path: Path, backbone: Backbone, files: Mapping[str | int, Path], frames: int
+) -> None:
+    """Straight into a feature file, and on a cluster if there is one."""
+
+    def items(cluster: Cluster | None) -> Iterator[Item]:
+        stream = embed_files(backbone, files.values(), frames, cluster)
+        shown = tqdm(stream, "embed", total=len(files), unit=" files", delay=1)
+        faults, computed = [], 0
+        for item, file in zip(files, shown, strict=True):
+            if file.vectors is None:
+                faults.append(f"  {file.path}: {file.error}")
+            else:
+                computed += not file.cached
+                yield item, file.key, file.vectors
+        if faults:
+            raise UserError(
+                f"{len(faults):,} of {len(files):,} files cannot be read. Repair or remove them; "
+                "the others are cached.\n" + "\n".join(faults)
+            )
+        report(backbone, cluster, computed, len(files), "files")
+
+    with cluster_from_environment(backbone) as cluster:
+        write_features(path, provenance(backbone), _space(backbone), items(cluster))
 
 
-def embed_files(backbone: Backbone, paths: Sequence[Path], frames: int) -> Iterator[MediaEmbedding]:
+def embed_files(
+    backbone: Backbone, paths: Iterable[Path], frames: int, cluster: Cluster | None = None
+) -> Iterator[MediaEmbedding]:
     """One result per path, in order. A thread decodes the next batch while this one computes."""
-    cache = EmbeddingCache(f"{backbone.identity} {MEDIA_PREPROCESSING}")
-    batches = _read_batches(backbone, cache, paths, frames)
+    cache = EmbeddingCache(_space(backbone))
+    size = 16 if cluster else 8 if backbone.hardware.device.type == "cpu" else 64
+    batches = _batches(cache, paths, frames, size)
+
+    def start(batch: _Batch) -> Callable[[], Encoded]:
+        new = list(batch.new.values())
+        if cluster and new:
+            return cluster.start(encode_on_worker, [path.absolute() for path in new], frames)
+        reading = reader.submit(_read, backbone, new, frames)
+        return lambda: _encode(backbone, *reading.result())
+
     with ThreadPoolExecutor(1) as reader:
-        upcoming = reader.submit(next, batches, None)
-        while batch := upcoming.result():
-            upcoming = reader.submit(next, batches, None)
-            computed = {}
-            if batch.inputs is not None:
-                vectors = unit_vectors(backbone.encode_images(batch.inputs))
-                ends = np.cumsum(list(batch.counts.values()))
-                computed = dict(zip(batch.counts, np.split(vectors, ends[:-1]), strict=True))
-                cache.put(computed)
+        for batch, encoded in in_order(batches, start, AHEAD if cluster else 1):
+            found = dict(zip(batch.new, encoded, strict=True))
+            cache.put({key: new for key, new in found.items() if not isinstance(new, str)})
             for file in batch.files:
-                new = computed.get(file.key)
-                yield file if new is None else MediaEmbedding(file.path, file.key, new)
+                new = found.get(file.key, file.vectors)
+                yield (
+                    replace(file, error=new) if isinstance(new, str) else replace(file, vectors=new)
+                )
 
 
-def _read_batches(
-    backbone: Backbone, cache: EmbeddingCache, paths: Sequence[Path], frames: int
+def encode_on_worker(backbone: Backbone, paths: Sequence[Path], frames: int) -> Encoded:
+    if unseen := [path for path in paths if not path.exists()]:
+        raise UserError(f"A worker has no {unseen[0]}. Each needs the media at that same path.")
+    return _encode(backbone, *_read(backbone, paths, frames))
+
+
+def _space(backbone: Backbone) -> str:
+    return f"{backbone.identity} {MEDIA_PREPROCESSING}"
+
+
+def _batches(
+    cache: EmbeddingCache, paths: Iterable[Path], frames: int, size: int
 ) -> Iterator[_Batch]:
-    size = 8 if backbone.hardware.device.type == "cpu" else 64
+    """Each has about `size` images to compute."""
     batch = _Batch()
-    images: list[Image] = []
-    for position, path in enumerate(paths, 1):
+    for path in paths:
         try:
             key = file_hash(path) + (f"/{frames}" if is_video(path) else "")
-            vectors = cache.get([key]).get(key)
         except OSError as error:
             batch.files.append(MediaEmbedding(path, error=error.strerror))
         else:
-            file = MediaEmbedding(path, key, vectors, cached=vectors is not None)
-            if not file.cached and key not in batch.counts:
-                try:
-                    decoded = read_frames(path, frames)
-                    images += decoded
-                    batch.counts[key] = len(decoded)
-                except UserError as error:
-                    file = MediaEmbedding(path, error=str(error))
-            batch.files.append(file)
-        if len(images) >= size or len(batch.files) >= 256 or position == len(paths):
-            batch.inputs = backbone.prepare(images) if images else None
+            vectors = cache.get([key]).get(key)
+            batch.files.append(MediaEmbedding(path, key, vectors, cached=vectors is not None))
+            if vectors is None:
+                batch.new.setdefault(key, path)
+        images = sum(frames if is_video(new) else 1 for new in batch.new.values())
+        if images >= size or len(batch.files) >= max(size, MOST_FILES):
             yield batch
-            batch, images = _Batch(), []
+            batch = _Batch()
+    if batch.files:
+        yield batch
+
+
+def _read(
+    backbone: Backbone, paths: Sequence[Path], frames: int
+) -> tuple[list[slice | str], Mapping[str, Tensor] | None]:
+    """Each file's rows, or why it has none, and the image tower's inputs."""
+    places: list[slice | str] = []
+    images = []
+    for path in paths:
+        try:
+            decoded = read_frames(path, frames)
+        except UserError as error:
+            places.append(str(error))
+        else:
+            places.append(slice(len(images), len(images) + len(decoded)))
+            images += decoded
+    return places, backbone.prepare(images) if images else None
+
+
+def _encode(
+    backbone: Backbone, places: list[slice | str], inputs: Mapping[str, Tensor] | None
+) -> Encoded:
+    vectors = unit_vectors(backbone.encode_images(inputs)) if inputs else np.zeros(0)
+    return [place if isinstance(place, str) else vectors[place] for place in places]

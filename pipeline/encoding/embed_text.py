@@ -1,33 +1,66 @@
 """Eq. 1: sentences to unit vectors. Each batch is cached as soon as it is done."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path
 
+import numpy as np
 from tqdm import tqdm
 
 from ..storage import text_hash
 from .backbone import Backbone
 from .cache import EmbeddingCache
-from .embed import collect_features, report, unit_vectors
-from .features import TEXT_PREPROCESSING, Features
+from .cluster import AHEAD, Cluster, cluster_from_environment
+from .embed import in_order, provenance, report, unit_vectors
+from .features import TEXT_PREPROCESSING, Features, Item, collect_features, write_features
+
+BLOCK = 1024  # sentences that are read from the cache at once
 
 
 def embed_sentences(backbone: Backbone, sentences: Mapping[str, str]) -> Features:
-    """`sentences` maps each id to the text that is embedded for it."""
+    """In this process. `sentences` maps each id to the text that is embedded for it."""
     cache = EmbeddingCache(f"{backbone.identity} {TEXT_PREPROCESSING}")
-    hashes = [text_hash(text) for text in sentences.values()]
-    found = cache.get(hashes)
-    texts = dict(zip(hashes, sentences.values(), strict=True))
-    missing = sorted((key for key in texts if key not in found), key=lambda key: len(texts[key]))
-    size = 16 if backbone.hardware.device.type == "cpu" else 256
+    items = _items(backbone, cache, sentences, None)
+    return collect_features(provenance(backbone), cache.space, items)
+
+
+def save_sentences(path: Path, backbone: Backbone, sentences: Mapping[str, str]) -> None:
+    """As `embed_sentences`, but straight into a feature file, and on a cluster if there is one."""
+    cache = EmbeddingCache(f"{backbone.identity} {TEXT_PREPROCESSING}")
+    with cluster_from_environment(backbone) as cluster:
+        items = _items(backbone, cache, sentences, cluster)
+        write_features(path, provenance(backbone), cache.space, items)
+
+
+def encode(backbone: Backbone, texts: Sequence[str]) -> np.ndarray:
+    return unit_vectors(backbone.encode_text(texts))
+
+
+def _items(
+    backbone: Backbone, cache: EmbeddingCache, sentences: Mapping[str, str], cluster: Cluster | None
+) -> Iterator[Item]:
+    ids, hashes = list(sentences), [text_hash(text) for text in sentences.values()]
+    _fill_cache(backbone, cache, dict(zip(hashes, sentences.values(), strict=True)), cluster)
+    for start in range(0, len(ids), BLOCK):
+        keys = hashes[start : start + BLOCK]
+        found = cache.get(keys)
+        yield from zip(ids[start : start + BLOCK], keys, [found[key] for key in keys], strict=True)
+
+
+def _fill_cache(
+    backbone: Backbone, cache: EmbeddingCache, texts: Mapping[str, str], cluster: Cluster | None
+) -> None:
+    """`texts` are by hash. Like lengths share a batch, which saves a causal tower's padding."""
+    missing = sorted(cache.lacks(texts), key=lambda key: len(texts[key]))
+    size = 64 if cluster else 16 if backbone.hardware.device.type == "cpu" else 256
+
+    def start(keys: list[str]) -> Callable[[], np.ndarray]:
+        batch = [texts[key] for key in keys]
+        return cluster.start(encode, batch) if cluster else partial(encode, backbone, batch)
+
+    batches = (missing[first : first + size] for first in range(0, len(missing), size))
     with tqdm(desc="embed", total=len(missing), unit=" sentences", disable=not missing) as bar:
-        for start in range(0, len(missing), size):
-            keys = missing[start : start + size]
-            vectors = unit_vectors(backbone.encode_text([texts[key] for key in keys]))
-            batch = dict(zip(keys, vectors[:, None], strict=True))
-            cache.put(batch)
-            found |= batch
+        for keys, vectors in in_order(batches, start, AHEAD):
+            cache.put(dict(zip(keys, vectors[:, None], strict=True)))
             bar.update(len(keys))
-    report(backbone, len(missing), len(texts), "sentences")
-    return collect_features(
-        backbone, cache.space, list(sentences), hashes, [found[h] for h in hashes]
-    )
+    report(backbone, cluster, len(missing), len(texts), "sentences")

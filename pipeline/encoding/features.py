@@ -1,9 +1,10 @@
 """Feature files: float16 unit vectors in HDF5, with their ids, hashes and provenance."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,8 @@ from ..storage import atomic, check_stamp, damaged, stamp
 # Part of the embedding cache's key. Raise a number when the same input would give another vector.
 TEXT_PREPROCESSING = "text/1"
 MEDIA_PREPROCESSING = "media/1"
+
+Item = tuple[str | int, str, np.ndarray]  # an id, its key in the cache, and its [frames, width]
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,14 @@ class Features:
 
     def per_item(self) -> list[np.ndarray]:
         return np.split(self.vectors, np.cumsum(self.counts)[:-1])
+
+
+def collect_features(backbone: Provenance, space: str, items: Iterable[Item]) -> Features:
+    found = list(items)
+    parts = [rows for _, _, rows in found]
+    vectors = np.concatenate(parts) if parts else np.zeros((0, 0), np.float16)
+    ids, hashes = [item for item, _, _ in found], [key for _, key, _ in found]
+    return Features(backbone, space, ids, hashes, np.array([*map(len, parts)]), vectors)
 
 
 def require_same_backbone(backbones: Mapping[Any, Provenance]) -> None:
@@ -69,15 +80,31 @@ def read_hdf5(path: Path, kind: str) -> Iterator[h5py.File]:
 
 
 def save_features(path: Path, features: Features) -> None:
+    items = zip(features.ids, features.hashes, features.per_item(), strict=False)
+    write_features(path, features.backbone, features.space, items)
+
+
+def write_features(path: Path, backbone: Provenance, space: str, items: Iterable[Item]) -> None:
+    """Holds one block of vectors at a time."""
+    ids, hashes, counts, stream = [], [], [], iter(items)
     with write_hdf5(path, "features") as file:
-        file.attrs["backbone"] = json.dumps(asdict(features.backbone))
-        file.attrs["space"] = features.space
-        # As JSON, because COCO's ids are numbers and must stay so.
-        ids = [json.dumps(item, ensure_ascii=False) for item in features.ids]
+        file.attrs["backbone"] = json.dumps(asdict(backbone))
+        file.attrs["space"] = space
+        vectors = file.create_dataset(
+            "vectors", (0, 0), "<f2", maxshape=(None, None), chunks=(64, 256)
+        )
+        while block := list(islice(stream, 256)):
+            # As JSON, because COCO's ids are numbers and must stay so.
+            ids += [json.dumps(item, ensure_ascii=False) for item, _, _ in block]
+            hashes += [key for _, key, _ in block]
+            counts += [len(rows) for _, _, rows in block]
+            added = np.concatenate([rows for _, _, rows in block])
+            vectors.resize((len(vectors) + len(added), added.shape[1]))
+            vectors[-len(added) :] = added
+        # All at once: strings that are written in batches do not give the same bytes each time.
         file.create_dataset("ids", data=np.array(ids, dtype=h5py.string_dtype()))
-        file.create_dataset("hashes", data=np.array(features.hashes, dtype="S"))
-        file.create_dataset("counts", data=features.counts.astype("<i4"))
-        file.create_dataset("vectors", data=features.vectors.astype("<f2", copy=False))
+        file.create_dataset("hashes", data=np.array(hashes, dtype="S"))
+        file.create_dataset("counts", data=np.array(counts, dtype="<i4"))
 
 
 def load_features(path: Path) -> Features:

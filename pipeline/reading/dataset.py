@@ -4,7 +4,7 @@ import os
 import re
 import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,18 +16,19 @@ from .ids import MEDIA_SUFFIX, IdIndex, without_suffix
 from .rows import ItemId, Row
 
 
-def media_files(folder: Path) -> list[Path]:
+def media_files(folder: Path) -> Iterator[Path]:
     """Every picture and video below a folder, in a fixed order, hidden files aside."""
     if not folder.is_dir():
         raise UserError(f"The media folder {folder} is missing.")
-    files = []
+    found = False
     for parent, folders, names in os.walk(folder):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
-        visible = sorted(name for name in names if not name.startswith("."))
-        files += [Path(parent, name) for name in visible if re.search(MEDIA_SUFFIX + "$", name)]
-    if not files:
+        for name in sorted(names):
+            if not name.startswith(".") and re.search(MEDIA_SUFFIX + "$", name):
+                found = True
+                yield Path(parent, name)
+    if not found:
         raise UserError(f"The folder {folder} holds no pictures or videos.")
-    return files
 
 
 def list_dataset(params: DatasetParams) -> dict[ItemId, str]:

@@ -1,0 +1,123 @@
+"""Embedding on a real Dask cluster: a scheduler and worker processes on loopback."""
+
+import os
+import shutil
+import signal
+import threading
+import time
+
+import numpy as np
+import pytest
+import tiny
+from distributed import Client, LocalCluster
+from workspace import Workspace, stages_run
+
+from multicap import UserError
+from multicap.encoding.backbone import load_backbone
+from multicap.encoding.cache import EmbeddingCache
+from multicap.encoding.cluster import ADDRESS, Cluster
+from multicap.encoding.embed_media import encode_on_worker, save_dataset
+from multicap.encoding.embed_text import embed_sentences, encode, save_sentences
+from multicap.encoding.features import load_features
+from multicap.storage import text_hash
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def client():
+    # Without a dashboard address of its own, the scheduler's status page listens everywhere.
+    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=2, **loopback) as cluster,
+        Client(cluster, set_as_default=False) as connected,
+    ):
+        yield connected
+
+
+@pytest.fixture
+def backbone(siglip, client, monkeypatch):
+    monkeypatch.setenv(ADDRESS, client.scheduler.address)
+    return load_backbone(str(siglip))
+
+
+def test_the_stages_give_the_features_of_one_process(client, siglip, write, tmp_path, monkeypatch):
+    write("text.txt", "\n".join(f"A dog {n}." for n in range(300)))
+    (tmp_path / "media").mkdir()
+    for n in range(40):
+        tiny.picture(n).save(tmp_path / f"media/{n}.jpg")
+    tiny.video(tmp_path / "media/clip.mp4")
+    work, stages = Workspace(tmp_path), ("embed_captions", "embed_media")
+    options = ["--corpus", "text.txt", "--media", "media", "--backbone", str(siglip)]
+    work.run("multicap", "init", "project", *options, cwd=tmp_path)
+    files = [work.project / f"data/features/{name}.h5" for name in ("captions/own", "media/test")]
+    work.run_in_process("embed_captions@own", "embed_media@test")
+    alone = [load_features(file) for file in files]
+    shutil.rmtree(tmp_path / "cache")
+
+    monkeypatch.setenv(ADDRESS, address := client.scheduler.address)
+    output = work.run("multicap", "repro", *stages)
+    assert f"Embedded 300 sentences ({address})" in output
+    assert f"Embedded 41 files ({address})" in output
+    for file, expected in zip(files, alone, strict=True):
+        found = load_features(file)
+        assert (found.ids, found.hashes) == (expected.ids, expected.hashes)
+        np.testing.assert_allclose(found.vectors, expected.vectors, atol=1e-3)
+    monkeypatch.delenv(ADDRESS)
+    assert stages_run(work.run("multicap", "repro", *stages)) == set()
+
+
+def test_a_worker_killed_in_the_middle_loses_nothing(client, backbone, tmp_path, monkeypatch):
+    sentences = {f"{n} dogs": f"{n} dogs" for n in range(20_000)}
+    victim, lacking = next(iter(client.run(os.getpid).values())), []
+    cache, hashes = EmbeddingCache(f"{backbone.identity} text/1"), [*map(text_hash, sentences)]
+
+    def kill():
+        while len(cache.lacks(hashes[:64])) == 64:
+            time.sleep(0.01)
+        os.kill(victim, signal.SIGKILL)
+        lacking.extend(cache.lacks(hashes[-64:]))
+
+    threading.Thread(target=kill, daemon=True).start()
+    save_sentences(tmp_path / "spread.h5", backbone, sentences)
+    assert lacking  # so the run was under way
+    assert victim not in client.run(os.getpid).values()
+    monkeypatch.setenv("MULTICAP_CACHE", str(tmp_path / "another cache"))
+    spread, alone = load_features(tmp_path / "spread.h5"), embed_sentences(backbone, sentences)
+    assert spread.ids == alone.ids
+    np.testing.assert_allclose(spread.vectors, alone.vectors, atol=1e-3)
+
+
+def test_a_damaged_file_is_named(backbone, write, tmp_path):
+    tiny.picture(0).save(tmp_path / "good.jpg")
+    files = {"good": tmp_path / "good.jpg", "bad": write("bad.jpg", "text")}
+    with pytest.raises(UserError, match=r"(?s)1 of 2 files.*bad\.jpg: not a readable picture"):
+        save_dataset(tmp_path / "media.h5", backbone, files, 8)
+    assert not list(tmp_path.glob("media.h5*"))
+
+
+def test_a_worker_without_the_media_or_with_other_weights_says_so(client, backbone, tmp_path):
+    cluster = Cluster(backbone, client.scheduler.address)
+    with pytest.raises(UserError, match=r"A worker has no .*gone\.jpg"):
+        cluster.start(encode_on_worker, [tmp_path / "gone.jpg"], 8)()
+    cluster.close()
+    backbone.identity = "sha256:another"
+    cluster = Cluster(backbone, client.scheduler.address)
+    with pytest.raises(UserError, match="other weights"):
+        cluster.start(encode, ["A dog."])()
+    cluster.close()
+
+
+def test_a_scheduler_that_is_gone_is_named_unless_all_is_cached(backbone, tmp_path, monkeypatch):
+    import dask
+
+    with LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0") as stopped:
+        monkeypatch.setenv(ADDRESS, stopped.scheduler_address)
+    with (
+        dask.config.set({"distributed.comm.timeouts.connect": "1s"}),
+        pytest.raises(UserError, match="No Dask scheduler answers"),
+    ):
+        save_sentences(tmp_path / "text.h5", backbone, {"a": "A dog."})
+    embed_sentences(backbone, {"a": "A dog."})
+    save_sentences(tmp_path / "text.h5", backbone, {"a": "A dog."})
+    assert load_features(tmp_path / "text.h5").ids == ["a"]
