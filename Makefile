@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export HF_HUB_DISABLE_TELEMETRY := 1
 
-.PHONY: starter test test-all test-slow
+.PHONY: starter test test-all test-slow bench bench-scale
 
 starter: .venv/installed
 	$(BIN)/multicap repro
@@ -18,6 +18,12 @@ test-slow: .venv/installed
 	$(BIN)/pytest -m slow
 
 test-all: test test-slow
+
+bench: .venv/installed
+	$(BIN)/python -m benchmarks.speed
+
+bench-scale: .venv/installed
+	$(BIN)/python -m benchmarks.scale
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -110,6 +110,19 @@ stages:
         - pipeline/storage.py
       outs: ["data/features/captions/${key}.h5"]
 
+  index:
+    foreach: ${corpora}
+    do:
+      cmd: python -m stages.index ${key}
+      deps:
+        - data/corpora/${key}/source.json
+        - data/features/captions/${key}.h5
+        - stages/index.py
+        - pipeline/encoding/features.py
+        - pipeline/encoding/index.py
+        - pipeline/storage.py
+      outs: ["data/indexes/${key}.h5"]
+
   neighbours:
     foreach: ${models}
     do:
@@ -119,6 +132,7 @@ stages:
         - data/features/captions/${item.corpus}.h5
         - stages/neighbours.py
         - pipeline/encoding/features.py
+        - pipeline/encoding/index.py
         - pipeline/encoding/neighbours.py
         - pipeline/storage.py
       outs: ["data/neighbours/${key}.h5"]
@@ -214,11 +228,13 @@ stages:
         - data/vocabularies/${key}.json
         - data/features/captions/${item.corpus}.h5
         - data/features/concepts/${item.concepts}.h5
+        - data/indexes/${item.corpus}.h5
         - data/neighbours/${key}.h5
         - stages/train.py
         - pipeline/training
         - pipeline/models
         - pipeline/encoding/features.py
+        - pipeline/encoding/index.py
         - pipeline/encoding/neighbours.py
         - pipeline/scoring/words.py
         - pipeline/text/segment.py
@@ -251,6 +267,7 @@ stages:
         - pipeline/decoding/predict.py
         - pipeline/decoding/recall.py
         - pipeline/encoding/features.py
+        - pipeline/encoding/index.py
         - pipeline/encoding/pairs.py
         - pipeline/scoring/words.py
         - pipeline/text/segment.py
@@ -280,6 +297,7 @@ stages:
         - pipeline/decoding/recall.py
         - pipeline/models
         - pipeline/encoding/features.py
+        - pipeline/encoding/index.py
         - pipeline/scoring/words.py
         - pipeline/text/segment.py
         - pipeline/text/vocabulary.py

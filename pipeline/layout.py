@@ -30,6 +30,10 @@ def features(kind: str, name: str) -> Path:
     return DATA / "features" / kind / f"{name}.h5"
 
 
+def index(corpus: str) -> Path:
+    return DATA / "indexes" / f"{corpus}.h5"
+
+
 def neighbours(model: str) -> Path:
     return DATA / "neighbours" / f"{model}.h5"
 

@@ -2,6 +2,7 @@
 
 from pipeline import layout, storage
 from pipeline.encoding.features import load_features, require_same_backbone
+from pipeline.encoding.index import load_index
 from pipeline.encoding.neighbours import load_neighbours
 from pipeline.models.model import save_model
 from pipeline.params import Params
@@ -21,6 +22,7 @@ def main(params: Params, name: str) -> None:
         captions := layout.features("captions", entry.corpus),
         neighbours := layout.neighbours(name),
         concepts := layout.features("concepts", entry.concepts),
+        index := layout.index(entry.corpus),
     )
     corpus = storage.load(source, "source")
     data = TextData(
@@ -31,6 +33,7 @@ def main(params: Params, name: str) -> None:
         load_neighbours(neighbours),
         load_features(concepts),
         corpus["lang"],
+        load_index(index) if method.memory else None,
     )
     require_same_backbone({captions: data.captions.backbone, concepts: data.concepts.backbone})
     settings = method, params.decoder.but(entry.decoder), params.training.but(entry.training)

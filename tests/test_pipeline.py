@@ -14,6 +14,7 @@ from workspace import Workspace, stages_run
 
 from multicap import Captioner, Unreadable, UserError
 from multicap.cli.main import main
+from multicap.encoding.backbone_transformers import TransformersBackbone
 
 DOWNSTREAM = {"train@plus"} | {
     f"{stage}@plus-{lang}" for stage in ("predict", "score") for lang in ("en", "zh")
@@ -201,6 +202,18 @@ def test_caption_on_files_equals_predict_on_cached_features(built, tmp_path, lan
         captions[0].caption = ""
 
 
+def test_caption_loads_only_the_image_tower(built, monkeypatch):
+    loaded, load = [], TransformersBackbone._load
+
+    def note(self, name, **options):
+        loaded.append(name)
+        return load(self, name, **options)
+
+    monkeypatch.setattr(TransformersBackbone, "_load", note)
+    Captioner.load(built.project / "data/models/plus").caption(built.root / "media/a.jpg")
+    assert sorted(loaded) == ["AutoImageProcessor", "SiglipVisionModel"]
+
+
 def test_caption_goes_on_past_a_bad_file_and_then_exits_1(built, cli, write):
     model, bad = built.project / "data/models/plus", write("bad.jpg", "text")
     status, output = cli("caption", bad, built.root / "media/more", "--model", model, "--json")
@@ -242,7 +255,7 @@ def test_a_moved_backbone_is_accepted_and_another_is_not(built, siglip, tmp_path
     ("name", "change", "message"),
     [
         ("config.json", lambda b: b.replace(b'"version": 1', b'"version": 2'), "version 2"),
-        ("memory.json", lambda b: b.replace(b'"version": 1', b'"version": 2'), "version 2"),
+        ("memory.json", lambda b: b.replace(b'"version": 2', b'"version": 3'), "version 3"),
         ("memory.safetensors", lambda b: b[:999], "damaged"),
         ("vocabulary.json", lambda b: b[:99], "damaged"),
         ("model.safetensors", lambda b: b[:999], "damaged"),

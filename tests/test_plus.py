@@ -16,11 +16,13 @@ from multicap import Captioner, UserError
 from multicap.decoding.choose import Chooser
 from multicap.decoding.consensus import Consensus
 from multicap.decoding.predict import predict
-from multicap.decoding.recall import Recalled, project, recall
+from multicap.decoding.recall import Recalled, recall
 from multicap.encoding.features import Features, Provenance
+from multicap.encoding.index import compress
 from multicap.encoding.neighbours import find_neighbours
 from multicap.encoding.pairs import Pairs
 from multicap.hardware import detect_hardware
+from multicap.models.bank import Bank
 from multicap.models.model import load_model, save_model
 from multicap.settings import Architecture, Decoding, Method, Training
 from multicap.text.vocabulary import build_vocabulary
@@ -47,6 +49,7 @@ def picture(*words):
 
 
 SENTENCES = torch.stack([feature(*text.strip(".").split()) for text in TARGETS["en"]])
+BANK = Bank(SENTENCES)
 
 
 def features(ids, vectors):
@@ -58,12 +61,13 @@ def run(model, items, lang="en"):
     return predict(model, items, lang, model.decoding, detect_hardware())
 
 
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory):
+@pytest.fixture(scope="module", params=["exact", "compressed"])
+def folder(tmp_path_factory, request):
     root, captions = tmp_path_factory.mktemp("plus"), features(TARGETS["en"], SENTENCES)
+    index = compress(captions.vectors) if request.param == "compressed" else None
     vocabulary = build_vocabulary("learnt", TARGETS, ["en", "zh"])
     neighbours, concepts = find_neighbours(captions.vectors, 1), features([], np.zeros((0, 0)))
-    data = TextData(TARGETS["en"], TARGETS, vocabulary, captions, neighbours, concepts, "en")
+    data = TextData(TARGETS["en"], TARGETS, vocabulary, captions, neighbours, concepts, "en", index)
     shape = Architecture(layers=1, width=48, heads=2, feedforward=64, dropout=0.0)
     checkpoint = Checkpoint(root / "checkpoint", "plus")
     model, _ = train_from_text(data, PLUS, shape, TRAINING, Decoding(), checkpoint)
@@ -95,20 +99,20 @@ def test_a_caption_without_words_agrees_with_nothing():
 
 def test_projection_goes_from_the_nearest_sentence_to_the_mean_of_all():
     frames = torch.from_numpy(picture("red", "dog", "park"))[None]
-    torch.testing.assert_close(project(frames, SENTENCES, 1e-3)[0, 0], SENTENCES[0])
+    torch.testing.assert_close(BANK.scan(frames, 1e-3)[0][0, 0], SENTENCES[0])
     mean = F.normalize(SENTENCES.mean(dim=0), dim=0)
-    torch.testing.assert_close(project(frames, SENTENCES, 1e6)[0, 0], mean)
+    torch.testing.assert_close(BANK.scan(frames, 1e6)[0][0, 0], mean)
 
 
 def test_a_short_scene_of_a_video_keeps_its_share_of_the_projection():
     main, short = picture("red", "dog", "park"), picture("black", "bird", "street")
     frames = torch.from_numpy(np.concatenate([main, main, main, short]))[None]
     expected = 3 * feature("red", "dog", "park") + feature("black", "bird", "street")
-    torch.testing.assert_close(project(frames, SENTENCES, 1e-3)[0, 0], F.normalize(expected, dim=0))
+    torch.testing.assert_close(BANK.scan(frames, 1e-3)[0][0, 0], F.normalize(expected, dim=0))
 
 
 def test_word_vectors_are_the_ridge_solution():
-    memory = remember(SENTENCES, TARGETS)
+    memory = remember(BANK, TARGETS)
     bags = [text.lower().strip(".").split() for text in TARGETS["en"]]
     present = np.array([[word in bag for word in memory.words["en"]] for bag in bags], float)
     gram = present.T @ present + 3 * np.eye(present.shape[1])
@@ -117,7 +121,7 @@ def test_word_vectors_are_the_ridge_solution():
 
 
 def test_the_voters_choose_unless_the_evidence_outweighs_them():
-    chooser = Chooser(remember(SENTENCES, TARGETS), "en")
+    chooser = Chooser(remember(BANK, TARGETS), "en")
     candidates = ["A black bird.", "A red cat.", "A red dog."]
     recalled = Recalled(feature("red", "dog"), candidates[1:], torch.tensor([0.6, 0.4]), 1.0)
     assert chooser.choose(candidates, recalled, 0) == "A red cat."
@@ -127,8 +131,8 @@ def test_the_voters_choose_unless_the_evidence_outweighs_them():
 
 
 def test_a_sentence_without_a_translation_has_no_vote_in_that_language():
-    memory = remember(SENTENCES, TARGETS | {"zh": ["", *TARGETS["zh"][1:]]})
-    (recalled,) = recall(SENTENCES[:1, None], memory, SENTENCES, "zh", Decoding())
+    memory = remember(BANK, TARGETS | {"zh": ["", *TARGETS["zh"][1:]]})
+    (recalled,) = recall(SENTENCES[:1, None], SENTENCES[:1] @ SENTENCES.T, memory, "zh", Decoding())
     assert sorted(recalled.sentences) == sorted(TARGETS["zh"][1:])
     assert float(recalled.weights.sum()) == pytest.approx(1)
 
@@ -193,7 +197,9 @@ def test_a_length_limit_given_alone_moves_the_other():
 
 
 def test_a_memory_from_another_model_is_refused(model, folder, tmp_path):
-    save_model(replace(model, memory=remember(SENTENCES[:1], {"en": ["A."]})), tmp_path / "other")
+    save_model(
+        replace(model, memory=remember(Bank(SENTENCES[:1]), {"en": ["A."]})), tmp_path / "other"
+    )
     (tmp_path / "other/memory.json").write_bytes((folder / "memory.json").read_bytes())
     with pytest.raises(UserError, match="damaged"):
         load_model(tmp_path / "other")

@@ -25,6 +25,7 @@ def test_a_stage_depends_on_the_code_that_it_imports(name):
 @pytest.mark.parametrize(
     ("module", "unwanted"),
     [
+        ("stages.index", "torch"),
         ("stages.neighbours", "torch"),
         ("stages.train", "faiss transformers open_clip spacy"),
         ("pipeline.cli.main", "torch numpy pydantic"),

@@ -178,7 +178,9 @@ def test_dvc_runs_late_translation_and_fine_tuning_and_reruns_only_what_changed(
 
 
 @pytest.mark.slow
-def test_a_queue_of_experiments_scores_each_on_the_validation_split(flickr, tmp_path):
+def test_two_queued_experiments_run_at_once_and_are_scored_on_the_validation_split(
+    flickr, tmp_path
+):
     work, target = Workspace(shutil.copytree(flickr.root, tmp_path / "work")), "score@trial-en-val"
     work.run("multicap", "repro", target)
     identity = ("config user.name test", "config user.email test@example.com")
@@ -186,7 +188,7 @@ def test_a_queue_of_experiments_scores_each_on_the_validation_split(flickr, tmp_
         subprocess.run(["git", *command.split()], cwd=work.project, check=True)
     sweep = ["-S", "methods.paper.noise=0.01,1.0"]
     work.run("dvc", "exp", "run", "--queue", "--allow-missing", *sweep, target)
-    work.run("dvc", "exp", "run", "--run-all")
+    work.run("dvc", "exp", "run", "--run-all", "--jobs", "2")
     shown = json.loads(work.run("dvc", "exp", "show", "--json"))
     found = {
         run["data"]["params"]["params.yaml"]["data"]["methods"]["paper"]["noise"]: run["data"][

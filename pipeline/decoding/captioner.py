@@ -105,7 +105,7 @@ class Captioner:
         """As `caption`, but takes the paths and yields the results batch by batch."""
         lang = self._model.choose_language(lang)
         given = [paths] if isinstance(paths, str | os.PathLike) else paths
-        names, ahead = tee(map(os.fspath, given))
+        names, ahead = tee(os.fspath(path) for path in given)
         embedded = zip(names, embed_files(self._backbone, map(Path, ahead), frames), strict=True)
         while batch := list(islice(embedded, BATCH)):
             items = [file.vectors for _, file in batch if file.vectors is not None]

@@ -11,12 +11,13 @@ from torch import Tensor
 from tqdm import tqdm
 
 from ..hardware import Hardware
+from ..models.bank import Bank
 from ..models.model import Model
 from ..models.prompts import nearest_concepts
 from ..settings import Decoding
 from .beam import beam_search
 from .choose import Chooser
-from .recall import project, recall
+from .recall import recall
 
 BATCH = 64
 NEAREST = 5  # training sentences that come with a caption
@@ -39,9 +40,7 @@ def predict(
 ) -> list[Prediction]:
     """Caption each of `items`, a [frames, d] array."""
     model.decoder.to(hardware.device)
-    # In float32 on every machine: bfloat16's rounding depends on the batch's shape, and would let
-    # a caption depend on the other files in the call.
-    known = model.memory.features.to(hardware.device, torch.float32) if model.memory else None
+    bank = model.memory.bank.to(hardware.device) if model.memory else None
     size = BATCH // 4 if model.memory else BATCH  # its many beams fill a batch sooner
     by_frames = defaultdict(list)  # pictures and videos cannot share a batch
     for index, item in enumerate(items):
@@ -51,25 +50,28 @@ def predict(
     predictions: dict[int, Prediction] = {}
     for batch in tqdm(batches, "predict", unit="batch", delay=2, disable=len(items) <= BATCH):
         frames = torch.from_numpy(np.stack([items[index] for index in batch]))
-        found = _predict(model, frames.to(hardware.device, torch.float32), known, lang, decoding)
+        # In float32 on every machine: bfloat16's rounding depends on the batch's shape, and would
+        # let a caption depend on the other files in the call.
+        found = _predict(model, frames.to(hardware.device, torch.float32), bank, lang, decoding)
         predictions |= zip(batch, found, strict=True)
     return [predictions[index] for index in range(len(items))]
 
 
 @torch.inference_mode()
 def _predict(
-    model: Model, frames: Tensor, known: Tensor | None, lang: str, decoding: Decoding
+    model: Model, frames: Tensor, bank: Bank | None, lang: str, decoding: Decoding
 ) -> list[Prediction]:
-    """frames [batch, frames, d]; `known` are the features of the model's memory, if it has one."""
-    if model.memory is None or known is None:
+    """frames [batch, frames, d]; `bank` is that of the model's memory, on their device."""
+    if model.memory is None or bank is None:
         return [
             Prediction(own[0], prompts) for own, prompts in _write(model, frames, lang, decoding)
         ]
     wide = decoding.but({"beam_size": decoding.candidates})
-    written = _write(model, project(frames, known, decoding.temperature), lang, wide)
+    projected, similarities = bank.scan(frames, decoding.temperature)
+    written = _write(model, projected, lang, wide)
     chooser, predictions = _chooser(model.memory, lang), []
     for (candidates, prompts), recalled in zip(
-        written, recall(frames, model.memory, known, lang, decoding), strict=True
+        written, recall(frames, similarities, model.memory, lang, decoding), strict=True
     ):
         caption = chooser.choose(candidates, recalled, decoding.evidence)
         nearest = list(dict.fromkeys(recalled.sentences))[:NEAREST]

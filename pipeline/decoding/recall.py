@@ -1,11 +1,12 @@
-"""What `plus` recalls for a picture: its projection, its nearest sentences, and a confidence."""
+"""What `plus` recalls for a picture: its nearest sentences, and a confidence."""
 
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 
+from ..models.bank import pooled
 from ..models.memory import Memory, contrast
 from ..settings import Decoding
 
@@ -22,38 +23,21 @@ class Recalled:
     confidence: float
 
 
-def pooled(frames: Tensor) -> Tensor:
-    """From [batch, frames, d] to unit vectors [batch, d]."""
-    return F.normalize(frames.mean(dim=1), dim=-1)
-
-
-def project(frames: Tensor, features: Tensor, temperature: float) -> Tensor:
-    """Each item as a mean of the memory's features [sentences, d], near ones weighing most.
-
-    A video's frames are projected one by one: their mean would recall only its main scene.
-    """
-    similarities = F.normalize(frames, dim=-1) @ features.T  # [batch, frames, sentences]
-    projected = F.normalize((similarities / temperature).softmax(dim=-1) @ features, dim=-1)
-    return pooled(projected)[:, None]  # [batch, 1, d], as a sentence is
-
-
 def recall(
-    frames: Tensor, memory: Memory, features: Tensor, lang: str, decoding: Decoding
+    frames: Tensor, similarities: Tensor, memory: Memory, lang: str, decoding: Decoding
 ) -> list[Recalled]:
-    """`features` are the memory's, on the device and in the precision of `frames`."""
-    pictures, sentences = pooled(frames), memory.sentences[lang]
-    similarities = pictures @ features.T  # [batch, sentences]
+    """`similarities` [batch, sentences] are from `Bank.scan`."""
     shares = contrast(similarities) / max(memory.contrast, 1e-3)
     confidences = torch.sigmoid((shares - EVEN) / STEP).tolist()
 
-    written = torch.tensor(
-        [row for row, text in enumerate(sentences) if text], device=frames.device
-    )
-    nearest, places = similarities[:, written].topk(min(decoding.voters, len(written)))
+    sentences = memory.sentences[lang]
+    written = torch.from_numpy(np.fromiter(map(bool, sentences), bool)).to(frames.device)
+    voters = min(decoding.voters, int(written.sum()))
+    nearest, places = similarities.where(written, -torch.inf).topk(voters)
     votes = (nearest / decoding.vote_temperature).softmax(dim=-1)
     return [
         Recalled(picture, [sentences[row] for row in rows], weights, round(confidence, 3))
         for picture, rows, weights, confidence in zip(
-            pictures.cpu(), written[places].tolist(), votes.cpu(), confidences, strict=True
+            pooled(frames).cpu(), places.tolist(), votes.cpu(), confidences, strict=True
         )
     ]

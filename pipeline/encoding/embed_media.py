@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
+from PIL.Image import Image
 from torch import Tensor
 from tqdm import tqdm
 
@@ -128,7 +129,7 @@ def _read(
 ) -> tuple[list[slice | str], Mapping[str, Tensor] | None]:
     """Each file's rows, or why it has none, and the image tower's inputs."""
     places: list[slice | str] = []
-    images = []
+    images: list[Image] = []
     for path in paths:
         try:
             decoded = read_frames(path, frames)

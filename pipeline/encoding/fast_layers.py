@@ -68,18 +68,20 @@ def tokens_first(_: nn.Module, inputs: tuple[Tensor, ...]) -> tuple[Tensor, ...]
     return probe, patches, patches
 
 
+def can_pack(hardware: Hardware) -> bool:
+    x86 = torch.backends.cpu.get_cpu_capability().startswith("AVX")
+    if hardware.device.type != "cpu" or not x86 or not torch.backends.mkldnn.is_available():
+        return False
+    return hardware.dtype != torch.bfloat16 or torch.ops.mkldnn._is_mkldnn_bf16_supported()
+
+
 def pack_layers(layers: Any, hardware: Hardware) -> None:
     """Speed up transformers' CLIP or SigLIP layers on a CPU, with oneDNN where that wins."""
     if hardware.device.type == "cpu" and hardware.dtype == torch.float32:
         for layer in layers:
             if layer.mlp.config.hidden_act == "gelu_pytorch_tanh":
                 layer.mlp.activation_fn = TanhGelu()
-    x86 = torch.backends.cpu.get_cpu_capability().startswith("AVX")
-    if hardware.device.type != "cpu" or not x86 or not torch.backends.mkldnn.is_available():
-        return
-    if hardware.dtype == torch.bfloat16 and not torch.ops.mkldnn._is_mkldnn_bf16_supported():
-        return
-    if not _packing_pays(layers[0].mlp):
+    if not can_pack(hardware) or not _packing_pays(layers[0].mlp):
         return
     for layer in layers:
         for name in ("q_proj", "k_proj", "v_proj", "out_proj"):

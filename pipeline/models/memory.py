@@ -1,17 +1,21 @@
 """What `plus` keeps of its training text, in its model folder."""
 
+import json
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
+import torch
 from safetensors.torch import load_file, save
 from torch import Tensor
 
 from .. import storage
+from .bank import Bank
 
 
 @dataclass(frozen=True, eq=False)
 class Memory:
-    features: Tensor  # [sentences, d], float16. A sentence that the corpus repeats is repeated
+    bank: Bank  # a sentence that the corpus repeats is repeated
     sentences: dict[str, list[str]]  # by language, one for each row; blank where there is none
     words: dict[str, list[str]]  # by language, the commonest
     word_vectors: dict[str, Tensor]  # [words, d]: what each adds to the feature of a sentence
@@ -25,18 +29,23 @@ def contrast(similarities: Tensor) -> Tensor:
 
 
 def save_memory(memory: Memory, folder: Path) -> None:
-    text = {"sentences": memory.sentences, "words": memory.words}
-    storage.save(folder / "memory.json", "memory", contrast=memory.contrast, **text)
     tensors = {f"words.{lang}": vectors for lang, vectors in memory.word_vectors.items()}
-    (folder / "memory.safetensors").write_bytes(save(tensors | {"features": memory.features}))
+    text = {"sentences": memory.sentences, "words": memory.words}
+    if memory.bank.basis is not None:  # so large that the text is worth compressing too
+        packed = zlib.compress(json.dumps(text.pop("sentences"), ensure_ascii=False).encode())
+        tensors["sentences"] = torch.frombuffer(bytearray(packed), dtype=torch.uint8)
+    storage.save(folder / "memory.json", "memory", contrast=memory.contrast, **text)
+    (folder / "memory.safetensors").write_bytes(save(tensors | memory.bank.pack()))
 
 
 def load_memory(folder: Path) -> Memory:
     content = storage.load(folder / "memory.json", "memory")
     tensors = load_file(folder / "memory.safetensors")
-    features, sentences, words = tensors["features"], content["sentences"], content["words"]
+    if "sentences" in tensors:
+        content["sentences"] = json.loads(zlib.decompress(tensors["sentences"].numpy().data))
+    bank, sentences, words = Bank.unpack(tensors), content["sentences"], content["words"]
     vectors = {lang: tensors[f"words.{lang}"] for lang in sentences}
     for lang, own in sentences.items():
-        if (len(own), len(words[lang])) != (len(features), len(vectors[lang])):
+        if (len(own), len(words[lang])) != (len(bank), len(vectors[lang])):
             raise RuntimeError("memory.json and memory.safetensors are of different models")
-    return Memory(features, sentences, words, vectors, content["contrast"])
+    return Memory(bank, sentences, words, vectors, content["contrast"])

@@ -1,5 +1,6 @@
 """A trained model and its self-contained folder of safetensors and JSON."""
 
+import zlib
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -100,7 +101,7 @@ def load_model(folder: Path) -> Model:
             config["source"],
             load_memory(folder) if method.memory else None,
         )
-    except (OSError, KeyError, RuntimeError, SafetensorError, ValidationError) as error:
+    except (OSError, KeyError, RuntimeError, SafetensorError, ValidationError, zlib.error) as error:
         raise UserError(
             f"The model in {folder} is damaged ({first_line(error)}). Copy or train it again."
         ) from error

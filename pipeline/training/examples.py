@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -51,12 +52,13 @@ def language_examples(
         warn(f"{cut:,} {lang} sentences are cut to {limit} tokens, the most for training.")
     # A cut sentence gets no END, or the model would learn to stop in the middle of one.
     encoded = [tokens[:limit] if len(tokens) > limit else [*tokens, END] for tokens in encoded]
-    width = max(map(len, encoded))
-    padded = [tokens + [IGNORE] * (width - len(tokens)) for tokens in encoded]
+    lengths = np.array([*map(len, encoded)])
+    padded = np.full((len(encoded), lengths.max()), IGNORE, np.int32)
+    padded[np.arange(lengths.max()) < lengths[:, None]] = np.concatenate(encoded)
     return Examples(
         list(vocabulary.languages).index(lang),
         torch.tensor(rows),
-        torch.tensor(padded, dtype=torch.int32),
+        torch.from_numpy(padded),
         torch.tensor(vocabulary.languages[lang]),
     )
 
@@ -65,7 +67,7 @@ def shuffled_batches(examples: Sequence[Examples], size: int) -> list[tuple[int,
     """One epoch: each batch's place in `examples`, and the numbers of its own."""
     batches = []
     for lang, own in enumerate(examples):
-        lengths = (own.tokens != IGNORE).sum(dim=1)
+        lengths = torch.cat([(part != IGNORE).sum(dim=1) for part in own.tokens.split(10_000)])
         for pool in torch.randperm(len(lengths)).split(size * POOL):
             ordered = pool[lengths[pool].argsort(stable=True)]
             batches += [(lang, chosen) for chosen in ordered.split(size)]

@@ -9,7 +9,6 @@ from pycocoevalcap.cider.cider import Cider
 from torch import Tensor
 
 from ..decoding.predict import BATCH, predict
-from ..decoding.recall import project
 from ..encoding.features import MEDIA_PREPROCESSING
 from ..encoding.pairs import Pairs
 from ..errors import UserError
@@ -58,9 +57,9 @@ def train_from_pairs(
     frames = torch.arange(int(counts.max())) % counts[:, None]
     frame_rows = (counts.cumsum(0) - counts)[:, None] + frames  # [items, frames]
     if model.memory:  # the decoder learns from what it will be shown: one projected feature
-        known = model.memory.features.float()
+        scan = model.memory.bank.scan
         parts = (vectors[rows].float() for rows in frame_rows.split(BATCH))
-        vectors = torch.cat([project(part, known, decoding.temperature)[:, 0] for part in parts])
+        vectors = torch.cat([scan(part, decoding.temperature)[0][:, 0] for part in parts])
         frame_rows = torch.arange(len(vectors))[:, None]
         model = replace(model, memory=with_pairs(model.memory, vectors, pairs.captions))
 

@@ -8,8 +8,10 @@ import torch
 from torch import Tensor
 
 from ..encoding.features import MEDIA_PREPROCESSING, Features
+from ..encoding.index import Index
 from ..errors import UserError
 from ..hardware import detect_hardware
+from ..models.bank import Bank
 from ..models.kinds import make_decoder
 from ..models.model import Model
 from ..models.prompts import nearest_concepts
@@ -32,6 +34,7 @@ class TextData:
     neighbours: np.ndarray  # [distinct sentences, N]
     concepts: Features
     lang: str  # of `source`
+    index: Index | None = None  # `captions` compressed, for a large corpus
 
 
 def train_from_text(
@@ -48,7 +51,8 @@ def train_from_text(
             "or set the method's prompts to 0."
         )
     row_of = {sentence: row for row, sentence in enumerate(data.captions.ids)}
-    if not row_of.keys() >= set(data.source) or len(data.neighbours) != len(row_of):
+    sizes = {len(row_of), len(data.neighbours), len(data.index.codes if data.index else row_of)}
+    if not row_of.keys() >= set(data.source) or len(sizes) > 1:
         raise UserError("The features are of another corpus. Run `multicap repro` to renew them.")
     rows = [row_of[sentence] for sentence in data.source]
     texts = {lang: data.targets[lang] for lang in data.vocabulary.languages}
@@ -71,7 +75,7 @@ def train_from_text(
         data.captions.backbone,
         MEDIA_PREPROCESSING,
         data.lang,
-        remember(sentences[rows], texts) if method.memory else None,
+        remember(_bank(data, rows), texts) if method.memory else None,
     )
     hardware = detect_hardware()
     neighbours = torch.from_numpy(data.neighbours).long()
@@ -83,3 +87,9 @@ def train_from_text(
         return features, concepts[nearest_concepts(features, concepts, model.prompts)]
 
     return model, fit(model.decoder, examples, inputs, training, hardware, checkpoint)
+
+
+def _bank(data: TextData, rows: list[int]) -> Bank:
+    if data.index is None:
+        return Bank(torch.from_numpy(data.captions.vectors[rows]))
+    return Bank(torch.from_numpy(data.index.codes[rows]), torch.from_numpy(data.index.basis))

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from ..encoding.index import spread
 from ..settings import MAX_TOKENS, Decoding
 from ..text.vocabulary import Vocabulary
 
@@ -19,7 +20,7 @@ def corpus_limits(
     """From the 1st to the 99th percentile of the lengths, and no narrower than `earlier`."""
     least, most = (earlier.min_length, dict(earlier.max_length)) if earlier else (LONGEST, {})
     for lang, sentences in texts.items():
-        lengths = [len(ids) for ids in vocabulary.encode([*filter(None, sentences)], lang)]
+        lengths = [len(ids) for ids in vocabulary.encode(spread([*filter(None, sentences)]), lang)]
         low, high = np.percentile(lengths, [1, 99], method="nearest").tolist()
         least, most[lang] = min(least, low), min(max(high, most.get(lang, 0)), LONGEST)
     return decoding.but({"min_length": least, "max_length": most | {"default": max(most.values())}})

@@ -9,7 +9,9 @@ import torch
 from scipy.sparse import csr_array
 from torch import Tensor
 
+from ..encoding.index import spread
 from ..languages import tidy
+from ..models.bank import Bank
 from ..models.memory import Memory, contrast
 from ..scoring.words import plain_words
 
@@ -18,16 +20,16 @@ RIDGE = 3.0
 PROBES = 256  # sentences that the typical contrast is measured on
 
 
-def remember(features: Tensor, sentences: Mapping[str, Sequence[str]]) -> Memory:
-    """`sentences[lang][i]` describes row i of features [sentences, d], or is blank."""
+def remember(bank: Bank, sentences: Mapping[str, Sequence[str]]) -> Memory:
+    """`sentences[lang][i]` describes row i of the bank, or is blank."""
     texts = {lang: [tidy(text, lang) for text in own] for lang, own in sentences.items()}
-    fitted = {lang: _word_vectors(features, own, lang) for lang, own in texts.items()}
+    fitted = {lang: _word_vectors(bank, own, lang) for lang, own in texts.items()}
     return Memory(
-        features.half(),
+        bank,
         texts,
         {lang: words for lang, (words, _) in fitted.items()},
         {lang: vectors for lang, (_, vectors) in fitted.items()},
-        _typical_contrast(features.float()),
+        _typical_contrast(bank),
     )
 
 
@@ -42,35 +44,38 @@ def with_pairs(memory: Memory, seen: Tensor, captions: Mapping[str, list[list[st
         for row, texts in enumerate(items)
         for text in texts
     ]
-    blank = [""] * len(memory.features)
+    blank = [""] * len(memory.bank)
     sentences = {
         lang: memory.sentences.get(lang, blank) + [t if own == lang else "" for _, own, t in added]
         for lang in [*memory.sentences, *captions]
     }
-    features = torch.cat([memory.features, seen[[row for row, _, _ in added]].half()])
-    return replace(remember(features, sentences), contrast=memory.contrast)
+    bank = memory.bank.extended(seen[[row for row, _, _ in added]])
+    return replace(remember(bank, sentences), contrast=memory.contrast)
 
 
-def _word_vectors(features: Tensor, texts: Sequence[str], lang: str) -> tuple[list[str], Tensor]:
+def _word_vectors(bank: Bank, texts: Sequence[str], lang: str) -> tuple[list[str], Tensor]:
     """Ridge regression of each sentence's centred feature on the set of its words."""
-    rows = [row for row, text in enumerate(texts) if text]
+    rows = spread([row for row, text in enumerate(texts) if text])
     bags = [sorted(set(line.split())) for line in plain_words([texts[row] for row in rows], lang)]
     counts = Counter(word for bag in bags for word in bag)
     column = {word: index for index, (word, _) in enumerate(counts.most_common(WORDS))}
     cells = [(row, column[word]) for row, bag in enumerate(bags) for word in bag if word in column]
     places = np.array(cells, dtype=int).reshape(-1, 2).T
     present = csr_array((np.ones(len(cells), np.float32), tuple(places)), (len(rows), len(column)))
-    targets = features[rows].float()
-    moments = torch.from_numpy(present.T @ (targets - targets.mean(dim=0)).numpy())  # [words, d]
+    targets = bank.vectors(rows)
+    moments = torch.from_numpy(present.T @ targets.sub_(targets.mean(dim=0)).numpy())  # [words, d]
     gram = torch.from_numpy((present.T @ present).toarray())
     gram.diagonal().add_(RIDGE)
     vectors = torch.cholesky_solve(moments, torch.linalg.cholesky(gram))
     return list(column), vectors.half().contiguous()
 
 
-def _typical_contrast(features: Tensor) -> float:
-    rows = torch.linspace(0, len(features) - 1, min(PROBES, len(features))).long()
-    similarities = features[rows] @ features.T
-    # A picture has no twin in the corpus, so a probe and its repeats must not count as near.
-    level = similarities.mean(dim=1, keepdim=True)
-    return float(contrast(similarities.where(similarities < 0.999, level)).mean())
+def _typical_contrast(bank: Bank) -> float:
+    rows = torch.linspace(0, len(bank) - 1, min(PROBES, len(bank))).long().tolist()
+    found = []
+    for probes in bank.vectors(rows).split(64):
+        similarities = bank.scan(probes[:, None], 1.0)[1]
+        # A picture has no twin in the corpus, so a probe and its repeats must not count as near.
+        twins = similarities >= 0.999 * similarities.amax(dim=1, keepdim=True)
+        found.append(contrast(similarities.where(~twins, similarities.mean(dim=1, keepdim=True))))
+    return float(torch.cat(found).mean())
