@@ -178,6 +178,8 @@ stages:
         - pipeline/reading/ids.py
         - pipeline/reading/media.py
         - pipeline/reading/rows.py
+        - pipeline/reading/video.py
+        - pipeline/reading/video_process.py
         - pipeline/hardware.py
         - pipeline/hub.py
         - pipeline/storage.py
@@ -236,6 +238,9 @@ stages:
         - pipeline/encoding/features.py
         - pipeline/encoding/index.py
         - pipeline/encoding/neighbours.py
+        - pipeline/reading/ids.py
+        - pipeline/reading/rows.py
+        - pipeline/scoring/overlap.py
         - pipeline/scoring/words.py
         - pipeline/text/segment.py
         - pipeline/text/vocabulary.py
@@ -244,7 +249,7 @@ stages:
         - pipeline/languages.py
         - pipeline/settings.py
         - pipeline/storage.py
-      outs: ["data/models/${key}"]
+      outs: ["data/models/${key}", "data/seen/${key}.json"]
       plots:
         - data/curves/${key}.json: {x: step, y: loss}
 
@@ -269,6 +274,9 @@ stages:
         - pipeline/encoding/features.py
         - pipeline/encoding/index.py
         - pipeline/encoding/pairs.py
+        - pipeline/reading/ids.py
+        - pipeline/reading/rows.py
+        - pipeline/scoring/overlap.py
         - pipeline/scoring/words.py
         - pipeline/text/segment.py
         - pipeline/text/vocabulary.py
@@ -277,7 +285,7 @@ stages:
         - pipeline/languages.py
         - pipeline/settings.py
         - pipeline/storage.py
-      outs: ["data/models/${key}"]
+      outs: ["data/models/${key}", "data/seen/${key}.json"]
       plots:
         - data/curves/${key}.json: {x: step, y: loss}
 
@@ -316,9 +324,12 @@ stages:
       deps:
         - data/results/${key}/predictions.json
         - data/references/${item.references}.json
+        - data/datasets/${item.dataset}.json
+        - data/seen/${item.model}.json
         - stages/score.py
         - pipeline/scoring
         - pipeline/text/segment.py
+        - pipeline/reading/ids.py
         - pipeline/reading/rows.py
         - pipeline/languages.py
         - pipeline/storage.py

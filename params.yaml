@@ -18,10 +18,12 @@ samples:
 #   path      a file of sentences or annotations, a table with a column per language, or a folder
 #   source    the language that the backbone reads
 #   files     for a folder: the file of each language. They align by line, or by id and number
-#   ids       optional, for a folder: a file in it that lists the items whose captions are used
+#   ids       optional, for a folder: a file in it that lists the items whose captions are used.
+#             For plain files, it names each line's item
 #   split     optional: only this split, or list of splits, of the `ids` file or else of `path`
 #   numbers   optional: only these of each item's captions, counted from 0
 #   limit     optional: at most this many sentences, sampled by hash
+#   split_sentences  optional: true splits each row into its sentences, after the limit
 #   encoding  optional: utf-8 by default
 corpora:
   starter:
@@ -147,6 +149,7 @@ models:
 #   offset        optional: pass over this many first, to get what a sample of that size left
 #   expected      optional: the published number of items, to report beside the number found
 #   skip_missing  optional: true makes a listed item without a file a warning, not an error
+#   skip_unreadable  optional: true does so for a damaged file. The metrics count it as `skipped`
 #   encoding      optional: that of the `ids` file, utf-8 by default
 datasets:
   photos:

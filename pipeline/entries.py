@@ -64,6 +64,7 @@ class CorpusParams(Section):
     split: Splits = None
     numbers: list[NonNegativeInt] = []
     limit: PositiveInt | None = None
+    split_sentences: bool = False
     encoding: Encoding = "utf-8"
 
 
@@ -116,6 +117,7 @@ class DatasetParams(Section):
     seed: NonNegativeInt = 0
     expected: PositiveInt | None = None
     skip_missing: bool = False
+    skip_unreadable: bool = False
     encoding: Encoding = "utf-8"
 
 

@@ -1,8 +1,11 @@
 """Language codes, and how each language spaces its sentences."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
+
+import regex
 
 from .errors import UserError
 
@@ -10,6 +13,21 @@ from .errors import UserError
 _CJK = r"\u3000-\u30ff\u3400-\u9fff\uf900-\ufaff\uff00-\uffef\U00020000-\U0003ffff"
 CJK = re.compile(f"[{_CJK}]")
 _SPACE_BESIDE_CJK = re.compile(f"(?<=[{_CJK}]) | (?=[{_CJK}])")
+_NO_LETTERS = regex.compile(r"\W+")
+# Languages in Latin letters, which `fits_script` cannot tell from English.
+_LITTLE_WORDS = {
+    "en": "a an the of in on with and is are to at for",
+    "de": "ein eine einem einer einen der die das und mit auf im in von",
+    "es": "un una el la los las de del en con y que",
+    "fr": "un une le la les des de du et dans sur avec en",
+    "id": "yang dan di dengan seorang sebuah seekor sedang untuk",
+    "it": "un una il la di con che e su in sul della",
+    "nl": "een de het van en met op in die",
+    "pl": "w na z i się do przez po",
+    "pt": "um uma o a os de do da em com e na no",
+    "tr": "bir ve ile bu için üzerinde",
+    "vi": "một và đang trên người của với trong",
+}
 
 
 def is_language(code: str) -> bool:
@@ -54,3 +72,17 @@ def tidy(sentence: str, lang: str) -> str:
     sentence = re.sub(r'"([^"]*)"', lambda quoted: f'"{quoted[1].strip()}"', sentence)
     marks = ".,)" if lang == "fr" else ".,);:!?"  # French keeps a space before the others
     return re.sub(rf"(?<=\() | (?=[{marks}](?!\w))", "", sentence)
+
+
+def letters(sentence: str) -> str:
+    """What is left of a sentence without its case, spaces and punctuation."""
+    return _NO_LETTERS.sub("", sentence.lower())
+
+
+def other_language(sentences: Sequence[str], lang: str) -> str | None:
+    """The language that the little words point to, where that is clearly not `lang`."""
+    words = Counter(re.findall(r"\w+", " ".join(sentences[:1000]).lower()))
+    counts = {code: sum(map(words.__getitem__, own.split())) for code, own in _LITTLE_WORDS.items()}
+    best, own = max(counts, key=counts.__getitem__), counts.get(primary(lang))
+    clear = own is not None and counts[best] > max(2 * own, words.total() / 10)
+    return best if clear else None

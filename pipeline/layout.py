@@ -3,6 +3,7 @@
 from pathlib import Path
 
 DATA = Path("data")
+FEATURES = DATA / "features"
 
 
 def samples(name: str) -> Path:
@@ -27,7 +28,11 @@ def vocabulary(model: str) -> Path:
 
 def features(kind: str, name: str) -> Path:
     """`kind` is captions, concepts or media."""
-    return DATA / "features" / kind / f"{name}.h5"
+    return FEATURES / kind / f"{name}.h5"
+
+
+def seen(model: str) -> Path:
+    return DATA / "seen" / f"{model}.json"
 
 
 def index(corpus: str) -> Path:

@@ -1,7 +1,9 @@
 """Writing whole files or none, and the version stamp that every stored format carries."""
 
+import errno
 import hashlib
 import json
+import os
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -21,6 +23,7 @@ VERSIONS = {
     "neighbours": 1,
     "pairs": 1,
     "references": 1,
+    "seen": 1,
     "source": 1,
     "targets": 1,
     "vocabulary": 1,
@@ -57,6 +60,13 @@ def atomic(path: Path) -> Iterator[Path]:
         if scratch.is_dir():
             _remove(path)
         scratch.replace(path)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise UserError(
+            f"There is no room to write {path}: {os.strerror(error.errno)}. "
+            "Free some space, and run it again."
+        ) from error
     finally:
         _remove(scratch)
 

@@ -10,7 +10,7 @@ def main(params: Params, name: str) -> None:
     entry = params.corpora[name]
     corpus = read_corpus(entry)
     storage.save(layout.source(name), "source", lang=entry.source, sentences=corpus.source)
-    storage.save(layout.targets(name), "targets", sentences=corpus.targets)
+    storage.save(layout.targets(name), "targets", sentences=corpus.targets, items=corpus.items)
 
 
 if __name__ == "__main__":

@@ -7,8 +7,10 @@ from pipeline.stage import run_stage
 
 
 def main(params: Params, name: str) -> None:
-    items = list_dataset(params.datasets[name])
-    storage.save(layout.dataset(name), "dataset", items=list(items.items()))
+    entry = params.datasets[name]
+    items = list(list_dataset(entry).items())
+    # DVC cannot watch a param that may be absent, so this one reaches `embed_media` in the file.
+    storage.save(layout.dataset(name), "dataset", items=items, skip=entry.skip_unreadable)
 
 
 if __name__ == "__main__":

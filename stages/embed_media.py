@@ -11,10 +11,12 @@ from pipeline.stage import run_stage
 
 def main(params: Params, name: str) -> None:
     entry = params.datasets[name]
-    items = storage.load(layout.dataset(name), "dataset")["items"]
-    files = {item: Path(entry.media, file) for item, file in items}
+    dataset = storage.load(layout.dataset(name), "dataset")
+    files = {item: Path(entry.media, file) for item, file in dataset["items"]}
     backbone = load_backbone(params.backbone.name, params.backbone.revision)
-    save_dataset(layout.features("media", name), backbone, files, entry.frames)
+    save_dataset(
+        layout.features("media", name), backbone, files, entry.frames, dataset.get("skip", False)
+    )
 
 
 if __name__ == "__main__":

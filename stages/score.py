@@ -6,6 +6,7 @@ from statistics import fmean
 from pipeline import layout, storage
 from pipeline.params import Params
 from pipeline.scoring.metrics import Metrics, score
+from pipeline.scoring.overlap import Seen, overlap
 from pipeline.stage import run_stage
 
 
@@ -21,6 +22,11 @@ def main(params: Params, name: str) -> None:
     )
     if all("copied" in result for result in results):
         metrics["copied"] = round(100 * fmean(result["copied"] for result in results), 2)
+    if references:
+        scored = {item: references[item] for item in predictions}
+        metrics |= overlap(Seen.load(layout.seen(entry.model)), scored, name)
+    listed = storage.load(layout.dataset(entry.dataset), "dataset")["items"]
+    metrics["skipped"] = len(listed) - len(predictions)
     storage.write_json(layout.metrics(name), metrics)
 
 

@@ -6,6 +6,7 @@ from pipeline.encoding.index import load_index
 from pipeline.encoding.neighbours import load_neighbours
 from pipeline.models.model import save_model
 from pipeline.params import Params
+from pipeline.scoring.overlap import Seen
 from pipeline.stage import run_stage
 from pipeline.text.vocabulary import Vocabulary
 from pipeline.training.checkpoint import Checkpoint, fingerprint
@@ -24,10 +25,10 @@ def main(params: Params, name: str) -> None:
         concepts := layout.features("concepts", entry.concepts),
         index := layout.index(entry.corpus),
     )
-    corpus = storage.load(source, "source")
+    corpus, aligned = storage.load(source, "source"), storage.load(targets, "targets")
     data = TextData(
         corpus["sentences"],
-        storage.load(targets, "targets")["sentences"],
+        aligned["sentences"],
         Vocabulary.load(vocabulary),
         load_features(captions),
         load_neighbours(neighbours),
@@ -41,6 +42,7 @@ def main(params: Params, name: str) -> None:
     model, curve = train_from_text(data, *settings, params.decoding, checkpoint)
     save_model(model, layout.model(name))
     storage.write_json(layout.curve(name), curve)
+    Seen().and_also(aligned.get("items", []), data.targets).save(layout.seen(name))
     checkpoint.path.unlink()
 
 

@@ -8,6 +8,7 @@ from pipeline.encoding.pairs import load_pairs
 from pipeline.entries import NO_FILE
 from pipeline.models.model import load_model, save_model
 from pipeline.params import Params
+from pipeline.scoring.overlap import Seen
 from pipeline.stage import run_stage
 from pipeline.text.vocabulary import Vocabulary
 from pipeline.training.checkpoint import Checkpoint, fingerprint
@@ -37,6 +38,11 @@ def main(params: Params, name: str) -> None:
     )
     save_model(model, layout.model(name))
     storage.write_json(layout.curve(name), curve)
+    own = [
+        m for m in (*params.models, *params.paired_models) if layout.model(m) == Path(entry.start)
+    ]
+    earlier = Seen.load(layout.seen(own[0])) if own else Seen()
+    earlier.and_also(pairs.features.ids, pairs.texts).save(layout.seen(name))
     checkpoint.path.unlink()
 
 

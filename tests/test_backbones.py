@@ -13,6 +13,7 @@ from torch.nn import functional as F
 from multicap import UserError
 from multicap.encoding import fast_layers
 from multicap.encoding.backbone import load_backbone
+from multicap.encoding.fit import check_fit
 from multicap.hardware import detect_hardware
 
 SENTENCES = ["A red dog.", "a black cat stands in the garden", "the " * 90]
@@ -94,6 +95,19 @@ def test_the_real_backbone_equals_the_stock_model_and_knows_a_cat_from_a_coffee(
 def test_a_wrong_name_gets_the_right_one(name, message):
     with pytest.raises(UserError, match=message):
         load_backbone(name)
+
+
+@pytest.mark.parametrize(("library", "window"), [("transformers", 15), ("open_clip", 75)])
+def test_cut_sentences_and_a_foreign_source_are_reported(library, window, siglip, tmp_path, capsys):
+    name = str(siglip)
+    if library == "open_clip":
+        name = f"open_clip:local-dir:{tiny.open_clip_backbone(tmp_path)}"
+    check_fit(load_backbone(name), ["dog", "dog " * window], "en")
+    assert capsys.readouterr().err == ""
+    check_fit(load_backbone(name), ["dog", "dog " * window, "dog " * (window + 1)], "de")
+    warnings = capsys.readouterr().err
+    assert "1 of 3 sentences are longer" in warnings
+    assert "seems to read English only" in warnings
 
 
 def test_another_kind_of_model_is_refused(write):

@@ -69,6 +69,7 @@ def test_a_run_gives_coco_results_metrics_and_a_falling_loss(built):
     metrics = built.read("data/results/plus-en/metrics.json")
     assert metrics["Bleu_1"] > 50
     assert metrics.keys() >= {"Bleu_4", "ROUGE_L", "distinct", "copied"}
+    assert metrics["skipped"] == 0
     assert metrics["CIDEr_low"] < metrics["CIDEr"] < metrics["CIDEr_high"]
     curve = built.read("data/curves/plus.json")
     assert curve[-1]["loss"] < curve[0]["loss"] / 2
@@ -149,6 +150,16 @@ def test_unreadable_pictures_are_listed_together_and_lose_nothing(work):
     output = work.run("multicap", "repro", ok=False)
     assert re.search(r"2 of 5 files cannot be read.*a\.jpg.*b\.png", output, re.DOTALL)
     assert features.read_bytes() == before
+    work.set(datasets__test__skip_unreadable=True)
+    assert "are left out" in work.run("multicap", "repro", "score@plus-en")
+    metrics = work.read("data/results/plus-en/metrics.json")
+    assert (metrics["items"], metrics["skipped"]) == (3, 2)
+
+
+def test_a_file_managers_litter_reruns_nothing(work):
+    for name in ("media/.DS_Store", "media/more/Thumbs.db", "media/._a.jpg", "text/.DS_Store"):
+        (work.root / name).write_text("litter")
+    assert stages_run(work.run("multicap", "repro")) == set()
 
 
 @pytest.mark.slow
@@ -202,7 +213,7 @@ def test_caption_on_files_equals_predict_on_cached_features(built, tmp_path, lan
         captions[0].caption = ""
 
 
-def test_caption_loads_only_the_image_tower(built, monkeypatch):
+def test_caption_loads_only_the_image_tower_and_only_for_new_files(built, monkeypatch):
     loaded, load = [], TransformersBackbone._load
 
     def note(self, name, **options):
@@ -210,7 +221,8 @@ def test_caption_loads_only_the_image_tower(built, monkeypatch):
         return load(self, name, **options)
 
     monkeypatch.setattr(TransformersBackbone, "_load", note)
-    Captioner.load(built.project / "data/models/plus").caption(built.root / "media/a.jpg")
+    for _ in range(2):  # the second time, the picture is cached
+        Captioner.load(built.project / "data/models/plus").caption(built.root / "media/a.jpg")
     assert sorted(loaded) == ["AutoImageProcessor", "SiglipVisionModel"]
 
 

@@ -45,6 +45,7 @@ def test_another_source_language_gets_a_multilingual_backbone_and_needs_no_parse
     params = init("--corpus", "text.txt", "--lang", "no")
     assert params.corpora["own"].source == "no"
     assert "siglip2" in params.backbone.name
+    assert len(params.backbone.revision) == 40
     assert [concepts.count for concepts in params.concepts.values()] == [0]
 
 
@@ -66,6 +67,14 @@ def test_bad_input_leaves_no_project(options, message, cli, write, tmp_path, mon
     monkeypatch.chdir(tmp_path)
     assert message in cli("init", "project", *options)[0]
     assert not (tmp_path / "project").exists()
+
+
+def test_a_backbone_from_the_hub_is_pinned(init, write):
+    write("a.txt", "A dog runs. It is wet.")
+    options = ["--backbone", "google/siglip2-base-patch16-224", "--split-sentences"]
+    params = init("--corpus", "a.txt", *options)
+    assert len(params.backbone.revision) == 40
+    assert params.corpora["own"].split_sentences
 
 
 def test_init_never_writes_into_a_folder_in_use(cli, write):

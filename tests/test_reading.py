@@ -113,6 +113,7 @@ def test_a_lone_quote_in_a_tsv_swallows_nothing(write):
         ("a.jsonl", '{"text": "A"}\n{"text": \n', "line 2, column"),
         ("a.json", '{"annotations": [{"image_id": 1, "bbox": []}]}', "has no 'caption'"),
         ("a.json", '[{"image_id": 1, "caption": 5}]', "is not text"),
+        ("a.json", r'["A dog \ud83d"]', "half a character"),
         ("a.json", "[" * 100_000, "nested too deeply"),
     ],
     ids=lambda value: str(value)[:20],
@@ -175,6 +176,32 @@ def test_text_that_is_not_english_is_not_taken_for_it(write):
         corpus(write("a.txt", "一只狗在跑。"))
 
 
+def test_another_language_in_latin_letters_is_reported(write, capsys):
+    corpus(write("a.txt", "A man in a die-cast car.\nRed cotton shirt, slim fit."))
+    assert capsys.readouterr().err == ""
+    corpus(write("a.txt", "Ein Hund rennt auf der Wiese.\nEine Frau in einem Boot."))
+    assert "a.txt is taken for en, but reads like de" in capsys.readouterr().err
+
+
+def test_long_rows_are_split_into_sentences_that_stay_aligned(write, capsys):
+    rows = [
+        "en\tzh",
+        "Dr. Lee's mug holds 0.5 litres. It is red! Buy it.\t杯子装0.5升。它是“红色的！”买吧。",
+        "A bag. It is blue.\t一个蓝色的包。",
+    ]
+    assert corpus(write("a.tsv", "\n".join(rows)), split_sentences=True).targets == {
+        "en": ["Dr. Lee's mug holds 0.5 litres.", "It is red!", "Buy it.", "A bag.", "It is blue."],
+        "zh": ["杯子装0.5升。", "它是“红色的！”", "买吧。", "", ""],
+    }
+    assert "1 zh rows have another number of sentences" in capsys.readouterr().err
+
+
+def test_plain_files_take_their_items_from_a_list(write):
+    write("c/train.en", "One.\n\nThree.\n")
+    folder = write("c/train.images", "1.jpg\n2.jpg\n3.jpg\n").parent
+    assert corpus(folder, files={"en": "train.en"}, ids="train.images").items == ["1.jpg", "3.jpg"]
+
+
 def test_ids_match_where_that_is_unambiguous():
     files = ["val/COCO_val2014_000000000042.jpg", "cats/1.jpg", "dogs/1.jpg", "cats/2.jpg"]
     index = IdIndex(((file, file) for file in files), "media")
@@ -219,6 +246,9 @@ def test_plain_reference_files_take_their_ids_from_a_list(write):
 
 def test_inspect_shows_what_was_read_and_skipped(cli, write):
     path = write("a.csv", SAME_CAPTIONS["excel.csv"])
-    assert "skipped: line 1: above the header" in cli("inspect", path)[1]
+    shown = cli("inspect", path)[1]
+    assert "columns: File (ids), CAPTION (captions)" in shown
+    assert "skipped: line 1: above the header" in shown
+    assert "skipped: 1 empty rows: line 5" in shown
     rows = [json.loads(line) for line in cli("inspect", path, "--rows")[1].splitlines()]
     assert [(row["item"], row["text"]) for row in rows] == [("1.jpg", DOG), ("2.jpg", CAT)]

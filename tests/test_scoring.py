@@ -1,5 +1,6 @@
 import json
 import math
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from urllib.error import URLError
 
@@ -12,6 +13,7 @@ from pycocoevalcap.tokenizer.ptbtokenizer import PTBTokenizer
 
 from multicap import UserError
 from multicap.scoring import metrics, words
+from multicap.scoring.files import pair_files
 from multicap.scoring.metrics import bootstrap_interval, score
 from multicap.scoring.words import has_java, to_words
 
@@ -97,12 +99,31 @@ def test_one_item_has_no_cider(capsys):
     ("predictions", "message"),
     [
         ([(1, "A dog."), ("1", "A cat.")], "several captions for: 1"),
+        ([(1, "A dog."), ("01.jpg", "A cat.")], "several captions for: 1, 01.jpg"),
         ([(1, "A dog."), (9, "A cat.")], "no reference for 1 of 2 items: 9"),
         ([(1, "一只狗。")], "is not English"),
     ],
 )
 def test_predictions_that_do_not_fit_are_refused(predictions, message, score_files):
     assert message in score_files(predictions)[0]
+
+
+def test_references_without_a_prediction_are_left_out_with_a_warning(write, capsys):
+    references = results_file(write, "r.json", [(1, "A dog."), (2, "A cat."), (3, "A bus.")])
+    predictions = results_file(write, "p.json", [(3, "A car."), (1, "")])
+    paired = pair_files(predictions, references, "en", "utf-8")
+    assert paired == ({3: "A car.", 1: ""}, {3: ["A bus."], 1: ["A dog."]})
+    assert "1 items" in capsys.readouterr().err
+
+
+@needs_java
+def test_two_runs_at_once_each_get_their_own_figures():
+    own = {item: texts[0] for item, texts in REFERENCES.items()}
+    with ThreadPoolExecutor(2) as pool:
+        one, other = pool.map(lambda texts: score(texts, REFERENCES, "en"), [own, PREDICTIONS])
+    assert (one["METEOR"], one["ROUGE_L"]) == (100, 100)
+    assert other.pop("METEOR") < 60
+    assert other == score(PREDICTIONS, REFERENCES, "en", meteor=False)
 
 
 def test_plain_files_are_scored_line_by_line(cli, write):

@@ -141,3 +141,9 @@ def test_learnt_pieces_are_words_and_not_phrases(lang, words):
     vocabulary = build_vocabulary("learnt", {lang: [sentence] * 5}, [lang])
     (ids,) = vocabulary.encode([sentence], lang)
     assert [vocabulary.pieces[index] for index in ids] == words.split()
+
+
+def test_a_script_that_the_vocabulary_lacks_is_reported(bert, capsys):
+    build_vocabulary(str(bert), {"en": ["A red dog.", ""], "th": ["สุนัข สีแดง"]}, ["en", "th"])
+    (warning,) = capsys.readouterr().err.splitlines()
+    assert "lacks 100% of the th text" in warning

@@ -13,7 +13,7 @@ from ..errors import UserError
 Command = Callable[[Namespace], int]
 
 # Each option of `init`, and the one that it needs.
-_NEEDS = dict.fromkeys(("lang", "media", "pairs", "translate"), "corpus")
+_NEEDS = dict.fromkeys(("lang", "media", "pairs", "translate", "split_sentences"), "corpus")
 _NEEDS |= dict.fromkeys(("data", "size", "study", "also_test", "limit"), "recipe")
 _NEEDS |= {"references": "media", "recipe": "data"}
 
@@ -136,6 +136,8 @@ def inspect(args: Namespace) -> int:
     rows = [row for row in captions.rows if row.text]
     if not args.rows:
         print(f"format: {captions.format}")
+        if captions.columns:
+            print(f"columns: {captions.columns}")
         print(f"captions: {len(rows):,}, and {len(captions.rows) - len(rows):,} blank")
         print(f"items: {len({row.item for row in rows} - {None}):,}")
         for label, field in (("languages", "lang"), ("splits", "split")):

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ..errors import exit_on_user_error
 from . import commands
+from .cache import cache
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -28,6 +29,10 @@ def _count(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
     return int(text)
+
+
+def _days(text: str) -> int:
+    return 0 if text == "0" else _count(text)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -80,6 +85,10 @@ def _parser() -> argparse.ArgumentParser:
     inspect.add_argument("file", type=Path, metavar="FILE")
     inspect.add_argument("--rows", action="store_true", help="print each row as a JSON object")
 
+    prune = command(cache).add_argument
+    prune("--prune", type=_days, metavar="DAYS", help="remove backbones unused for so long; 0: all")
+    prune("--backbone", default="", help="prune only those whose name holds this text")
+
     for reader in (init, score, words, inspect):
         reader.add_argument("--encoding", default="utf-8", help="of text files (default: utf-8)")
     return parser
@@ -96,6 +105,7 @@ def _init_arguments(init: argparse.ArgumentParser) -> None:
 
     own = init.add_argument_group("with --corpus").add_argument
     own("--lang", help="the language of the corpus (default: en)")
+    own("--split-sentences", action="store_true", help="for rows of several sentences")
     own("--media", type=Path, help="a folder of pictures or videos to caption")
     own("--references", type=Path, help="captions of those, to score against")
     own("--pairs", type=Path, nargs=2, metavar=("MEDIA", "CAPTIONS"), help="to fine-tune on")

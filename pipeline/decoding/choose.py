@@ -3,15 +3,13 @@
 from collections.abc import Sequence
 
 import numpy as np
-import regex
 
 from ..encoding.index import spread
+from ..languages import letters
 from ..models.memory import Memory
 from ..scoring.words import plain_words
 from .consensus import Consensus
 from .recall import Recalled
-
-_NO_LETTERS = regex.compile(r"\W+")
 
 
 class Chooser:
@@ -20,7 +18,7 @@ class Chooser:
     def __init__(self, memory: Memory, lang: str) -> None:
         self._lang = lang
         known = [*filter(None, memory.sentences[lang])]
-        self._known = set(map(_letters, known))
+        self._known = set(map(letters, known))
         self._consensus = Consensus([*filter(None, plain_words(spread(known), lang))])
         self._rows = {word: row for row, word in enumerate(memory.words[lang])}
         self._vectors = memory.word_vectors[lang].float()
@@ -34,13 +32,9 @@ class Chooser:
 
     def is_copy(self, caption: str) -> bool:
         """Whether a training sentence has the same text, case, spaces and punctuation aside."""
-        return _letters(caption) in self._known
+        return letters(caption) in self._known
 
     def _evidence(self, words: str, recalled: Recalled) -> float:
         """An estimate of the backbone's similarity to the picture, without its text tower."""
         rows = sorted(self._rows[word] for word in self._rows.keys() & words.split())
         return float(self._vectors[rows].sum(dim=0) @ recalled.picture)
-
-
-def _letters(text: str) -> str:
-    return _NO_LETTERS.sub("", text.lower())

@@ -21,6 +21,13 @@ class Backbone(Protocol):
     revision: str | None  # the hub commit, where there is one
     hardware: Hardware
 
+    @property
+    def vocabulary_size(self) -> int:
+        """The number of pieces that its tokenizer has."""
+
+    def count_cut(self, sentences: Sequence[str]) -> int:
+        """How many are longer than the text tower's window."""
+
     def encode_text(self, sentences: Sequence[str]) -> Tensor:
         """[sentences, width], not normalized."""
 

@@ -1,5 +1,6 @@
 """Any open_clip model: `open_clip:` and MODEL:TAG, hf-hub:REPO or local-dir:FOLDER."""
 
+import json
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -33,13 +34,22 @@ class OpenClipBackbone:
         self._tag = None
         scheme, _, rest = self._model_name.partition(":")
         if scheme == "local-dir":
-            self.identity = weights_identity(hub_file(rest, CONFIG).parent)
+            self.identity = weights_identity(_config(rest).parent)
             self.name = f"{OPEN_CLIP_PREFIX}local-dir:{Path(rest).resolve()}"
         elif scheme == "hf-hub":
-            self.identity = f"{name}@{hub_file(rest, CONFIG).parent.name}"
+            self.identity = f"{name}@{_config(rest).parent.name}"
         else:
             self._model_name, self._tag = scheme, rest
             _check_tag(scheme, rest)
+
+    @property
+    def vocabulary_size(self) -> int:
+        return getattr(self._tokenizer, "tokenizer", self._tokenizer).vocab_size
+
+    def count_cut(self, sentences: Sequence[str]) -> int:
+        """A sentence that fits has only padding in a place after the window."""
+        wider = self._tokenizer([*sentences, ""], self._tokenizer.context_length + 1)[:, -1]
+        return int((wider != wider[-1]).sum())
 
     @torch.inference_mode()
     def encode_text(self, sentences: Sequence[str]) -> Tensor:
@@ -76,6 +86,14 @@ class OpenClipBackbone:
     def _load(self) -> tuple[Any, Any]:
         with self._lock:  # the reader thread needs the transform, which comes with the weights
             return self._model_and_transform
+
+
+def _config(name: str) -> Path:
+    """open_clip hands its options to transformers, even the one that runs a stranger's code."""
+    path = hub_file(name, CONFIG)
+    if "trust_remote_code" in json.dumps(json.loads(path.read_bytes())):
+        raise UserError(f"The backbone {name} asks to run its own code, which multicap never does.")
+    return path
 
 
 def _check_tag(model: str, tag: str) -> None:

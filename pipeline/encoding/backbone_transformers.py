@@ -41,6 +41,14 @@ class TransformersBackbone:
                 f"The backbone {name} is a {self._kind!r} model; use one of: {', '.join(TOWERS)}."
             )
 
+    @property
+    def vocabulary_size(self) -> int:
+        return len(self._tokenizer)
+
+    def count_cut(self, sentences: Sequence[str]) -> int:
+        whole = self._tokenizer([sentence.lower() for sentence in sentences], verbose=False)
+        return sum(len(ids) > self._window for ids in whole["input_ids"])
+
     @torch.inference_mode()
     def encode_text(self, sentences: Sequence[str]) -> Tensor:
         tower = self._text_tower
@@ -48,7 +56,7 @@ class TransformersBackbone:
             [sentence.lower() for sentence in sentences],  # SigLIP 2 needs it; the others do it
             # CLIP is causal, so padding cannot matter. SigLIP uses its padding as working memory.
             padding="longest" if self._kind == "clip" else "max_length",
-            max_length=tower.config.max_position_embeddings,
+            max_length=self._window,
             truncation=True,
             return_tensors="pt",
         )["input_ids"]
@@ -63,6 +71,10 @@ class TransformersBackbone:
         inputs = {key: value.to(self.hardware.device) for key, value in inputs.items()}
         output = self._image_tower(**inputs)
         return output.image_embeds if self._kind == "clip" else output.pooler_output
+
+    @cached_property
+    def _window(self) -> int:
+        return self._load("AutoConfig").text_config.max_position_embeddings
 
     @cached_property
     def _tokenizer(self) -> Any:

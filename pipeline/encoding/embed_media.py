@@ -10,7 +10,7 @@ from PIL.Image import Image
 from torch import Tensor
 from tqdm import tqdm
 
-from ..errors import UserError
+from ..errors import UserError, warn
 from ..reading.media import is_video, read_frames
 from ..storage import file_hash
 from .backbone import Backbone
@@ -37,12 +37,16 @@ class MediaEmbedding:
 class _Batch:
     files: list[MediaEmbedding] = field(default_factory=list)
     new: dict[str, Path] = field(default_factory=dict)  # those that the cache lacks, by key
+    images: int = 0  # in those
 
 
 def save_dataset(
-    path: Path, backbone: Backbone, files: Mapping[str | int, Path], frames: int
+    path: Path, backbone: Backbone, files: Mapping[str | int, Path], frames: int, skip: bool = False
 ) -> None:
-    """Straight into a feature file, and on a cluster if there is one."""
+    """Straight into a feature file, and on a cluster if there is one.
+
+    With `skip`, files that cannot be read are left out of it.
+    """
 
     def items(cluster: Cluster | None) -> Iterator[Item]:
         stream = embed_files(backbone, files.values(), frames, cluster)
@@ -54,12 +58,15 @@ def save_dataset(
             else:
                 computed += not file.cached
                 yield item, file.key, file.vectors
-        if faults:
+        count, listed = f"{len(faults):,} of {len(files):,} files cannot be read", "\n".join(faults)
+        if faults and (not skip or len(faults) == len(files)):
             raise UserError(
-                f"{len(faults):,} of {len(files):,} files cannot be read. Repair or remove them; "
-                "the others are cached.\n" + "\n".join(faults)
+                f"{count}. Repair or remove them, or set the data set's skip_unreadable to true; "
+                f"the others are cached.\n{listed}"
             )
-        report(backbone, cluster, computed, len(files), "files")
+        if faults:
+            warn(f"{count}, and are left out.\n{listed}")
+        report(backbone, cluster, computed, len(files) - len(faults), "files")
 
     with cluster_from_environment(backbone) as cluster:
         write_features(path, provenance(backbone), _space(backbone), items(cluster))
@@ -108,16 +115,17 @@ def _batches(
     batch = _Batch()
     for path in paths:
         try:
-            key = file_hash(path) + (f"/{frames}" if is_video(path) else "")
+            digest, video = file_hash(path), is_video(path)
         except OSError as error:
             batch.files.append(MediaEmbedding(path, error=error.strerror))
         else:
+            key = f"{digest}/{frames}" if video else digest
             vectors = cache.get([key]).get(key)
             batch.files.append(MediaEmbedding(path, key, vectors, cached=vectors is not None))
-            if vectors is None:
-                batch.new.setdefault(key, path)
-        images = sum(frames if is_video(new) else 1 for new in batch.new.values())
-        if images >= size or len(batch.files) >= max(size, MOST_FILES):
+            if vectors is None and key not in batch.new:
+                batch.new[key] = path
+                batch.images += frames if video else 1
+        if batch.images >= size or len(batch.files) >= max(size, MOST_FILES):
             yield batch
             batch = _Batch()
     if batch.files:

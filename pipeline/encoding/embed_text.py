@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
+from ..errors import UserError
 from ..storage import text_hash
 from .backbone import Backbone
 from .cache import EmbeddingCache
@@ -43,7 +44,8 @@ def _items(
     _fill_cache(backbone, cache, dict(zip(hashes, sentences.values(), strict=True)), cluster)
     for start in range(0, len(ids), BLOCK):
         keys = hashes[start : start + BLOCK]
-        found = cache.get(keys)
+        if len(found := cache.get(keys)) < len(set(keys)):
+            raise UserError(f"{cache.path} was pruned during this run. Run it again.")
         yield from zip(ids[start : start + BLOCK], keys, [found[key] for key in keys], strict=True)
 
 

@@ -1,5 +1,6 @@
 """Feature files: float16 unit vectors in HDF5, with their ids, hashes and provenance."""
 
+import io
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -62,11 +63,38 @@ def require_same_backbone(backbones: Mapping[Any, Provenance]) -> None:
         )
 
 
+class _PatientFile(io.FileIO):
+    """Keeps a failure to write until HDF5 is done: told of a full disk, it crashes the process."""
+
+    error: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        rest = memoryview(data).cast("B")
+        try:
+            while rest:  # an unbuffered write may take only a part
+                rest = rest[super().write(rest) :]
+        except OSError as error:
+            self.error = error
+        return len(data)
+
+    def truncate(self, size: int | None = None) -> int:
+        try:
+            super().truncate(size)
+        except OSError as error:
+            self.error = error
+        return size or 0
+
+
 @contextmanager
 def write_hdf5(path: Path, kind: str) -> Iterator[h5py.File]:
-    with atomic(path) as scratch, h5py.File(scratch, "w") as file:
-        file.attrs.update(stamp(kind))
-        yield file
+    with atomic(path) as scratch, _PatientFile(scratch, "w+") as raw:
+        try:
+            with h5py.File(raw, "w") as file:
+                file.attrs.update(stamp(kind))
+                yield file
+        finally:
+            if raw.error:
+                raise raw.error
 
 
 @contextmanager
@@ -75,7 +103,7 @@ def read_hdf5(path: Path, kind: str) -> Iterator[h5py.File]:
         with h5py.File(path, "r", locking=False) as file:
             check_stamp(dict(file.attrs), kind, path)
             yield file
-    except (OSError, KeyError) as error:
+    except (OSError, KeyError, ValueError, RuntimeError) as error:
         raise damaged(path, error) from error
 
 
@@ -91,7 +119,7 @@ def write_features(path: Path, backbone: Provenance, space: str, items: Iterable
         file.attrs["backbone"] = json.dumps(asdict(backbone))
         file.attrs["space"] = space
         vectors = file.create_dataset(
-            "vectors", (0, 0), "<f2", maxshape=(None, None), chunks=(64, 256)
+            "vectors", (0, 0), "<f2", maxshape=(None, None), chunks=(64, 256), fletcher32=True
         )
         while block := list(islice(stream, 256)):
             # As JSON, because COCO's ids are numbers and must stay so.

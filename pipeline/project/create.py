@@ -8,6 +8,7 @@ from typing import Any
 
 from ..entries import NO_FILE
 from ..errors import UserError, warn
+from ..hub import hub_file
 from ..params import Params, validate_params
 from ..reading.corpus import read_corpus
 from ..reading.dataset import list_dataset, read_references
@@ -33,7 +34,7 @@ def create_project(folder: Path, changes: Sections, backbone: str | None) -> Non
     if backbone:
         name = str(Path(backbone).resolve()) if Path(backbone).is_dir() else backbone
         if name != content["backbone"]["name"]:
-            content["backbone"] = {"name": name, "revision": None}
+            content["backbone"] = {"name": name, "revision": _latest_revision(name)}
     if changes:
         _read_inputs(validate_params(content))
         _rebase_paths(content, folder)
@@ -49,6 +50,13 @@ def create_project(folder: Path, changes: Sections, backbone: str | None) -> Non
         shutil.copytree(TEMPLATE / "data/starter", folder / "data/starter")
     (folder / "params.yaml").write_bytes(params.encode())
     _first_commit(folder)
+
+
+def _latest_revision(name: str) -> str | None:
+    """Pinned, so that a team gets the same weights. A folder and open_clip have none to pin."""
+    if Path(name).is_dir() or name.startswith("open_clip:"):
+        return None
+    return hub_file(name, "config.json").parent.name  # the hub's cache names it by its commit
 
 
 def _read_inputs(params: Params) -> None:

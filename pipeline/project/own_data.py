@@ -23,7 +23,10 @@ from .sections import (
 )
 from .sizes import FINE_TUNING, SIZES
 
-MULTILINGUAL_BACKBONE = {"name": "google/siglip2-base-patch16-224", "revision": None}
+MULTILINGUAL_BACKBONE = {
+    "name": "google/siglip2-base-patch16-224",
+    "revision": "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
+}
 
 
 @dataclass(frozen=True)
@@ -35,10 +38,13 @@ class OwnData:
     pairs: tuple[Path, Path] | None = None  # a folder of media, and their captions
     translate: tuple[str, str] | None = None  # a language, and the translator's name or folder
     encoding: str = "utf-8"
+    split_sentences: bool = False
 
 
 def own_data(own: OwnData) -> Sections:
     entry = _corpus_entry(own.corpus, language(own.lang) if own.lang else None, own.encoding)
+    if own.split_sentences:
+        entry["split_sentences"] = True
     targets = read_corpus(CorpusParams(**entry)).targets
     source = entry["source"]
     examples = {lang: sum(map(bool, texts)) for lang, texts in targets.items()}

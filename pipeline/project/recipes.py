@@ -37,7 +37,7 @@ def multi30k(data: str) -> Benchmark:
             captions["de"] = [f"{split}.{number}.de" for number in range(1, 6)]
         dataset = dataset_entry(f"{data}/images", f"{data}/{split}.images")
         splits[split] = Split(dataset, captions, f"{split}.images")
-    corpus = {"path": data, "source": "en", "files": files}
+    corpus = {"path": data, "source": "en", "files": files, "ids": "train.images"}
     # Multilingual BERT cuts German and French finer than English: 20 pieces would end many early.
     lengths: Sections = {"decoding": {"max_length": {"default": 30}}}
     return Benchmark("multi30k", data, corpus, ["de", "fr"], splits, small=lengths)

@@ -12,6 +12,7 @@ from ruamel.yaml import YAML
 from ..errors import UserError, warn
 from ..params import load_params
 from .raw_inputs import raw_inputs
+from .refill import refill_cache
 
 
 def reproduce(arguments: Sequence[str]) -> int:
@@ -32,10 +33,14 @@ def reproduce(arguments: Sequence[str]) -> int:
         _dvc("config", "--local", "core.no_scm", "true")  # unpacked from a zip file
 
     present = [path for path in outputs if path.exists()]
-    status = _dvc("repro", *arguments)
     # DVC deletes a stage's outputs before it runs the stage, even if that then fails.
-    if status and (lost := [str(path) for path in present if not path.exists()]):
-        _dvc("checkout", "--quiet", *lost)
+    refill_cache()
+    status = 1
+    try:
+        status = _dvc("repro", *arguments)
+    finally:  # after Ctrl-C too
+        if status and (lost := [str(path) for path in present if not path.exists()]):
+            _dvc("checkout", "--quiet", *lost)
     return status
 
 
@@ -50,5 +55,10 @@ def _dvc(*arguments: str) -> int:
     # Stages call `python`, which must be this one even where no environment is activated.
     folders = (os.path.dirname(sys.executable), sysconfig.get_path("scripts"))
     path = os.pathsep.join((*folders, os.environ.get("PATH", "")))
-    command = [sys.executable, "-m", "dvc", *arguments]
-    return subprocess.run(command, env=os.environ | {"PATH": path}).returncode
+    command = [sys.executable, "-m", f"{__package__}.dvc_main", *arguments]
+    with subprocess.Popen(command, env=os.environ | {"PATH": path}) as process:
+        try:
+            return process.wait()
+        except KeyboardInterrupt:  # DVC has it too, and must be left to release its locks
+            process.wait()
+            raise

@@ -15,6 +15,7 @@ from .rows import Captions, ItemId, Row
 from .tables import read_table
 
 MAX_LINE = 100_000  # characters in a line of a text file or table; JSON is often one line
+MAX_BYTES = 2_000_000_000  # COCO's largest caption file has 150 million
 _FILE_NAME = re.compile(rf"\S+{MEDIA_SUFFIX}(#\S+)?")
 
 
@@ -23,6 +24,7 @@ def read_text(path: Path, encoding: str = "utf-8") -> str:
         raise UserError(f"{path} is {'a folder, not a file' if path.is_dir() else 'missing'}.")
     remedy = "Save it as UTF-8, or name its encoding with the `encoding` param or --encoding."
     try:
+        _check_limits(path, encoding)
         text = path.read_text(encoding).removeprefix("\ufeff")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
@@ -36,19 +38,34 @@ def read_text(path: Path, encoding: str = "utf-8") -> str:
     return text
 
 
-def read_captions(path: Path, encoding: str = "utf-8") -> Captions:
-    text = read_text(path, encoding)
-    if path.suffix.lower() in (".json", ".jsonl") or re.match(r'\s*(\{\s*"|\[\s*[{"])', text):
-        captions = read_json(path, text)
-    else:
-        # Not splitlines(): it also breaks at U+2028, which would shift aligned files.
-        lines = text.removesuffix("\n").split("\n")
-        for number, line in enumerate(lines, 1):
-            if len(line) > MAX_LINE:
+def _check_limits(path: Path, encoding: str) -> None:
+    """Line by line, so that a huge file is refused before it is in memory."""
+    if path.stat().st_size > MAX_BYTES:
+        raise UserError(f"{path} is over {MAX_BYTES:,} bytes. Use a part of it.")
+    with path.open(encoding=encoding, errors="replace") as file:
+        if _is_json(path, file.read(MAX_LINE).removeprefix("\ufeff")):
+            return
+        file.seek(0)
+        for number, line in enumerate(iter(lambda: file.readline(MAX_LINE + 1), ""), 1):
+            if len(line.removesuffix("\n")) > MAX_LINE:
                 raise UserError(
                     f"{path}, line {number}: over {MAX_LINE:,} characters. "
                     "Put one sentence on each line."
                 )
+
+
+def _is_json(path: Path, text: str) -> bool:
+    opening = re.match(r'\s*(\{\s*"|\[\s*[{"])', text)
+    return path.suffix.lower() in (".json", ".jsonl") or bool(opening)
+
+
+def read_captions(path: Path, encoding: str = "utf-8") -> Captions:
+    text = read_text(path, encoding)
+    if _is_json(path, text):
+        captions = read_json(path, text)
+    else:
+        # Not splitlines(): it also breaks at U+2028, which would shift aligned files.
+        lines = text.removesuffix("\n").split("\n")
         captions = read_table(path, lines) or read_keyed(path, lines) or read_plain(path, lines)
     if not any(row.text for row in captions.rows):
         raise UserError(f"{path} holds no captions.")

@@ -1,6 +1,7 @@
 """What the names in a table's header, or a JSON record's keys, mean."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -21,6 +22,13 @@ class Columns:
     texts: list[tuple[int, str | None]]  # each caption column, with its language if it names one
     item: int | None
     split: int | None
+
+    def describe(self, header: Sequence[str]) -> str:
+        roles = {self.item: "ids", self.split: "split"}
+        roles |= {index: f"{lang or ''} captions".strip() for index, lang in self.texts}
+        return ", ".join(
+            f"{name.strip()} ({roles.get(i, 'unused')})" for i, name in enumerate(header)
+        )
 
 
 @lru_cache(maxsize=256)

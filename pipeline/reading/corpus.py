@@ -1,20 +1,23 @@
 """A corpus: source sentences that the backbone reads, and their aligned translations."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..entries import CorpusParams
 from ..errors import UserError, warn
+from ..languages import other_language
 from ..storage import text_hash
 from .captions import in_language, in_split, read_captions, read_items, require_same_length
 from .ids import IdIndex, without_suffix
-from .rows import Row
+from .rows import ItemId, Row
+from .sentences import split_rows
 
 
 @dataclass(frozen=True)
 class Corpus:
     source: list[str]
     targets: dict[str, list[str]]  # by language, the source's too; "" where there is no translation
+    items: list[ItemId] = field(default_factory=list)  # those that the sentences describe
 
 
 def read_corpus(params: CorpusParams) -> Corpus:
@@ -24,8 +27,13 @@ def read_corpus(params: CorpusParams) -> Corpus:
     rows = [row for row in columns[params.source] if row.text]
     if params.numbers:
         rows = [row for row in rows if row.item is not None and row.number in params.numbers]
+    described: dict[int | None, ItemId] = {}  # by line
     if not params.ids:
         rows = in_split(rows, params.split, source_path)
+    elif columns[params.source][0].item is None and not params.split:
+        ids = read_captions(root / params.ids, params.encoding).rows
+        require_same_length({source_path: columns[params.source], root / params.ids: ids})
+        described = {row.number: row.text for row in ids if row.text}
     else:
         listed = read_items(root / params.ids, params.split, params.encoding)
         index = IdIndex(((item, item) for item in listed), params.ids)
@@ -41,7 +49,15 @@ def read_corpus(params: CorpusParams) -> Corpus:
             if lang == params.source
             else _translations(rows, column, lang, paths[lang])
         )
-    return Corpus(targets[params.source], targets)
+        if found := other_language(targets[lang], lang):
+            warn(
+                f"{paths[lang]} is taken for {lang}, but reads like {found}. "
+                "Name its language, with --lang or in params.yaml."
+            )
+    if params.split_sentences:
+        targets = split_rows(targets, params.source)
+    items = dict.fromkeys(described.get(row.number, row.item) for row in rows)
+    return Corpus(targets[params.source], targets, [item for item in items if item is not None])
 
 
 def _read_languages(

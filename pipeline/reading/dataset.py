@@ -60,6 +60,8 @@ def sample_items(
 def _find_items(params: DatasetParams) -> dict[ItemId, str]:
     folder = Path(params.media)
     files = [path.relative_to(folder).as_posix() for path in media_files(folder)]
+    if garbled := [file for file in files if file.encode(errors="ignore").decode() != file]:
+        raise UserError(f"{folder}: the name {garbled[0]!r} is not UTF-8. Rename the file.")
     if params.ids == NO_FILE:
         stems = Counter(map(without_suffix, files))
         return {without_suffix(f) if stems[without_suffix(f)] == 1 else f: f for f in files}

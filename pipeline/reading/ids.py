@@ -9,8 +9,35 @@ from typing import Generic, TypeVar
 from ..errors import UserError
 from .rows import ItemId
 
-IMAGE_TYPES = ("jpg", "jpeg", "jfif", "png", "webp", "avif", "heic", "gif", "bmp", "tif", "tiff")
-VIDEO_TYPES = ("mp4", "m4v", "mov", "mkv", "webm", "avi", "mpg", "mpeg", "wmv", "flv", "ogv")
+IMAGE_TYPES = (
+    "jpg",
+    "jpeg",
+    "jfif",
+    "png",
+    "webp",
+    "avif",
+    "heic",
+    "heif",
+    "gif",
+    "bmp",
+    "tif",
+    "tiff",
+)
+VIDEO_TYPES = (
+    "mp4",
+    "m4v",
+    "mov",
+    "mkv",
+    "webm",
+    "avi",
+    "mpg",
+    "mpeg",
+    "wmv",
+    "flv",
+    "ogv",
+    "3gp",
+    "mts",
+)
 MEDIA_SUFFIX = rf"\.(?i:{'|'.join(IMAGE_TYPES + VIDEO_TYPES)})"
 
 T = TypeVar("T")
@@ -27,6 +54,11 @@ def _spellings(item: ItemId) -> tuple[str, str, str, str]:
     name = path.rsplit("/", 1)[-1]
     number = re.fullmatch(r"(?:COCO_[a-z]+\d{4}_)?0*(\d+)", name)
     return exact, path, name, number[1] if number else name
+
+
+def bare_id(item: ItemId) -> str:
+    """Without its folder, extension and leading zeros."""
+    return _spellings(item)[-1]
 
 
 class IdIndex(Generic[T]):

@@ -1,6 +1,7 @@
 """COCO, Karpathy, MSR-VTT and VATEX annotations, COCO results, JSON Lines, and stored corpora."""
 
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -11,16 +12,16 @@ from .columns import TEXT_COLUMNS, find_columns
 from .ids import without_suffix
 from .rows import Captions, ItemId, Row, clean
 
+_HALF_A_CHARACTER = re.compile(r"[\ud800-\udfff]")
+
 
 def read_json(path: Path, text: str) -> Captions:
     try:
-        name, content = "JSON records", json.loads(text)
-    except json.JSONDecodeError as error:
-        if error.msg != "Extra data":
-            raise _invalid(path, error, error.lineno) from error
-        name, content = "JSON Lines", list(_json_lines(path, text))
+        name, content = _parse(path, text)
     except RecursionError as error:
         raise UserError(f"{path} is nested too deeply to be a caption file.") from error
+    except ValueError as error:  # a number of thousands of digits
+        raise UserError(f"{path} is not a caption file: {error}.") from error
     try:
         if isinstance(content, list):
             return Captions(name, list(_records(content)))
@@ -41,6 +42,15 @@ def read_json(path: Path, text: str) -> Captions:
         ) from error
 
 
+def _parse(path: Path, text: str) -> tuple[str, Any]:
+    try:
+        return "JSON records", json.loads(text)
+    except json.JSONDecodeError as error:
+        if error.msg != "Extra data":
+            raise _invalid(path, error, error.lineno) from error
+    return "JSON Lines", list(_json_lines(path, text))
+
+
 def _invalid(path: Path, error: json.JSONDecodeError, line: int) -> UserError:
     return UserError(f"{path}, line {line}, column {error.colno}: invalid JSON ({error.msg}).")
 
@@ -57,6 +67,8 @@ def _json_lines(path: Path, text: str) -> Iterator[Any]:
 def _text(value: Any) -> str:
     if not isinstance(value, str | None):
         raise TypeError(f"the caption {value!r:.60} is not text")
+    if _HALF_A_CHARACTER.search(value or ""):  # as where JavaScript has cut an emoji in two
+        raise TypeError(f"the caption {value!r:.60} holds half a character")
     return clean(value or "")
 
 

@@ -1,6 +1,7 @@
-"""Pictures and video frames, as a person sees them."""
+"""Pictures and video frames, as a person sees them. A file's content says which it is."""
 
 import re
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -8,69 +9,75 @@ from PIL import Image, ImageOps
 
 from ..errors import UserError, first_line
 from .ids import VIDEO_TYPES
+from .video_process import read_video
+
+# Pillow knows many more. Some run other programs, and one would claim MPEG videos.
+FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "GIF", "BMP", "TIFF")
+MAX_PIXELS = 250_000_000  # the largest phone cameras have 200 million
+MAX_ASPECT = 1_000  # a backbone that scales the short side would make a thinner picture enormous
+LONGEST_SIDE = 4_096  # a larger picture is shrunk as it is read, so that a batch stays small
 
 
 def is_video(path: Path) -> bool:
-    return path.suffix.lower().removeprefix(".") in VIDEO_TYPES
+    """Whether it is no picture, whatever its extension says."""
+    try:
+        _open(path).close()
+    except Image.UnidentifiedImageError:
+        return True
+    except Exception:  # a picture, though one that will not be read
+        return False
+    return False
 
 
 def read_frames(path: Path, frames: int) -> list[Image.Image]:
     """One RGB image for a picture, and `frames` of them for a video."""
     try:
-        return _read_video(path, frames) if is_video(path) else [_read_picture(path)]
+        if is_video(path):
+            return [*map(Image.fromarray, read_video(path, frames))]
+        return [_read_picture(path)]
     except Exception as error:  # decoders report damage with every type there is
         reason = re.sub(rf":? ?'?{re.escape(str(path))}'?", "", first_line(error))
-        raise UserError(
-            f"not a readable {'video' if is_video(path) else 'picture'} ({reason})"
-        ) from error
+        kind = "video" if path.suffix.lower().removeprefix(".") in VIDEO_TYPES else "picture"
+        raise UserError(f"not a readable {kind} ({reason})") from error
 
 
-def frame_indices(total: int, frames: int) -> list[int]:
-    """The midpoints of equal intervals. A short clip repeats frames."""
-    return [(2 * i + 1) * total // (2 * frames) for i in range(frames)]
+@cache
+def _prepare_pillow() -> None:
+    import pillow_heif
+
+    pillow_heif.register_heif_opener()
+    if Image.MAX_IMAGE_PIXELS is not None:  # its own limit would refuse a phone's photograph
+        Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+
+
+def _open(path: Path) -> Image.Image:
+    """Reads the header alone."""
+    _prepare_pillow()
+    return Image.open(path, formats=FORMATS)
 
 
 def _read_picture(path: Path) -> Image.Image:
-    with Image.open(path) as file:
-        image = ImageOps.exif_transpose(file)
-    if image.mode.startswith("I"):  # 16-bit grey, which convert() would clip to white
-        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    with _open(path) as image:
+        width, height = image.size
+        if width * height > MAX_PIXELS or max(image.size) > MAX_ASPECT * min(image.size):
+            raise ValueError(
+                f"{width:,}×{height:,} is past the limit of {MAX_PIXELS:,} pixels, "
+                f"or of {MAX_ASPECT:,} to 1"
+            )
+        if max(image.size) > LONGEST_SIDE:
+            image.draft(None, (width // 4, height // 4))  # JPEG can decode at a lower size
+        image.load()
+        ImageOps.exif_transpose(image, in_place=True)
+        seen = _as_rgb(image)
+    seen.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
+    return seen
+
+
+def _as_rgb(image: Image.Image) -> Image.Image:
+    if image.mode == "F" or image.mode.startswith("I"):  # deep grey, which convert() would clip
+        levels = np.asarray(image)
+        scaled = levels.clip(0, 1) * 255 if image.mode == "F" else (levels >> 8).clip(0, 255)
+        image = Image.fromarray(scaled.astype(np.uint8))
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image.convert("RGB")
-
-
-def _read_video(path: Path, frames: int) -> list[Image.Image]:
-    try:
-        return read_with_decord(path, frames)
-    except Exception:  # decord has no wheel for ARM and no AV1 decoder
-        return read_with_pyav(path, frames)
-
-
-def read_with_decord(path: Path, frames: int) -> list[Image.Image]:
-    import decord
-
-    decord.logging.set_level(decord.logging.QUIET)
-    video = decord.VideoReader(str(path.absolute()), num_threads=1)
-    batch = video.get_batch(frame_indices(len(video), frames)).asnumpy()  # [frames, h, w, 3]
-    return [Image.fromarray(frame) for frame in batch]
-
-
-def read_with_pyav(path: Path, frames: int) -> list[Image.Image]:
-    import av
-
-    with av.open(str(path.absolute())) as container:
-        if not container.streams.video:
-            raise ValueError("no video stream")
-        # Headers often lack the count, and packets are far cheaper to count than frames.
-        total = sum(packet.size > 0 for packet in container.demux(video=0))
-    wanted = frame_indices(total, frames)
-    with av.open(str(path.absolute())) as container:
-        found = {
-            index: frame.to_image().rotate(frame.rotation, expand=True)
-            for index, frame in enumerate(container.decode(video=0))
-            if index in wanted
-        }
-    if len(found) < len(set(wanted)):
-        raise ValueError("frames are missing")
-    return [found[index] for index in wanted]

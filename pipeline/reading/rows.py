@@ -21,6 +21,7 @@ class Captions:
     format: str
     rows: list[Row]
     skipped: list[str] = field(default_factory=list)  # lines passed over, with the reason
+    columns: str = ""  # what a table's columns were taken for
 
     @property
     def languages(self) -> list[str]:

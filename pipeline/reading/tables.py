@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from ..errors import UserError
+from ..errors import UserError, some_of
 from .columns import Columns, find_columns
 from .ids import MEDIA_SUFFIX
 from .rows import Captions, Row, clean
@@ -27,10 +27,15 @@ def read_table(path: Path, lines: list[str]) -> Captions | None:
     if found is None:
         return None
     start, separator, header, columns = found
-    rows = []
+    rows, empty = [], []
+    skipped = [f"line {i}: above the header" for i, s in enumerate(lines[:start], 1) if s.strip()]
     records = _records(path, lines, start + 1, separator, len(header))
     for position, record in enumerate(records, 1):
-        if not "".join(record.cells).strip() or record.cells == header:
+        if not "".join(record.cells).strip():
+            empty.append(record.line)
+            continue
+        if record.cells == header:
+            skipped.append(f"line {record.line}: the header again")
             continue
         cells = _fit(path, record, len(header), columns, separator)
         item = None if columns.item is None else cells[columns.item].strip()
@@ -39,8 +44,8 @@ def read_table(path: Path, lines: list[str]) -> Captions | None:
         split = None if columns.split is None else cells[columns.split].strip()
         number = position if item is None else None
         rows += [Row(clean(cells[i]), item, number, lang, split) for i, lang in columns.texts]
-    skipped = [f"line {i}: above the header" for i, s in enumerate(lines[:start], 1) if s.strip()]
-    return Captions(f"table ({', '.join(name.strip() for name in header)})", rows, skipped)
+    skipped += [f"{len(empty):,} empty rows: line {some_of(empty)}"] if empty else []
+    return Captions(f"a table, separated by {separator!r}", rows, skipped, columns.describe(header))
 
 
 def _find_header(path: Path, lines: list[str]) -> tuple[int, str, list[str], Columns] | None:

@@ -1,6 +1,6 @@
 """Pairing a file of predictions with a file of references."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import replace
 from pathlib import Path
 
@@ -30,6 +30,11 @@ def pair_files(
         raise UserError(f"{predictions} has several captions for: {some_of(repeated)}. Keep one.")
     captions = {row.item: row.text for row in guesses if row.item is not None}
     matched = match_references(truth, list(captions), references)
+    spellings = defaultdict(list)  # `42` and `42.jpg` are given the same list of references
+    for item, texts in matched.items():
+        spellings[id(texts)].append(item)
+    if twice := next((items for items in spellings.values() if len(items) > 1), None):
+        raise UserError(f"{predictions} has several captions for: {some_of(twice)}. Keep one.")
     if (unscored := len({str(row.item) for row in truth if row.text}) - len(captions)) > 0:
         warn(f"{unscored:,} items of {references} have no prediction, and are left out.")
     return captions, matched

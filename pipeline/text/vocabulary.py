@@ -15,7 +15,7 @@ from pathlib import Path
 from tokenizers import Regex, Tokenizer, models, pre_tokenizers, trainers
 
 from .. import storage
-from ..errors import UserError
+from ..errors import UserError, warn
 from ..hub import hub_errors, hub_file
 from ..languages import CJK, primary, tidy
 from .segment import word_starts
@@ -108,7 +108,21 @@ def build_vocabulary(name: str, targets: Texts, languages: Sequence[str]) -> Voc
     tokenizer = None
     if name != WORDS:
         tokenizer = _learn_tokenizer(texts) if name == LEARNT else _load_tokenizer(name)
+        _check_scripts(name, tokenizer, texts)
     return Vocabulary(tokenizer, [""], {}).extended(texts)
+
+
+def _check_scripts(name: str, tokenizer: Tokenizer, texts: Texts) -> None:
+    """Nothing is lost where a tokenizer knows no pieces, but each such word becomes one token."""
+    unknown = getattr(tokenizer.model, "unk_token", "")
+    for lang, sentences in texts.items():
+        sample = [*filter(None, sentences)][:1000]
+        tokens = [t for own in tokenizer.encode_batch(sample, False, False) for t in own.tokens]
+        if (share := tokens.count(unknown) / max(len(tokens), 1)) > 0.05:
+            warn(
+                f"The vocabulary {name} lacks {share:.0%} of the {lang} text's words or "
+                f"characters. Set the model's vocabulary to `{LEARNT}`, which fits any script."
+            )
 
 
 def _stretches(text: str, lang: str) -> list[tuple[int, str]]:

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 
 from ..errors import warn
 from ..storage import atomic, file_hash, stamp, text_hash
@@ -44,7 +44,7 @@ class Checkpoint:
             tensors |= {f"{index}/{name}": value for name, value in state.items()}
         done = json.dumps({"run": self._run(), "epochs": progress.epochs, "curve": progress.curve})
         with atomic(self.path) as scratch:
-            save_file({k: v.cpu() for k, v in tensors.items()}, scratch, {"progress": done})
+            scratch.write_bytes(save({k: v.cpu() for k, v in tensors.items()}, {"progress": done}))
 
     def restore(self, decoder: torch.nn.Module, optimizer: torch.optim.Optimizer) -> Progress:
         if not self.path.exists():

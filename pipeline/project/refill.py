@@ -1,0 +1,25 @@
+"""Feature files back into the embedding cache: what a teammate embedded is not embedded again."""
+
+import sys
+
+from .. import layout
+from ..encoding.cache import EmbeddingCache
+from ..encoding.features import load_features, read_hdf5
+from ..errors import UserError, warn
+
+
+def refill_cache() -> None:
+    added = 0
+    for path in sorted(layout.FEATURES.glob("*/*.h5")):
+        try:
+            with read_hdf5(path, "features") as file:  # not yet the vectors, which are large
+                space, hashes = file.attrs["space"], [key.decode() for key in file["hashes"][:]]
+            cache = EmbeddingCache(space)
+            if lacking := set(cache.lacks(hashes)):
+                items = zip(hashes, load_features(path).per_item(), strict=True)
+                cache.put({key: vectors for key, vectors in items if key in lacking})
+                added += len(lacking)
+        except UserError as error:  # the stages at hand may need neither this file nor the cache
+            warn(str(error))
+    if added:
+        print(f"Copied {added:,} embeddings from the project into the cache.", file=sys.stderr)
