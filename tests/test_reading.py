@@ -57,6 +57,7 @@ def test_every_way_to_save_a_table_reads_the_same(name, write):
         {"videos": [{"video_id": "7"}], "sentences": [{"video_id": "7", "caption": DOG}]},
         [{"videoID": "7", "enCap": [DOG]}],
         [{"image_id": 7.0, "caption": DOG}],
+        [{"image_id": 7, "caption": f"\ufeff\x1b[32m{DOG}\x1b[0m\0"}],
     ],
 )
 def test_json_annotations(content, write):

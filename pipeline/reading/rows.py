@@ -1,9 +1,12 @@
 """What every caption format is read into."""
 
+import re
 import unicodedata
 from dataclasses import dataclass, field
 
 ItemId = str | int
+# Byte-order marks, anywhere in files joined with `cat`; NUL padding; a terminal's colour codes.
+_INVISIBLE = re.compile(r"[\ufeff\0]|\x1b\[[\d;]*m")
 
 
 @dataclass(frozen=True)
@@ -34,5 +37,4 @@ class Captions:
 
 def clean(text: str) -> str:
     """One spelling for what looks the same, so that it is embedded once."""
-    # A byte-order mark can stand anywhere in files that were joined with `cat`.
-    return " ".join(unicodedata.normalize("NFC", text).replace("\ufeff", "").split())
+    return " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFC", text)).split())
