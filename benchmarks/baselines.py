@@ -9,6 +9,7 @@ import transformers
 from PIL import Image
 from torch import Tensor
 from torch.nn import functional as F
+from transformers import DynamicCache, EncoderDecoderCache
 
 from pipeline.settings import Architecture
 from pipeline.training.examples import IGNORE
@@ -87,7 +88,8 @@ class StockDecoder:
                 min_new_tokens=length,
                 max_new_tokens=length + 1,
                 eos_token_id=2,
-                use_cache=True,
+                # `generate` would make a cache without the cross-attention's half, and fail.
+                cache=EncoderDecoderCache(DynamicCache(), DynamicCache()),
             )
             for batch in features.split(BATCH)
         ]
