@@ -53,7 +53,8 @@ def test_the_stages_give_the_features_of_one_process(client, siglip, write, tmp_
     files = [work.project / f"data/features/{name}.h5" for name in ("captions/own", "media/test")]
     work.run_in_process("embed_captions@own", "embed_media@test")
     alone = [load_features(file) for file in files]
-    shutil.rmtree(tmp_path / "cache")
+    for folder in (tmp_path / "cache", work.project / "data/features"):
+        shutil.rmtree(folder)
 
     monkeypatch.setenv(ADDRESS, address := client.scheduler.address)
     output = work.run("multicap", "repro", *stages)
