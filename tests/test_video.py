@@ -90,6 +90,13 @@ def test_other_codecs_and_containers_give_the_same_frames(name, codec, tmp_path)
     assert frame_numbers(frames) == pytest.approx([8, 24], abs=1)
 
 
+def test_a_video_without_timestamps_is_left_to_pyav(tmp_path):
+    path = tiny.video(tmp_path / "a.mpg")
+    with pytest.raises(ValueError, match="needs timestamps"):
+        video.read_with_decord(path, video.plan(path, 2))
+    assert frame_numbers(read_frames(path, 2)) == [8, 24]
+
+
 def test_a_video_under_a_pictures_name_is_a_video(tmp_path):
     path = tiny.video(tmp_path / "a.mp4").rename(tmp_path / "小狗 1.jpg")
     assert frame_numbers(read_frames(path, 2)) == [8, 24]

@@ -15,6 +15,7 @@ CONTAINERS = "mov,matroska,avi,mpeg,mpegts,mpegvideo,asf,flv,ogg"
 class Plan:
     total: int  # frames in the video
     wanted: list[int]
+    timed: bool = True  # whether every frame has a timestamp
 
 
 def frame_indices(total: int, frames: int) -> list[int]:
@@ -47,7 +48,9 @@ def plan(path: Path, frames: int) -> Plan:
             raise ValueError("the file is cut short")
     if not starts:
         raise ValueError("no frames")
-    times = np.sort(starts) if None not in starts else np.arange(len(starts))
+    if None in starts:
+        return Plan(len(starts), frame_indices(len(starts), frames), timed=False)
+    times = np.sort(starts)
     gaps = np.diff(times)
     if not len(gaps) or gaps.max() <= 1.5 * gaps.min():
         return Plan(len(times), frame_indices(len(times), frames))
@@ -58,6 +61,8 @@ def plan(path: Path, frames: int) -> Plan:
 
 def read_with_decord(path: Path, chosen: Plan) -> list[np.ndarray]:
     """It seeks, so it is the faster on a long video. It has no wheel for ARM, and no AV1."""
+    if not chosen.timed:  # it seeks by them, and would return other frames without a word
+        raise ValueError("decord needs timestamps")
     import decord
 
     decord.logging.set_level(decord.logging.QUIET)
