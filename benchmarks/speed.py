@@ -140,7 +140,7 @@ class Benchmarks:
             vocabulary,
             self.sentences[:1000],
             self.features[:1000],
-            self.params.methods[method],
+            self.params.methods[method].but(SIZES[size]["methods"].get(method, {})),
             DECODING,
             provenance(self.backbone),
             MEDIA_PREPROCESSING,
