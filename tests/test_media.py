@@ -31,6 +31,8 @@ def test_a_picture_is_turned_as_its_exif_says(suffix, tmp_path):
     exif[0x0112] = 6
     upright.rotate(90, expand=True).save(path, exif=exif.tobytes())
     assert difference(path, upright) < 6
+    if suffix in ("png", "tif"):  # lossless
+        assert read_frames(path, 8)[0].tobytes() == upright.tobytes()
 
 
 @pytest.mark.parametrize(
