@@ -107,6 +107,7 @@ stages:
         - pipeline/encoding
         - pipeline/hardware.py
         - pipeline/hub.py
+        - pipeline/languages.py
         - pipeline/storage.py
       outs: ["data/features/captions/${key}.h5"]
 

@@ -8,6 +8,9 @@ import numpy as np
 from PIL import Image
 from scipy.sparse import csr_array
 
+from pipeline.entries import CorpusParams
+from pipeline.reading.corpus import read_corpus
+
 ROOT = Path(__file__).parents[1]
 OUT = ROOT / "benchmarks/out"
 WIDTH = 768  # of the default backbone's features
@@ -16,8 +19,8 @@ PHOTOGRAPHS = ("astronaut.png", "chelsea.png", "coffee.png", "rocket.jpg")
 
 
 def starter_sentences(count: int) -> list[str]:
-    rows = (ROOT / "data/starter/corpus.tsv").read_text("utf-8").splitlines()[1:]
-    return [row.split("\t")[0] for row in rows[:count]]
+    starter = CorpusParams(path=str(ROOT / "data/starter/corpus.tsv"), source="en")
+    return read_corpus(starter).source[:count]
 
 
 def photograph(seed: int, size: tuple[int, int] = (640, 480)) -> Image.Image:

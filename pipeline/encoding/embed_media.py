@@ -125,7 +125,7 @@ def _batches(
             if vectors is None and key not in batch.new:
                 batch.new[key] = path
                 batch.images += frames if video else 1
-        if batch.images >= size or len(batch.files) >= max(size, MOST_FILES):
+        if batch.images >= size or len(batch.files) >= MOST_FILES:
             yield batch
             batch = _Batch()
     if batch.files:

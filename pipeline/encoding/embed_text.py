@@ -20,14 +20,14 @@ BLOCK = 1024  # sentences that are read from the cache at once
 
 def embed_sentences(backbone: Backbone, sentences: Mapping[str, str]) -> Features:
     """In this process. `sentences` maps each id to the text that is embedded for it."""
-    cache = EmbeddingCache(f"{backbone.identity} {TEXT_PREPROCESSING}")
+    cache = EmbeddingCache(_space(backbone))
     items = _items(backbone, cache, sentences, None)
     return collect_features(provenance(backbone), cache.space, items)
 
 
 def save_sentences(path: Path, backbone: Backbone, sentences: Mapping[str, str]) -> None:
     """As `embed_sentences`, but straight into a feature file, and on a cluster if there is one."""
-    cache = EmbeddingCache(f"{backbone.identity} {TEXT_PREPROCESSING}")
+    cache = EmbeddingCache(_space(backbone))
     with cluster_from_environment(backbone) as cluster:
         items = _items(backbone, cache, sentences, cluster)
         write_features(path, provenance(backbone), cache.space, items)
@@ -35,6 +35,10 @@ def save_sentences(path: Path, backbone: Backbone, sentences: Mapping[str, str])
 
 def encode(backbone: Backbone, texts: Sequence[str]) -> np.ndarray:
     return unit_vectors(backbone.encode_text(texts))
+
+
+def _space(backbone: Backbone) -> str:
+    return f"{backbone.identity} {TEXT_PREPROCESSING}"
 
 
 def _items(

@@ -120,6 +120,13 @@ def read_items(path: Path, split: Splits, encoding: str) -> dict[ItemId, ItemId]
     return items
 
 
+def read_line_ids(path: Path, files: dict[Path, list[Row]], encoding: str) -> list[Row]:
+    """A list that names the item of each line of these plain files."""
+    ids = read_captions(path, encoding).rows
+    require_same_length(files | {path: ids})
+    return ids
+
+
 def require_same_length(files: dict[Path, list[Row]]) -> None:
     """Files that align by line must agree in length, blank lines at the end aside."""
     lengths = {path: max(row.number or 0 for row in rows) for path, rows in files.items()}

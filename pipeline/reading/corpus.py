@@ -7,7 +7,14 @@ from ..entries import CorpusParams
 from ..errors import UserError, warn
 from ..languages import other_language
 from ..storage import text_hash
-from .captions import in_language, in_split, read_captions, read_items, require_same_length
+from .captions import (
+    in_language,
+    in_split,
+    read_captions,
+    read_items,
+    read_line_ids,
+    require_same_length,
+)
 from .ids import IdIndex, without_suffix
 from .rows import ItemId, Row
 from .sentences import split_rows
@@ -31,8 +38,8 @@ def read_corpus(params: CorpusParams) -> Corpus:
     if not params.ids:
         rows = in_split(rows, params.split, source_path)
     elif columns[params.source][0].item is None and not params.split:
-        ids = read_captions(root / params.ids, params.encoding).rows
-        require_same_length({source_path: columns[params.source], root / params.ids: ids})
+        lines = {source_path: columns[params.source]}
+        ids = read_line_ids(root / params.ids, lines, params.encoding)
         described = {row.number: row.text for row in ids if row.text}
     else:
         listed = read_items(root / params.ids, params.split, params.encoding)

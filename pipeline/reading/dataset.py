@@ -11,7 +11,7 @@ from pathlib import Path
 from ..entries import NO_FILE, DatasetParams, ReferenceParams
 from ..errors import UserError, some_of, warn
 from ..storage import text_hash
-from .captions import in_language, read_captions, read_items, require_same_length
+from .captions import in_language, read_captions, read_items, read_line_ids
 from .ids import MEDIA_SUFFIX, IdIndex, without_suffix
 from .rows import ItemId, Row
 
@@ -91,8 +91,7 @@ def read_references(params: ReferenceParams, items: Sequence[ItemId]) -> dict[It
         for path in [root / name for name in params.files] or [root]
     }
     if params.ids:  # plain files, whose lines match those of a list of ids
-        ids = read_captions(root / params.ids, params.encoding).rows
-        require_same_length(files | {root / params.ids: ids})
+        ids = read_line_ids(root / params.ids, files, params.encoding)
         for path, rows in files.items():
             files[path] = [replace(r, item=i.text) for r, i in zip(rows, ids, strict=False)]
     return match_references([row for rows in files.values() for row in rows], items, root)

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
 import torch
@@ -20,8 +19,13 @@ RIDGE = 3.0
 PROBES = 256  # sentences that the typical contrast is measured on
 
 
-def remember(bank: Bank, sentences: Mapping[str, Sequence[str]]) -> Memory:
-    """`sentences[lang][i]` describes row i of the bank, or is blank."""
+def remember(
+    bank: Bank, sentences: Mapping[str, Sequence[str]], typical: float | None = None
+) -> Memory:
+    """`sentences[lang][i]` describes row i of the bank, or is blank.
+
+    `typical` is the contrast of a typical sentence, where that is already known.
+    """
     texts = {lang: [tidy(text, lang) for text in own] for lang, own in sentences.items()}
     fitted = {lang: _word_vectors(bank, own, lang) for lang, own in texts.items()}
     return Memory(
@@ -29,7 +33,7 @@ def remember(bank: Bank, sentences: Mapping[str, Sequence[str]]) -> Memory:
         texts,
         {lang: words for lang, (words, _) in fitted.items()},
         {lang: vectors for lang, (_, vectors) in fitted.items()},
-        _typical_contrast(bank),
+        _typical_contrast(bank) if typical is None else typical,
     )
 
 
@@ -50,7 +54,7 @@ def with_pairs(memory: Memory, seen: Tensor, captions: Mapping[str, list[list[st
         for lang in [*memory.sentences, *captions]
     }
     bank = memory.bank.extended(seen[[row for row, _, _ in added]])
-    return replace(remember(bank, sentences), contrast=memory.contrast)
+    return remember(bank, sentences, memory.contrast)
 
 
 def _word_vectors(bank: Bank, texts: Sequence[str], lang: str) -> tuple[list[str], Tensor]:
