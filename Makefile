@@ -7,12 +7,13 @@ export HF_HUB_DISABLE_TELEMETRY := 1
 starter: .venv/installed
 	$(BIN)/multicap repro
 	@$(BIN)/multicap results --captions 10
+	@echo "The report is data/report/index.html"
 
 test: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest -m "not slow"
+	OMP_NUM_THREADS=1 $(BIN)/pytest -m "not slow" --numprocesses 2 --dist loadfile
 
 test-slow: .venv/installed
 	$(BIN)/pytest -m slow

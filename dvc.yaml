@@ -2,6 +2,10 @@
 #
 # A stage depends on the code that can change its output. The schema, the paths and the wording
 # of errors cannot, so params.py, entries.py, layout.py, stage.py and errors.py are left out.
+vars:
+  # For a params.yaml without these sections.
+  - {thumbnails: {}, maps: {}, reports: {}}
+
 stages:
   samples:
     foreach: ${samples}
@@ -315,7 +319,7 @@ stages:
         - pipeline/languages.py
         - pipeline/settings.py
         - pipeline/storage.py
-      outs: ["data/results/${key}/${item.output}.json"]
+      outs: ["data/results/${key}/${item.output}.json", "data/exhibits/clues/${key}.json"]
 
   score:
     foreach: ${evaluations}
@@ -334,4 +338,88 @@ stages:
         - pipeline/reading/rows.py
         - pipeline/languages.py
         - pipeline/storage.py
+      outs: ["data/exhibits/scores/${key}.json"]
       metrics: ["data/results/${key}/metrics.json"]
+
+  wording:
+    foreach: ${corpora}
+    do:
+      cmd: python -m stages.wording ${key}
+      deps:
+        - data/corpora/${key}/targets.json
+        - stages/wording.py
+        - pipeline/reporting/wording.py
+        - pipeline/encoding/features.py
+        - pipeline/encoding/index.py
+        - pipeline/scoring/words.py
+        - pipeline/text/segment.py
+        - pipeline/languages.py
+        - pipeline/storage.py
+      outs: ["data/exhibits/wording/${key}.json"]
+
+  thumbnails:
+    foreach: ${thumbnails}
+    do:
+      cmd: python -m stages.thumbnails ${key}
+      params: ["thumbnails.${key}"]
+      deps:
+        - data/datasets/${key}.json
+        - data/features/media/${key}.h5 # it holds each file's hash, and so stands for the media
+        - stages/thumbnails.py
+        - pipeline/reporting/thumbnails.py
+        - pipeline/encoding/features.py
+        - pipeline/reading
+        - pipeline/languages.py
+        - pipeline/storage.py
+      outs: ["data/exhibits/thumbnails/${key}.json"]
+
+  embed_references:
+    foreach: ${maps}
+    do:
+      cmd: python -m stages.embed_references ${key}
+      params: [backbone, "maps.${key}"]
+      deps:
+        - data/references/${key}.json
+        - stages/embed_references.py
+        - pipeline/encoding
+        - pipeline/reading
+        - pipeline/hardware.py
+        - pipeline/hub.py
+        - pipeline/languages.py
+        - pipeline/storage.py
+      outs: ["data/features/references/${key}.h5"]
+
+  # DVC has no lists of dependencies, and fails on a folder that is absent. So what only some
+  # projects have goes into data/exhibits, beside what all have.
+  report:
+    foreach: ${reports}
+    do:
+      cmd: python -m stages.report ${key}
+      params:
+        - reports.${key}
+        - corpora
+        - translations
+        - models
+        - paired_models
+        - evaluations
+        - thumbnails
+        - maps
+      deps:
+        - data/curves
+        - data/exhibits
+        - data/features
+        - data/models
+        - stages/report.py
+        - pipeline/reporting
+        - pipeline/models
+        - pipeline/reading
+        - pipeline/encoding/features.py
+        - pipeline/encoding/index.py
+        - pipeline/text/segment.py
+        - pipeline/text/vocabulary.py
+        - pipeline/training/augment.py
+        - pipeline/hub.py
+        - pipeline/languages.py
+        - pipeline/settings.py
+        - pipeline/storage.py
+      outs: ["data/report/${key}.html"]

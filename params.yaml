@@ -204,3 +204,20 @@ evaluations:
 scoring:
   meteor: true
   spice: false
+
+# The data sets whose pictures the report shows. Teammates who pull will get these small copies.
+#   limit  at most this many items, sampled by hash. The gallery chooses among them
+thumbnails:
+  photos: {limit: 5000}
+
+# The entries of references that the report maps beside their pictures, for each text-only model.
+# They must be in a language that the backbone reads.
+#   limit  at most this many items, sampled by hash, each with its first reference
+maps:
+  photos-en: {limit: 200}
+
+# Each entry writes data/report/<entry>.html. {} writes none.
+#   examples  how many best, worst and random captions of each evaluation
+#   seed      of the random ones
+reports:
+  index: {examples: 3, seed: 0}

@@ -183,3 +183,16 @@ class EvaluationParams(Section):
 class Scoring(Section):
     meteor: bool = True
     spice: bool = False
+
+
+class ThumbnailParams(Section):
+    limit: PositiveInt = 5_000
+
+
+class MapParams(Section):
+    limit: Annotated[int, Field(gt=1, le=5_000)] = 200
+
+
+class ReportParams(Section):
+    examples: Annotated[int, Field(gt=0, le=100)] = 3
+    seed: NonNegativeInt = 0

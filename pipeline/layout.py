@@ -27,7 +27,7 @@ def vocabulary(model: str) -> Path:
 
 
 def features(kind: str, name: str) -> Path:
-    """`kind` is captions, concepts or media."""
+    """`kind` is captions, concepts, media or references."""
     return FEATURES / kind / f"{name}.h5"
 
 
@@ -82,3 +82,12 @@ def predictions(evaluation: str) -> Path:
 
 def metrics(evaluation: str) -> Path:
     return DATA / "results" / evaluation / "metrics.json"
+
+
+def exhibit(kind: str, name: str) -> Path:
+    """For the report. `kind` is clues, scores, thumbnails or wording."""
+    return DATA / "exhibits" / kind / f"{name}.json"
+
+
+def report(name: str) -> Path:
+    return DATA / "report" / f"{name}.html"

@@ -15,13 +15,16 @@ from .entries import (
     CorpusParams,
     DatasetParams,
     EvaluationParams,
+    MapParams,
     ModelParams,
     Name,
     Overrides,
     PairedModelParams,
     PairParams,
     ReferenceParams,
+    ReportParams,
     Scoring,
+    ThumbnailParams,
     TranslationParams,
 )
 from .errors import UserError
@@ -46,6 +49,9 @@ class Params(Section):
     paired_models: dict[Name, PairedModelParams]
     evaluations: dict[Name, EvaluationParams]
     scoring: Scoring
+    thumbnails: dict[Name, ThumbnailParams] = {}
+    maps: dict[Name, MapParams] = {}
+    reports: dict[Name, ReportParams] = {}
 
     @model_validator(mode="after")
     def _entries_agree(self) -> Self:
@@ -63,7 +69,17 @@ class Params(Section):
             self._check_paired_model(f"paired_models.{name}", paired)
         for name, evaluation in self.evaluations.items():
             self._check_evaluation(name, evaluation)
+        self._check_report()
         return self
+
+    def _check_report(self) -> None:
+        for name in self.thumbnails:
+            _require("an entry of thumbnails", name, self.datasets)
+        for name in self.maps:
+            _require("an entry of maps", name, self.references)
+        trained = self.models or (self.paired_models and (self.corpora or self.evaluations))
+        if self.reports and not trained:
+            raise ValueError("there is nothing to report on: set reports to {}")
 
     def _check_model(self, place: str, model: ModelParams) -> None:
         _require(f"{place}.corpus", model.corpus, self.corpora)
@@ -160,7 +176,8 @@ def validate_params(content: Any, path: Path = Path("params.yaml")) -> Params:
     try:
         return Params.model_validate(content)
     except ValidationError as error:
-        raise UserError(f"{path}: {_describe(error)}.") from error
+        hint = " If the project's own code allows that, run `python -m pipeline`, not `multicap`."
+        raise UserError(f"{path}: {_describe(error)}.{hint * project_has_own_schema()}") from error
 
 
 def load_params(path: Path = Path("params.yaml")) -> Params:
@@ -172,3 +189,12 @@ def load_params(path: Path = Path("params.yaml")) -> Params:
     except YAMLError as error:
         raise UserError(f"{path} is not valid YAML: {error}") from error
     return validate_params(content, path)
+
+
+def project_has_own_schema() -> bool:
+    """Whether the project's copy of the code may know params that this code does not."""
+    return any(
+        (copy := Path("pipeline", name)).is_file()
+        and copy.read_bytes() != Path(__file__).with_name(name).read_bytes()
+        for name in ("entries.py", "params.py", "settings.py")
+    )

@@ -14,6 +14,7 @@ from .errors import UserError
 
 VERSIONS = {
     "checkpoint": 1,
+    "clues": 1,
     "concepts": 1,
     "dataset": 1,
     "features": 1,
@@ -23,10 +24,13 @@ VERSIONS = {
     "neighbours": 1,
     "pairs": 1,
     "references": 1,
+    "scores": 1,
     "seen": 1,
     "source": 1,
     "targets": 1,
+    "thumbnails": 1,
     "vocabulary": 1,
+    "wording": 1,
 }
 
 

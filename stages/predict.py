@@ -24,6 +24,11 @@ def main(params: Params, name: str) -> None:
         for item, p in zip(features.ids, predictions, strict=True)
     ]
     storage.write_json(layout.untranslated(name) if late else layout.predictions(name), results)
+    clues = [
+        (item, {"concepts": p.concepts, "nearest": p.nearest[:3], "confidence": p.confidence})
+        for item, p in zip(features.ids, predictions, strict=True)
+    ]
+    storage.save(layout.exhibit("clues", name), "clues", items=clues)
 
 
 if __name__ == "__main__":

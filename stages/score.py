@@ -5,7 +5,7 @@ from statistics import fmean
 
 from pipeline import layout, storage
 from pipeline.params import Params
-from pipeline.scoring.metrics import Metrics, score
+from pipeline.scoring.metrics import Metrics, score_items
 from pipeline.scoring.overlap import Seen, overlap
 from pipeline.stage import run_stage
 
@@ -15,11 +15,11 @@ def main(params: Params, name: str) -> None:
     results = json.loads(layout.predictions(name).read_bytes())
     predictions = {result["image_id"]: result["caption"] for result in results}
     references = dict(storage.load(layout.references(entry.references), "references")["items"])
-    metrics: Metrics = (
-        score(predictions, references, entry.lang, params.scoring.meteor, params.scoring.spice)
-        if references
-        else {"items": len(predictions)}
-    )
+    metrics: Metrics = {"items": len(predictions)}
+    ciders: dict[str | int, float] = {}
+    if references:
+        wanted = params.scoring.meteor, params.scoring.spice
+        metrics, ciders = score_items(predictions, references, entry.lang, *wanted)
     if all("copied" in result for result in results):
         metrics["copied"] = round(100 * fmean(result["copied"] for result in results), 2)
     if references:
@@ -28,6 +28,11 @@ def main(params: Params, name: str) -> None:
     listed = storage.load(layout.dataset(entry.dataset), "dataset")["items"]
     metrics["skipped"] = len(listed) - len(predictions)
     storage.write_json(layout.metrics(name), metrics)
+    items = [
+        (item, {"caption": text, "references": references.get(item), "CIDEr": ciders.get(item)})
+        for item, text in predictions.items()
+    ]
+    storage.save(layout.exhibit("scores", name), "scores", metrics=metrics, items=items)
 
 
 if __name__ == "__main__":

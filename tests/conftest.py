@@ -1,7 +1,9 @@
 import os
+import shutil
 
 import pytest
 import tiny
+from workspace import Workspace, small_project
 
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 os.environ["DVC_NO_ANALYTICS"] = "1"
@@ -60,3 +62,16 @@ def init(cli, tmp_path, monkeypatch):
         return load_params()
 
     return run
+
+
+@pytest.fixture(scope="session")
+def built(tmp_path_factory):
+    work = small_project(tmp_path_factory.mktemp("built"))
+    work.run("multicap", "repro")
+    return work
+
+
+@pytest.fixture
+def work(built, tmp_path):
+    """A copy to change."""
+    return Workspace(shutil.copytree(built.root, tmp_path / "work"))

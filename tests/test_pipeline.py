@@ -10,56 +10,15 @@ from dataclasses import FrozenInstanceError
 
 import pytest
 import tiny
-from workspace import Workspace, stages_run
+from workspace import stages_run, write_corpus
 
 from multicap import Captioner, Unreadable, UserError
 from multicap.cli.main import main
 from multicap.encoding.backbone_transformers import TransformersBackbone
 
-DOWNSTREAM = {"train@plus"} | {
+DOWNSTREAM = {"train@plus", "report@index"} | {
     f"{stage}@plus-{lang}" for stage in ("predict", "score") for lang in ("en", "zh")
 }
-
-
-def write_corpus(folder, pairs):
-    folder.mkdir(exist_ok=True)
-    for lang, lines in zip(("en", "zh"), zip(*pairs, strict=True), strict=True):
-        (folder / f"train.{lang}").write_text("\n".join(lines) + "\n", "utf-8")
-
-
-@pytest.fixture(scope="module")
-def built(tmp_path_factory):
-    work = Workspace(tmp_path_factory.mktemp("built"))
-    write_corpus(work.root / "text", tiny.PAIRS[:38])
-    media = work.root / "media"
-    (media / "more").mkdir(parents=True)
-    names = ["a.jpg", "b.png", "more/a.jpg", "小狗 1.JPG"]
-    for seed, name in enumerate(names):
-        tiny.picture(seed).save(media / name)
-    tiny.video(media / "clip.mp4")
-    rows = [
-        (name, *pair) for name, pair in zip([*names, "clip.mp4"], tiny.PAIRS[::7], strict=False)
-    ]
-    table = "\n".join(map(",".join, [("image", "en", "zh"), *rows]))
-    (work.root / "references.csv").write_text(table, "utf-8")
-    tiny.backbone(work.root / "backbone", "siglip")
-
-    options = ["--corpus", "text", "--media", "media", "--references", "references.csv"]
-    work.run("multicap", "init", "project", *options, "--backbone", "backbone", cwd=work.root)
-    work.set(
-        backbone__name="../backbone",
-        decoder={"layers": 2, "width": 32, "heads": 2, "feedforward": 64},
-        training={"epochs": 20, "batch_size": 16, "learning_rate": 0.01},
-        scoring__meteor=False,
-    )
-    work.run("multicap", "repro")
-    return work
-
-
-@pytest.fixture
-def work(built, tmp_path):
-    """A copy to change."""
-    return Workspace(shutil.copytree(built.root, tmp_path / "work"))
 
 
 def test_a_run_gives_coco_results_metrics_and_a_falling_loss(built):
@@ -129,7 +88,11 @@ def test_train_and_predict_need_no_backbone_media_or_cache(work):
 
 def test_an_evaluation_changes_decoding_without_training(work):
     work.set(**{"evaluations__plus-en__decoding": {"max_length": {"default": 3}}})
-    assert stages_run(work.run("multicap", "repro")) == {"predict@plus-en", "score@plus-en"}
+    assert stages_run(work.run("multicap", "repro")) == {
+        "predict@plus-en",
+        "score@plus-en",
+        "report@index",
+    }
     results = work.read("data/results/plus-en/predictions.json")
     assert max(len(result["caption"].split()) for result in results) <= 3
 

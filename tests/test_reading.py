@@ -253,3 +253,9 @@ def test_inspect_shows_what_was_read_and_skipped(cli, write):
     assert "skipped: 1 empty rows: line 5" in shown
     rows = [json.loads(line) for line in cli("inspect", path, "--rows")[1].splitlines()]
     assert [(row["item"], row["text"]) for row in rows] == [("1.jpg", DOG), ("2.jpg", CAT)]
+
+
+@pytest.mark.parametrize("name", ["Paris, 2019.jpg", "a;b.png", 'the "dog".jpg'])
+def test_a_file_name_with_punctuation_before_a_tab_is_no_title(name, write):
+    path = write("captions.txt", f"{name}\tA dog.\n2.jpg\tA cat.\n3.jpg\tA cow.\n")
+    assert [row.item for row in read_captions(path).rows] == [name, "2.jpg", "3.jpg"]

@@ -3,41 +3,15 @@
 import os
 import re
 import shutil
-import subprocess
-import sys
 
 import pytest
 import tiny
-from imports import ROOT
 from seaweed import BUCKET, s3_server
-from workspace import Workspace, stages_run
+from workspace import Workspace, blocks, shell, stages_run
 
 pytestmark = pytest.mark.slow
 
-PUSH, PULL, TRAIN, ADD = re.findall(
-    r"```sh\n(.*?)```", (ROOT / "docs/team.md").read_text("utf-8"), re.DOTALL
-)
-GIT = {"user.name": "test", "user.email": "test@example.com", "core.autocrlf": "true"}
-
-
-def shell(script, folder, home, ok=True, **variables):
-    """As someone whose caches and settings are all in `home`."""
-    (home / "gitconfig").write_text(
-        "".join("[{}]\n{} = {}\n".format(*key.split("."), value) for key, value in GIT.items())
-    )
-    path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
-    own = {"PATH": path, "MULTICAP_CACHE": home / "cache", "GIT_CONFIG_GLOBAL": home / "gitconfig"}
-    own |= {"XDG_CACHE_HOME": home / "xdg", "HF_HOME": home / "hub", "HF_HUB_OFFLINE": 1}
-    done = subprocess.run(
-        ["bash", "-ec", script],
-        cwd=folder,
-        env=os.environ | {name: str(value) for name, value in (own | variables).items()},
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        encoding="utf-8",
-    )
-    assert (done.returncode == 0) == ok, done.stdout
-    return done.stdout
+PUSH, PULL, TRAIN, ADD = blocks("docs/team.md", "sh")
 
 
 @pytest.fixture(scope="module")
@@ -95,9 +69,14 @@ def test_a_teammate_trains_from_features_and_never_loses_them(clone):
         return shell(script, clone.project, clone.root, ok)
 
     assert stages_run(run("multicap repro")) == set()
+    report = clone.project / "data/report/index.html"
+    pulled = report.read_bytes()
+    run("multicap repro --force --single-item report")
+    assert report.read_bytes() == pulled
+    assert b"<img " in pulled
     clone.set(training__seed=1)
     output = run(TRAIN)
-    needed = {"train@plus", "predict@plus-en"}
+    needed = {"train@plus", "predict@plus-en", "report@index"}
     assert needed <= stages_run(output) <= needed | {"score@plus-en"}
     assert "| plus-en " in output
     assert not [*clone.root.glob("xdg/multicap"), *clone.root.glob("hub/hub")]

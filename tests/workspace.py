@@ -11,6 +11,7 @@ from pathlib import Path
 
 import networkx
 import pytest
+import tiny
 from dvc.repo import Repo
 from imports import ROOT
 from ruamel.yaml import YAML
@@ -76,3 +77,65 @@ class Workspace:
 
 def stages_run(output):
     return set(re.findall(r"Running stage '(.+)'", output))
+
+
+def write_corpus(folder, pairs):
+    folder.mkdir(exist_ok=True)
+    for lang, lines in zip(("en", "zh"), zip(*pairs, strict=True), strict=True):
+        (folder / f"train.{lang}").write_text("\n".join(lines) + "\n", "utf-8")
+
+
+def small_project(root):
+    """In two languages, with four pictures and a video. It has not run yet."""
+    work = Workspace(root)
+    write_corpus(work.root / "text", tiny.PAIRS[:38])
+    media = work.root / "media"
+    (media / "more").mkdir(parents=True)
+    names = ["a.jpg", "b.png", "more/a.jpg", "小狗 1.JPG"]
+    for seed, name in enumerate(names):
+        tiny.picture(seed).save(media / name)
+    tiny.video(media / "clip.mp4")
+    rows = [
+        (name, *pair) for name, pair in zip([*names, "clip.mp4"], tiny.PAIRS[::7], strict=False)
+    ]
+    table = "\n".join(map(",".join, [("image", "en", "zh"), *rows]))
+    (work.root / "references.csv").write_text(table, "utf-8")
+    tiny.backbone(work.root / "backbone", "siglip")
+
+    options = ["--corpus", "text", "--media", "media", "--references", "references.csv"]
+    work.run("multicap", "init", "project", *options, "--backbone", "backbone", cwd=work.root)
+    work.set(
+        backbone__name="../backbone",
+        decoder={"layers": 2, "width": 32, "heads": 2, "feedforward": 64},
+        training={"epochs": 20, "batch_size": 16, "learning_rate": 0.01},
+        scoring__meteor=False,
+    )
+    return work
+
+
+GIT = {"user.name": "test", "user.email": "test@example.com", "core.autocrlf": "true"}
+
+
+def shell(script, folder, home, ok=True, **variables):
+    """As someone whose caches and settings are all in `home`."""
+    (home / "gitconfig").write_text(
+        "".join("[{}]\n{} = {}\n".format(*key.split("."), value) for key, value in GIT.items())
+    )
+    path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
+    own = {"PATH": path, "MULTICAP_CACHE": home / "cache", "GIT_CONFIG_GLOBAL": home / "gitconfig"}
+    own |= {"XDG_CACHE_HOME": home / "xdg", "HF_HOME": home / "hub", "HF_HUB_OFFLINE": 1}
+    done = subprocess.run(
+        ["bash", "-ec", script],
+        cwd=folder,
+        env=os.environ | {name: str(value) for name, value in (own | variables).items()},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+    )
+    assert (done.returncode == 0) == ok, done.stdout
+    return done.stdout
+
+
+def blocks(page, language):
+    """The code that a page of the manual shows."""
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)

@@ -1,11 +1,13 @@
 """One function per command. Its docstring is its help, and it returns the exit status."""
 
 import json
+import os
 import sys
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, fields
+from importlib.util import find_spec
 from pathlib import Path
 
 from ..errors import UserError
@@ -46,6 +48,15 @@ def repro(args: Namespace) -> int:
     return reproduce(args.dvc_arguments)
 
 
+def upgrade(args: Namespace) -> int:
+    """Replace this project's copy of the code with the installed release's."""
+    from ..project.upgrade import upgrade_project
+
+    upgrade_project()
+    print("Upgraded. Review it with `git diff`, commit, and run `multicap repro`.", file=sys.stderr)
+    return 0
+
+
 def results(args: Namespace) -> int:
     """Print a project's scores as a Markdown table."""
     from ..params import load_params
@@ -63,28 +74,27 @@ def caption(args: Namespace) -> int:
     from tqdm import tqdm
 
     from ..decoding.captioner import Captioner, Unreadable
+    from .outputs import output_files, print_result
 
+    if args.overwrite and not (args.csv or args.metadata or args.txt):
+        raise UserError("--overwrite needs --csv, --metadata or --txt.")
     if args.text:
+        if args.csv or args.metadata or args.txt:
+            raise UserError("--csv, --metadata and --txt are for files, not for --text.")
         captioner = Captioner.load(args.model, backbone=args.backbone)
         for written in captioner.caption_text(args.paths, args.lang):
             print(json.dumps(asdict(written), ensure_ascii=False) if args.json else written.caption)
         return 0
     total = sum(1 for _ in _expand_folders(args.paths))  # walked twice, so as to hold no list
-    captioner = Captioner.load(args.model, backbone=args.backbone)
     status = 0
-    stream = captioner.stream(_expand_folders(args.paths), args.lang, frames=args.frames)
-    for result in tqdm(stream, "caption", total, delay=2, disable=total < 10):
-        if isinstance(result, Unreadable):
-            status = 1
-            tqdm.write(f"error: {result.path}: {result.error}", sys.stderr)
-        else:
-            if result.doubtful:
-                doubt = f"the training text has little like it (confidence {result.confidence})"
-                tqdm.write(f"warning: {result.path}: {doubt}.", sys.stderr)
-            if not args.json:
-                tqdm.write(f"{result.path}\t{result.caption}")
-        if args.json:
-            tqdm.write(json.dumps(asdict(result), ensure_ascii=False))
+    with output_files(args) as writers:
+        captioner = Captioner.load(args.model, backbone=args.backbone)
+        stream = captioner.stream(_expand_folders(args.paths), args.lang, frames=args.frames)
+        for result in tqdm(stream, "caption", total, delay=2, disable=total < 10):
+            status |= isinstance(result, Unreadable)
+            print_result(result, args.json)
+            for write in writers:
+                write(result)
     return status
 
 
@@ -93,6 +103,19 @@ def _expand_folders(paths: list[str]) -> Iterator[str]:
 
     for path in paths:
         yield from map(str, media_files(Path(path))) if Path(path).is_dir() else [path]
+
+
+def serve(args: Namespace) -> int:
+    """Caption uploads, on a web page and over HTTP."""
+    os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
+    if find_spec("gradio") is None:
+        raise UserError("`serve` needs Gradio. Install multicap with its extra `serve`.")
+    from ..decoding.captioner import Captioner
+    from ..serving import server
+
+    captioner = Captioner.load(args.model, backbone=args.backbone)
+    server.serve(captioner, args.host, args.port, args.max_upload)
+    return 0
 
 
 def score(args: Namespace) -> int:

@@ -31,7 +31,7 @@ def _count(text: str) -> int:
     return int(text)
 
 
-def _days(text: str) -> int:
+def _whole(text: str) -> int:
     return 0 if text == "0" else _count(text)
 
 
@@ -52,6 +52,7 @@ def _parser() -> argparse.ArgumentParser:
     _init_arguments(init)
 
     command(commands.repro)
+    command(commands.upgrade)
 
     results = command(commands.results)
     results.add_argument("--captions", type=_count, metavar="N", help="also N items' captions")
@@ -60,11 +61,23 @@ def _parser() -> argparse.ArgumentParser:
     caption = command(commands.caption)
     caption.add_argument("paths", nargs="+", metavar="PATH", help="files or folders")
     caption.add_argument("--text", action="store_true", help="each PATH is a sentence instead")
-    caption.add_argument("--model", type=Path, required=True, help="such as data/models/plus")
     caption.add_argument("--lang", help="default: the model's first language")
     caption.add_argument("--frames", type=_count, default=8, help="per video (default: 8)")
-    caption.add_argument("--backbone", help="the folder that a local backbone has moved to")
     caption.add_argument("--json", action="store_true", help="print one JSON object a line")
+    write = caption.add_argument_group("to write files too").add_argument
+    write("--csv", type=Path, metavar="FILE", help="a table, for a spreadsheet")
+    write("--metadata", action="store_true", help="the folder's metadata.jsonl, for Hugging Face")
+    write("--txt", action="store_true", help="a .txt file beside each picture or video")
+    write("--overwrite", action="store_true", help="replace such files where they exist")
+
+    serve = command(commands.serve)
+    serve.add_argument("--host", default="127.0.0.1", help="default: 127.0.0.1, this machine alone")
+    serve.add_argument("--port", type=_whole, default=7860, help="default: 7860; 0 for any")
+    serve.add_argument("--max-upload", type=_count, default=200, metavar="MB", help="default: 200")
+
+    for user in (caption, serve):
+        user.add_argument("--model", required=True, help="a folder, or a Hugging Face repository")
+        user.add_argument("--backbone", help="the folder that a local backbone has moved to")
 
     score = command(commands.score)
     score.add_argument("--references", type=Path, required=True)
@@ -86,7 +99,9 @@ def _parser() -> argparse.ArgumentParser:
     inspect.add_argument("--rows", action="store_true", help="print each row as a JSON object")
 
     prune = command(cache).add_argument
-    prune("--prune", type=_days, metavar="DAYS", help="remove backbones unused for so long; 0: all")
+    prune(
+        "--prune", type=_whole, metavar="DAYS", help="remove backbones unused for so long; 0: all"
+    )
     prune("--backbone", default="", help="prune only those whose name holds this text")
 
     for reader in (init, score, words, inspect):

@@ -3,26 +3,32 @@
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import islice, tee
+from itertools import groupby, islice, tee
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from ..encoding.backbone import Backbone, load_backbone
-from ..encoding.embed import provenance
+from ..encoding.embed import provenance, unit_vectors
 from ..encoding.embed_media import embed_files
 from ..encoding.embed_text import embed_sentences
 from ..encoding.features import require_same_backbone
 from ..errors import UserError
 from ..languages import fits_script
 from ..models.model import Model, load_model
+from ..reading.pixels import Pixels, read_pixels
 from ..reading.rows import clean
+from .locate import model_folder
 from .predict import BATCH, predict
 
 FilePath = str | os.PathLike[str]
+Media = FilePath | Pixels
 
 
 @dataclass(frozen=True)
 class Caption:
-    path: str
+    path: str  # for a picture in memory, its place among the inputs, as in `<picture 0>`
     lang: str
     caption: str
     concepts: list[str]  # the prompts, nearest first; empty for a model without prompts
@@ -55,9 +61,14 @@ class Captioner:
         self._model, self._backbone = model, backbone
 
     @classmethod
-    def load(cls, folder: FilePath, *, backbone: str | None = None) -> "Captioner":
-        """`backbone` says where a backbone that was trained with from a local folder is now."""
-        model = load_model(Path(folder))
+    def load(
+        cls, folder: FilePath, *, backbone: str | None = None, revision: str | None = None
+    ) -> "Captioner":
+        """From a folder, or from a Hugging Face repository, `owner/name`, at a `revision`.
+
+        `backbone` says where a backbone that was trained with from a local folder is now.
+        """
+        model = load_model(model_folder(folder, revision))
         return cls(model, load_backbone(backbone or model.backbone.name, model.backbone.revision))
 
     @property
@@ -71,9 +82,9 @@ class Captioner:
         return self._model.source
 
     def caption(
-        self, paths: FilePath | Iterable[FilePath], lang: str | None = None, *, frames: int = 8
+        self, paths: Media | Iterable[Media], lang: str | None = None, *, frames: int = 8
     ) -> list[Caption | Unreadable]:
-        """One result per picture or video, in order. A bad file does not stop the others."""
+        """One result per file, PIL image or array, in order. A bad one does not stop the rest."""
         return list(self.stream(paths, lang, frames=frames))
 
     def caption_text(
@@ -100,21 +111,38 @@ class Captioner:
         return [TextCaption(t, lang, by_text[t].caption, by_text[t].concepts) for t in texts]
 
     def stream(
-        self, paths: FilePath | Iterable[FilePath], lang: str | None = None, *, frames: int = 8
+        self, paths: Media | Iterable[Media], lang: str | None = None, *, frames: int = 8
     ) -> Iterator[Caption | Unreadable]:
-        """As `caption`, but takes the paths and yields the results batch by batch."""
+        """As `caption`, but takes the inputs and yields the results batch by batch."""
         lang = self._model.choose_language(lang)
-        given = [paths] if isinstance(paths, str | os.PathLike) else paths
-        names, ahead = tee(os.fspath(path) for path in given)
-        embedded = zip(names, embed_files(self._backbone, map(Path, ahead), frames), strict=True)
+        given = [paths] if isinstance(paths, str | os.PathLike | Pixels) else paths
+        embedded = self._embed(given, frames)
         while batch := list(islice(embedded, BATCH)):
-            items = [file.vectors for _, file in batch if file.vectors is not None]
+            items = [vectors for _, vectors in batch if not isinstance(vectors, str)]
             found = iter(
                 predict(self._model, items, lang, self._model.decoding, self._backbone.hardware)
             )
-            for name, file in batch:
-                if file.error is not None:
-                    yield Unreadable(name, file.error)
+            for name, vectors in batch:
+                if isinstance(vectors, str):
+                    yield Unreadable(name, vectors)
                 else:
                     p = next(found)
                     yield Caption(name, lang, p.caption, p.concepts, p.nearest, p.confidence)
+
+    def _embed(self, given: Iterable[Any], frames: int) -> Iterator[tuple[str, np.ndarray | str]]:
+        """Each input's name, and its [frames, width] or why it has none."""
+        for held, run in groupby(enumerate(given), lambda pair: isinstance(pair[1], Pixels)):
+            if held:
+                yield from ((f"<picture {n}>", self._embed_pixels(pixels)) for n, pixels in run)
+                continue
+            names, ahead = tee(os.fspath(path) for _, path in run)
+            files = embed_files(self._backbone, map(Path, ahead), frames)
+            for name, file in zip(names, files, strict=True):
+                yield name, str(file.error) if file.vectors is None else file.vectors
+
+    def _embed_pixels(self, pixels: Pixels) -> np.ndarray | str:
+        try:
+            picture = read_pixels(pixels)
+        except UserError as error:
+            return str(error)
+        return unit_vectors(self._backbone.encode_images(self._backbone.prepare([picture])))

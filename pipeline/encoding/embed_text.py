@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 from tqdm import tqdm
@@ -17,6 +18,8 @@ from .features import TEXT_PREPROCESSING, Features, Item, collect_features, writ
 
 BLOCK = 1024  # sentences that are read from the cache at once
 
+Id = TypeVar("Id", bound=str | int)
+
 
 def embed_sentences(backbone: Backbone, sentences: Mapping[str, str]) -> Features:
     """In this process. `sentences` maps each id to the text that is embedded for it."""
@@ -25,7 +28,7 @@ def embed_sentences(backbone: Backbone, sentences: Mapping[str, str]) -> Feature
     return collect_features(provenance(backbone), cache.space, items)
 
 
-def save_sentences(path: Path, backbone: Backbone, sentences: Mapping[str, str]) -> None:
+def save_sentences(path: Path, backbone: Backbone, sentences: Mapping[Id, str]) -> None:
     """As `embed_sentences`, but straight into a feature file, and on a cluster if there is one."""
     cache = EmbeddingCache(_space(backbone))
     with cluster_from_environment(backbone) as cluster:
@@ -42,7 +45,7 @@ def _space(backbone: Backbone) -> str:
 
 
 def _items(
-    backbone: Backbone, cache: EmbeddingCache, sentences: Mapping[str, str], cluster: Cluster | None
+    backbone: Backbone, cache: EmbeddingCache, sentences: Mapping[Id, str], cluster: Cluster | None
 ) -> Iterator[Item]:
     ids, hashes = list(sentences), [text_hash(text) for text in sentences.values()]
     _fill_cache(backbone, cache, dict(zip(hashes, sentences.values(), strict=True)), cluster)

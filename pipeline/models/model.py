@@ -15,6 +15,7 @@ from ..errors import UserError, first_line
 from ..languages import language
 from ..settings import Architecture, Decoding, Method
 from ..text.vocabulary import Vocabulary
+from .card import model_card
 from .kinds import AnyDecoder, make_decoder
 from .memory import Memory, load_memory, save_memory
 
@@ -66,6 +67,9 @@ def save_model(model: Model, folder: Path) -> None:
             concepts=model.concepts,
         )
         model.vocabulary.save(scratch / "vocabulary.json")
+        shape = model.decoder.shape
+        card = model_card(model.languages, model.source, model.backbone, shape, model.method)
+        (scratch / "README.md").write_bytes(card.encode())
         if model.memory:
             save_memory(model.memory, scratch)
         tensors = model.decoder.state_dict() | {"concept_features": model.concept_features}
@@ -102,6 +106,11 @@ def load_model(folder: Path) -> Model:
             load_memory(folder) if method.memory else None,
         )
     except (OSError, KeyError, RuntimeError, SafetensorError, ValidationError, zlib.error) as error:
+        if isinstance(error, ValidationError) and error.errors()[0]["type"] == "extra_forbidden":
+            raise UserError(
+                f"The model in {folder} has the unknown setting {error.errors()[0]['loc'][0]!r}. "
+                "Use the code that trained it: in its project, `python -m pipeline caption`."
+            ) from error
         raise UserError(
             f"The model in {folder} is damaged ({first_line(error)}). Copy or train it again."
         ) from error

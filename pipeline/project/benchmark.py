@@ -37,6 +37,7 @@ class Benchmark:
         parts = [plus_model(self.name, self.languages), entries]
         if self.splits:
             parts.append(self.evaluate(["plus", *methods], self.languages))
+            parts.append(self.evaluate([], [self.corpus["source"]]))  # for the report's map
         return joined(parts)
 
     def evaluate(

@@ -40,9 +40,7 @@ def create_project(folder: Path, changes: Sections, backbone: str | None) -> Non
         _rebase_paths(content, folder)
     params = render(starter, content) if changes or backbone else starter
 
-    code = shutil.ignore_patterns("__pycache__", "template")
-    shutil.copytree(PACKAGE, folder / "pipeline", ignore=code)
-    shutil.copytree(TEMPLATE / "stages", folder / "stages", ignore=code)
+    copy_code(folder)
     for name in (*FILES, *FILES_IN_DATA):
         (folder / name).parent.mkdir(exist_ok=True)
         shutil.copyfile(TEMPLATE / name, folder / name)
@@ -50,6 +48,12 @@ def create_project(folder: Path, changes: Sections, backbone: str | None) -> Non
         shutil.copytree(TEMPLATE / "data/starter", folder / "data/starter")
     (folder / "params.yaml").write_bytes(params.encode())
     _first_commit(folder)
+
+
+def copy_code(folder: Path) -> None:
+    ignored = shutil.ignore_patterns("__pycache__", "template")
+    for name, source in (("pipeline", PACKAGE), ("stages", TEMPLATE / "stages")):
+        shutil.copytree(source, folder / name, ignore=ignored, dirs_exist_ok=True)
 
 
 def _latest_revision(name: str) -> str | None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
-from .sections import Sections
+from .sections import Sections, report_entries
 
 
 def merged(starter: str, changes: Sections) -> dict[str, Any]:
@@ -18,12 +18,14 @@ def merged(starter: str, changes: Sections) -> dict[str, Any]:
         content |= {section: {} for section in entries}
     for section, values in changes.items():
         content[section] = content[section] | values
+    content |= report_entries(content)
     # Through JSON, so that no two entries share a value: YAML would write an alias, and
     # `dvc exp run -S` would change every alias along with it.
     return json.loads(json.dumps(content))
 
 
 def render(starter: str, content: dict[str, Any]) -> str:
+    """The sections of `content`, in the starter's order."""
     yaml = YAML()
     yaml.width = 4096
     yaml.representer.add_representer(
@@ -31,7 +33,7 @@ def render(starter: str, content: dict[str, Any]) -> str:
     )
     blocks = []
     for comment, section in re.findall(r"^((?:#.*\n)+)(\w+):", starter, re.MULTILINE):
-        text = io.StringIO()
-        yaml.dump({section: content[section]}, text)
-        blocks.append(comment + text.getvalue())
+        if section in content:
+            yaml.dump({section: content[section]}, text := io.StringIO())
+            blocks.append(comment + text.getvalue())
     return "\n".join(blocks)

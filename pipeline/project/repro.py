@@ -10,13 +10,18 @@ from pathlib import Path
 from ruamel.yaml import YAML
 
 from ..errors import UserError, warn
-from ..params import load_params
+from ..params import load_params, project_has_own_schema
 from .raw_inputs import raw_inputs
 from .refill import refill_cache
 
 
 def reproduce(arguments: Sequence[str]) -> int:
-    params = load_params()
+    try:
+        params = load_params()
+    except UserError:
+        if not project_has_own_schema():
+            raise
+        return subprocess.call([sys.executable, "-m", "pipeline", "repro", *arguments])
     inputs, outputs = _locked("deps"), _locked("outs")
     missing = set()
     # Named targets may not need a missing file. One that does says so itself.

@@ -1,60 +1,21 @@
 """A project's captions and scores, as Markdown."""
 
 import json
-import re
 from collections.abc import Sequence
-from statistics import fmean, stdev
-from typing import Any
 
 from .. import layout
 from ..errors import UserError
 from ..params import Params
-
-METRICS = ("Bleu_1", "Bleu_4", "METEOR", "ROUGE_L", "CIDEr")
-INTERVAL = "95% interval"  # of CIDEr, by the bootstrap; for several seeds, the mean of their bounds
+from ..reporting.table import late_translations, score_rows
 
 
 def scores_table(params: Params, columns: Sequence[str] | None = None) -> str:
-    """Evaluations whose names differ only in `-seed<n>` share a row: mean ± standard deviation."""
-    runs: dict[str, list[dict[str, Any]]] = {}
-    for name in (finished := _finished(params)):
-        metrics = json.loads(layout.metrics(name).read_bytes())
-        runs.setdefault(re.sub(r"-seed\d+(?=-|$)", "", name), []).append(metrics)
-    known = {k: v for own in runs.values() for metrics in own for k, v in metrics.items()}
-    scores = [key for key, value in known.items() if isinstance(value, float)]
-    if unknown := [key for key in columns or () if key not in scores]:
-        raise UserError(f"No evaluation has {', '.join(unknown)}; use: {', '.join(scores)}.")
-    columns = columns or [*METRICS, INTERVAL, *(["SPICE"] if "SPICE" in scores else [])]
-
-    rows = [["evaluation", *columns, "items"]]
-    for name, own in runs.items():
-        label = name if name in finished and len(own) == 1 else f"{name} (seeds: {len(own)})"
-        rows.append([label, *(_cell(own, key) for key in columns), str(own[0]["items"])])
+    scores = {name: json.loads(layout.metrics(name).read_bytes()) for name in _finished(params)}
+    rows = score_rows(scores, columns)
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     rows.insert(1, ["-" * width for width in widths])
     table = "\n".join(_table_row(row, widths) for row in rows)
-    return "\n\n".join([table, *_late_translations(params, finished)])
-
-
-def _cell(runs: Sequence[dict[str, Any]], key: str) -> str:
-    if key == INTERVAL:
-        if not all("CIDEr_low" in metrics for metrics in runs):
-            return ""
-        low, high = (fmean(run[f"CIDEr_{end}"] for run in runs) for end in ("low", "high"))
-        return f"{low:.1f} to {high:.1f}"
-    if not all(key in metrics for metrics in runs):
-        return ""
-    values = [metrics[key] for metrics in runs]
-    return f"{fmean(values):.1f}" + (f" ± {stdev(values):.1f}" if len(values) > 1 else "")
-
-
-def _late_translations(params: Params, names: Sequence[str]) -> list[str]:
-    by_output = {entry.output: entry for entry in params.translations.values()}
-    return [
-        f"{name}: written in {entry.source}, and translated by {entry.name or entry.folder}."
-        for name in names
-        if (entry := by_output.get(layout.predictions(name).as_posix()))
-    ]
+    return "\n\n".join([table, *late_translations(params, scores)])
 
 
 def captions_list(params: Params, count: int) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from ..entries import NO_FILE
+from ..entries import NO_FILE, MapParams, ReportParams, ThumbnailParams
 from ..languages import primary
 
 Entry = dict[str, Any]
@@ -72,3 +72,19 @@ def evaluations(
         for name, entry in references.items()
     }
     return {"references": dict(references), "evaluations": entries}
+
+
+def report_entries(content: Sections) -> Sections:
+    """For a whole params.yaml: show each evaluated data set, and map it where that can be done."""
+    datasets = dict.fromkeys(entry["dataset"] for entry in content["evaluations"].values())
+    sources = {entry["source"] for entry in content["corpora"].values()}
+    readable: dict[str, str] = {}
+    for name, entry in content["references"].items():
+        if entry["dataset"] in datasets and entry["lang"] in sources and entry["path"] != NO_FILE:
+            readable.setdefault(entry["dataset"], name)
+    trained = content["models"] or content["evaluations"]
+    return {
+        "thumbnails": {name: ThumbnailParams().model_dump() for name in datasets},
+        "maps": {name: MapParams().model_dump() for name in readable.values()},
+        "reports": {"index": ReportParams().model_dump()} if trained else {},
+    }

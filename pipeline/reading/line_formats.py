@@ -14,7 +14,10 @@ _KEYED = [
     re.compile(rf'\s*"?{key}"?(?:{separator}(?P<text>.*))?')
     for key, separator in (
         (r'(?P<item>[^\s#"]+)(?:#[a-z]\w*)?#(?P<number>\d+)', r"(?: *[\t,;|]|\s)"),
-        (rf'(?P<item>[^\t,;|"]+?{MEDIA_SUFFIX})', r"(?: *[\t,;|]|\s)"),
+        (
+            rf'(?P<item>[^\t,;|"]+?{MEDIA_SUFFIX}|[^\t]+?{MEDIA_SUFFIX}(?="?\t))',
+            r"(?: *[\t,;|]|\s)",
+        ),
         (r'(?P<item>[!#-~]+?)(?="?\t)', r"\t"),
     )
 ]

@@ -58,17 +58,26 @@ def _open(path: Path) -> Image.Image:
 
 def _read_picture(path: Path) -> Image.Image:
     with _open(path) as image:
-        width, height = image.size
-        if width * height > MAX_PIXELS or max(image.size) > MAX_ASPECT * min(image.size):
-            raise ValueError(
-                f"{width:,}×{height:,} is past the limit of {MAX_PIXELS:,} pixels, "
-                f"or of {MAX_ASPECT:,} to 1"
-            )
-        if max(image.size) > LONGEST_SIDE:
-            image.draft(None, (width // 4, height // 4))  # JPEG can decode at a lower size
-        image.load()
-        ImageOps.exif_transpose(image, in_place=True)
-        seen = _as_rgb(image)
+        check_size(image)
+        if max(image.size) > LONGEST_SIDE:  # JPEG can decode at a lower size
+            image.draft(None, (image.width // 4, image.height // 4))
+        return as_seen(image)
+
+
+def check_size(image: Image.Image) -> None:
+    width, height = image.size
+    if not 0 < width * height <= MAX_PIXELS or max(image.size) > MAX_ASPECT * min(image.size):
+        raise ValueError(
+            f"{width:,}×{height:,} is past the limit of {MAX_PIXELS:,} pixels, "
+            f"or of {MAX_ASPECT:,} to 1"
+        )
+
+
+def as_seen(image: Image.Image) -> Image.Image:
+    """Upright, in RGB and of a bounded size. `image` is changed."""
+    image.load()
+    ImageOps.exif_transpose(image, in_place=True)
+    seen = _as_rgb(image)
     seen.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
     return seen
 

@@ -28,8 +28,19 @@ def score(
     spice: bool = False,
 ) -> Metrics:
     """`references` has an entry for each prediction."""
+    return score_items(predictions, references, lang, meteor, spice)[0]
+
+
+def score_items(
+    predictions: Mapping[ItemId, str],
+    references: Mapping[ItemId, Sequence[str]],
+    lang: str,
+    meteor: bool,
+    spice: bool,
+) -> tuple[Metrics, dict[ItemId, float]]:
+    """As `score`, and each item's own CIDEr."""
     truth, guesses = _tokenize(predictions, references, lang)
-    values = _bleu(truth, guesses)
+    values, ciders = _bleu(truth, guesses), {}
     if primary(lang) == "en":  # METEOR's stems, synonyms and paraphrases are English
         if not has_java():
             warn(
@@ -42,6 +53,7 @@ def score(
     if len(guesses) > 1:
         values["CIDEr"], per_item = Cider().compute_score(truth, guesses)
         values["CIDEr_low"], values["CIDEr_high"] = bootstrap_interval(per_item)
+        ciders = dict(zip(truth, (100 * per_item).round(2).tolist(), strict=True))
     else:
         warn("There is no CIDEr for one item: it weighs words by how rare they are across items.")
     if spice and primary(lang) == "en":
@@ -50,7 +62,7 @@ def score(
         warn(f"There is no SPICE for {lang}: its parser reads English only.")
     values["distinct"] = len({words for (words,) in guesses.values()}) / len(guesses)
     metrics: Metrics = {name: round(100 * float(value), 2) for name, value in values.items()}
-    return metrics | {"items": len(guesses), "tokenizer": tokenizer_name(lang)}
+    return metrics | {"items": len(guesses), "tokenizer": tokenizer_name(lang)}, ciders
 
 
 def bootstrap_interval(scores: np.ndarray) -> tuple[float, float]:

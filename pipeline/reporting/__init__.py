@@ -1,0 +1,1 @@
+"""The report: what the stages lay aside for it, and the page that is made of that."""

@@ -1,0 +1,1 @@
+"""`multicap serve`: a model behind a web page and an HTTP route."""

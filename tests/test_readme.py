@@ -1,0 +1,119 @@
+"""The README's commands, in a copy of the checkout, from a wheel and on the real backbone."""
+
+import csv
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import httpx
+import pytest
+import tiny
+from imports import ROOT
+from workspace import blocks
+
+pytestmark = pytest.mark.slow
+
+MAKE, OWN_TEXT, SERVE = blocks("README.md", "sh")
+
+
+def run(script, folder):
+    """With the user's own caches, to share the embeddings of an earlier `make`."""
+    env = {k: v for k, v in os.environ.items() if k not in ("MULTICAP_CACHE", "MAKEFLAGS")}
+    return subprocess.check_output(["bash", "-ec", script], cwd=folder, env=env, encoding="utf-8")
+
+
+def environment(folder, package):
+    """A new one, which borrows the dependencies of this one: they are several gigabytes."""
+    subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+    subprocess.run([folder / "bin/pip", "install", "--no-deps", package], check=True)
+    (site,) = folder.glob("lib/*/site-packages")
+    (site / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    return site / "multicap"
+
+
+@pytest.fixture(scope="module")
+def clone(tmp_path_factory):
+    root = tmp_path_factory.mktemp("readme")
+    listed = run("git ls-files -z --cached --others --exclude-standard", ROOT).split("\0")
+    for name in filter(lambda name: (ROOT / name).is_file() and name != "dvc.lock", listed):
+        (root / "clone" / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(ROOT / name, root / "clone" / name)
+    identity = "-c user.name=test -c user.email=test@example.com"
+    run(f"git init -q && git add --all && git {identity} commit -qm Copy", root / "clone")
+    subprocess.run([sys.executable, "-m", "pip", "wheel", "--no-deps", "./clone"], cwd=root)
+    environment(root / "env", *root.glob("*.whl"))
+    (root / "env/installed").touch()  # for make
+    (root / "clone/.venv").symlink_to(root / "env")
+    return root / "clone"
+
+
+def test_the_wheel_and_an_install_from_git_hold_the_same_whole_package(clone, tmp_path):
+    def files(package):
+        found = (p for p in package.rglob("*") if p.is_file() and p.suffix != ".pyc")
+        return {path.relative_to(package): path.read_bytes() for path in found}
+
+    wheel = files(*clone.glob(".venv/lib/*/site-packages/multicap"))
+    assert files(environment(tmp_path / "env", f"git+{clone.as_uri()}")) == wheel
+    assert {p: x for p, x in wheel.items() if p.parts[0] != "template"} == files(clone / "pipeline")
+    assert Path("py.typed") in wheel
+    imported = run("env/bin/python -c 'import multicap; print(multicap.__file__)'", tmp_path)
+    assert imported.startswith(str(tmp_path))
+    run("env/bin/multicap init starter && cd starter && ../env/bin/multicap repro corpus", tmp_path)
+    assert (tmp_path / "starter/data/corpora/starter/source.json").exists()
+
+
+def test_make_captions_photographs_in_four_languages(clone):
+    make, make_test = MAKE.splitlines()
+    assert "| paper-fr " in run(make, clone)
+    assert "pytest" in run(make_test.replace("make", "make --dry-run", 1), clone)  # this run
+
+    results = clone / "data/results"
+    # Over all evaluations: on ten photographs, one alone swings with the hardware's rounding.
+    ciders = [json.loads(path.read_bytes())["CIDEr"] for path in results.glob("*/metrics.json")]
+    assert len(ciders) == 8
+    assert sum(ciders) / 8 > 40
+    options = "--model data/models/paper --lang zh --json"
+    output = run(f".venv/bin/multicap caption data/samples/photos {options}", clone)
+    captions = [json.loads(line) for line in output.splitlines()]
+    predictions = json.loads((results / "paper-zh/predictions.json").read_bytes())
+    assert [c["caption"] for c in captions] == [p["caption"] for p in predictions]
+    assert "a cat" in next(c["concepts"] for c in captions if "chelsea" in c["path"])
+    report = (clone / "data/report/index.html").read_text("utf-8")
+    gaps = dict(re.findall(r"(\w+) on photos-en: gap ([\d.]+)", report))
+    assert float(gaps["plus"]) < float(gaps["paper"])
+    assert "Concept prompts" in report
+
+
+def test_a_users_own_text_gives_a_captioner_and_a_server(clone):
+    from skimage import data, io
+
+    root, shop = clone.parent, clone.parent / "shop"
+    (root / "sentences.txt").write_text("".join(f"{english}\n" for english, _ in tiny.PAIRS))
+    (root / "photos").mkdir()
+    io.imsave(root / "photos/cat.jpg", data.chelsea())
+    tiny.video(root / "photos/clip.mp4")
+    run(OWN_TEXT, clone)
+    cat, _ = csv.DictReader((shop / "captions.csv").read_text("utf-8-sig").splitlines())
+    assert " cat " in cat["caption"]
+    assert cat["caption"] in (shop / "data/report/index.html").read_text("utf-8")
+    (root / "example.py").write_text(*blocks("README.md", "python"))
+    assert cat["caption"] in run("../env/bin/python ../example.py", shop)
+
+    serve, curl = (line.split(" #")[0].strip() for line in SERVE.splitlines())
+    command = f"exec ../env/bin/{serve} --port 0"
+    with subprocess.Popen(
+        command, shell=True, cwd=shop, stderr=subprocess.PIPE, text=True
+    ) as server:
+        try:
+            address = next(line for line in server.stderr if "Serving at" in line).split()[-1]
+            assert httpx.get(address, timeout=60).status_code == 200
+            answer = run(curl.replace("http://127.0.0.1:7860", address), shop)
+        finally:
+            server.send_signal(signal.SIGINT)
+    assert json.loads(answer)["caption"] == cat["caption"]
