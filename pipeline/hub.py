@@ -18,6 +18,11 @@ def hub_errors(name: str) -> Iterator[None]:
         ) from error
 
 
+def commit_of(file: Path) -> str:
+    """Of a downloaded file: the hub's cache names a snapshot's folder by its commit."""
+    return file.parent.name
+
+
 def hub_file(name: str, filename: str, revision: str | None = None) -> Path:
     if Path(name).is_dir():
         path = Path(name, filename)

@@ -130,6 +130,14 @@ def test_the_voters_choose_unless_the_evidence_outweighs_them():
     assert not chooser.is_copy("A red dog.")
 
 
+@pytest.mark.parametrize("broken", ["A red dog stan.", "A red dog dog."])
+def test_a_broken_caption_is_chosen_only_if_all_are(broken):
+    chooser = Chooser(remember(BANK, TARGETS), "en")
+    recalled = Recalled(feature("red", "dog"), ["A red dog."], torch.ones(1), 1.0)
+    assert chooser.choose([broken, "A red cat."], recalled, 4) == "A red cat."
+    assert chooser.choose(["A blue ca.", broken], recalled, 4) == broken
+
+
 def test_a_sentence_without_a_translation_has_no_vote_in_that_language():
     memory = remember(BANK, TARGETS | {"zh": ["", *TARGETS["zh"][1:]]})
     (recalled,) = recall(SENTENCES[:1, None], SENTENCES[:1] @ SENTENCES.T, memory, "zh", Decoding())

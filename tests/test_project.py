@@ -25,6 +25,13 @@ def test_a_text_file_is_enough(init, write):
     assert params.evaluations == {}
 
 
+@pytest.mark.parametrize("sentences", [20, 100, 400, 1_000])
+def test_even_a_few_sentences_get_hundreds_of_steps(init, write, sentences):
+    write("text.txt", "".join(f"Dog {n} runs.\n" for n in range(sentences)))
+    training = init("--corpus", "text.txt").training
+    assert 300 <= training.epochs * sentences / training.batch_size <= 700
+
+
 def test_media_without_references_are_captioned_in_each_language(init, write):
     write("text.csv", "DE;EN\nEin Hund.;A dog.\n")
     write("photos/a.jpg", "")

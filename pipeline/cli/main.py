@@ -59,16 +59,7 @@ def _parser() -> argparse.ArgumentParser:
     results.add_argument("--metrics", nargs="+", metavar="KEY", help="the columns to print")
 
     caption = command(commands.caption)
-    caption.add_argument("paths", nargs="+", metavar="PATH", help="files or folders")
-    caption.add_argument("--text", action="store_true", help="each PATH is a sentence instead")
-    caption.add_argument("--lang", help="default: the model's first language")
-    caption.add_argument("--frames", type=_count, default=8, help="per video (default: 8)")
-    caption.add_argument("--json", action="store_true", help="print one JSON object a line")
-    write = caption.add_argument_group("to write files too").add_argument
-    write("--csv", type=Path, metavar="FILE", help="a table, for a spreadsheet")
-    write("--metadata", action="store_true", help="the folder's metadata.jsonl, for Hugging Face")
-    write("--txt", action="store_true", help="a .txt file beside each picture or video")
-    write("--overwrite", action="store_true", help="replace such files where they exist")
+    _caption_arguments(caption)
 
     serve = command(commands.serve)
     serve.add_argument("--host", default="127.0.0.1", help="default: 127.0.0.1, this machine alone")
@@ -144,3 +135,16 @@ def _init_arguments(init: argparse.ArgumentParser) -> None:
         metavar=("RECIPE", "DATA"),
         help="evaluate every model on another benchmark too",
     )
+
+
+def _caption_arguments(caption: argparse.ArgumentParser) -> None:
+    caption.add_argument("paths", nargs="+", metavar="PATH", help="files or folders")
+    caption.add_argument("--text", action="store_true", help="each PATH is a sentence instead")
+    caption.add_argument("--lang", help="default: the model's first language")
+    caption.add_argument("--frames", type=_count, default=8, help="per video (default: 8)")
+    caption.add_argument("--json", action="store_true", help="print one JSON object a line")
+    write = caption.add_argument_group("to write files too").add_argument
+    write("--csv", type=Path, metavar="FILE", help="a table, for a spreadsheet")
+    write("--metadata", action="store_true", help="the folder's metadata.jsonl, for Hugging Face")
+    write("--txt", action="store_true", help="a .txt file beside each picture or video")
+    write("--overwrite", action="store_true", help="replace such files where they exist")

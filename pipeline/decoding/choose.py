@@ -28,7 +28,10 @@ class Chooser:
         own, voters = (plain_words(texts, self._lang) for texts in (candidates, recalled.sentences))
         votes = self._consensus.agreement(own, voters) @ recalled.weights.numpy()
         support = [self._evidence(words, recalled) for words in own]
-        return candidates[int(np.argmax(np.log(votes + 1e-9) + evidence * np.array(support)))]
+        scores = np.log(votes + 1e-9) + evidence * np.array(support)
+        # Neither the vote nor the evidence counts a made-up or doubled word against a caption.
+        sound = [row for row, words in enumerate(own) if self._consensus.is_sound(words)]
+        return candidates[max(sound or range(len(own)), key=scores.__getitem__)]
 
     def is_copy(self, caption: str) -> bool:
         """Whether a training sentence has the same text, case, spaces and punctuation aside."""

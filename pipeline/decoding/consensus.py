@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 
@@ -37,6 +38,12 @@ class Consensus:
         cosines = np.einsum("crg,cg,rg->cr", clipped, inverse[a], (weights * inverse)[b]) / ORDERS
         gaps = np.subtract.outer([n for _, _, n in own], [n for _, _, n in others])
         return cosines * np.exp(-(gaps**2) / (2 * SIGMA**2))
+
+    def is_sound(self, sentence: str) -> bool:
+        """Whether the corpus has each of its words, and says twice any that it says twice."""
+        words = sentence.split()
+        doubled = [pair for pair in pairwise(words) if pair[0] == pair[1]]
+        return all(gram in self._frequency for gram in [*zip(words), *doubled])
 
     def _tf_idf(self, sentence: str) -> tuple[dict[Gram, float], list[float], int]:
         """Each n-gram's weight, the norm of each order, and the number of words."""

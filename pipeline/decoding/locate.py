@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from .. import storage
-from ..hub import hub_file
+from ..hub import commit_of, hub_file
 
 
 def model_folder(name: str | os.PathLike[str], revision: str | None) -> Path:
@@ -19,5 +19,5 @@ def model_folder(name: str | os.PathLike[str], revision: str | None) -> Path:
     if storage.load(config, "model").get("method", {}).get("memory"):
         files += ["memory.json", "memory.safetensors"]
     for file in files:
-        hub_file(repository[0], file, config.parent.name)  # the commit, so that all are of one
+        hub_file(repository[0], file, commit_of(config))
     return config.parent

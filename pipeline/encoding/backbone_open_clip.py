@@ -14,7 +14,7 @@ from torch import Tensor
 
 from ..errors import UserError
 from ..hardware import detect_hardware
-from ..hub import hub_errors, hub_file
+from ..hub import commit_of, hub_errors, hub_file
 from .backbone import OPEN_CLIP_PREFIX, weights_identity
 
 CONFIG = "open_clip_config.json"
@@ -37,7 +37,7 @@ class OpenClipBackbone:
             self.identity = weights_identity(_config(rest).parent)
             self.name = f"{OPEN_CLIP_PREFIX}local-dir:{Path(rest).resolve()}"
         elif scheme == "hf-hub":
-            self.identity = f"{name}@{_config(rest).parent.name}"
+            self.identity = f"{name}@{commit_of(_config(rest))}"
         else:
             self._model_name, self._tag = scheme, rest
             _check_tag(scheme, rest)

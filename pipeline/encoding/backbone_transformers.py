@@ -12,7 +12,7 @@ from torch import Tensor
 
 from ..errors import UserError
 from ..hardware import detect_hardware
-from ..hub import hub_errors, hub_file
+from ..hub import commit_of, hub_errors, hub_file
 from .backbone import weights_identity
 from .fast_layers import LastTokenLayer, pack_layers, tokens_first
 
@@ -33,7 +33,7 @@ class TransformersBackbone:
             self.name = str(Path(name).resolve())  # models record it, and are used from anywhere
             self.revision, self.identity = None, weights_identity(config.parent)
         else:
-            self.revision = config.parent.name  # the hub's cache names a snapshot by its commit
+            self.revision = commit_of(config)
             self.identity = f"{name}@{self.revision}"
         self._kind = json.loads(config.read_bytes()).get("model_type")
         if self._kind not in TOWERS:

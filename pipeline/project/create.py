@@ -8,7 +8,7 @@ from typing import Any
 
 from ..entries import NO_FILE
 from ..errors import UserError, warn
-from ..hub import hub_file
+from ..hub import commit_of, hub_file
 from ..params import Params, validate_params
 from ..reading.corpus import read_corpus
 from ..reading.dataset import list_dataset, read_references
@@ -60,7 +60,7 @@ def _latest_revision(name: str) -> str | None:
     """Pinned, so that a team gets the same weights. A folder and open_clip have none to pin."""
     if Path(name).is_dir() or name.startswith("open_clip:"):
         return None
-    return hub_file(name, "config.json").parent.name  # the hub's cache names it by its commit
+    return commit_of(hub_file(name, "config.json"))
 
 
 def _read_inputs(params: Params) -> None:

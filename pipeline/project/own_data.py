@@ -150,4 +150,6 @@ def _files_by_language(folder: Path) -> dict[str, str]:
 def _schedule(sentences: int) -> Entry:
     """A small corpus needs more epochs, but with too many its sentences are learnt by heart."""
     epochs = min(max(round(400 / math.sqrt(sentences)), 4), 40)
-    return {"batch_size": 64 if sentences > 10_000 else 32, "epochs": epochs}
+    # Below some 300 steps the decoder cannot spell, so a few sentences get small batches.
+    size = 64 if sentences > 10_000 else min(max(sentences // 16, 2), 32)
+    return {"batch_size": size, "epochs": epochs}
