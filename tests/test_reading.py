@@ -256,6 +256,9 @@ def test_inspect_shows_what_was_read_and_skipped(cli, write):
 
 
 @pytest.mark.parametrize("name", ["Paris, 2019.jpg", "a;b.png", 'the "dog".jpg'])
-def test_a_file_name_with_punctuation_before_a_tab_is_no_title(name, write):
-    path = write("captions.txt", f"{name}\tA dog.\n2.jpg\tA cat.\n3.jpg\tA cow.\n")
+@pytest.mark.parametrize("line", ["{}\t{}\n", "{} \t {}\n", "{};{}\n", '"{}",{}\n'])
+def test_a_file_name_with_punctuation_is_no_title(name, line, write):
+    path = write(
+        "captions.txt", "".join(line.format(n, "A dog.") for n in (name, "2.jpg", "3.jpg"))
+    )
     assert [row.item for row in read_captions(path).rows] == [name, "2.jpg", "3.jpg"]

@@ -9,15 +9,14 @@ from .ids import MEDIA_SUFFIX
 from .rows import Captions, Row, clean
 from .tables import HEADER_SEARCH, SEPARATORS, TABLE_SUFFIXES, unquote
 
+# A name with punctuation counts only before a separator: a sentence may mention a file.
+_FILE_NAME = rf'[^\t,;|"]+?{MEDIA_SUFFIX}|[^\t]+?{MEDIA_SUFFIX}(?="? *[\t,;|])'
 # In order: Flickr's `1.jpg#0` and `1.jpg#enc2zh#0`; a file name; any one word before a tab.
 _KEYED = [
     re.compile(rf'\s*"?{key}"?(?:{separator}(?P<text>.*))?')
     for key, separator in (
         (r'(?P<item>[^\s#"]+)(?:#[a-z]\w*)?#(?P<number>\d+)', r"(?: *[\t,;|]|\s)"),
-        (
-            rf'(?P<item>[^\t,;|"]+?{MEDIA_SUFFIX}|[^\t]+?{MEDIA_SUFFIX}(?="?\t))',
-            r"(?: *[\t,;|]|\s)",
-        ),
+        (rf"(?P<item>{_FILE_NAME})", r"(?: *[\t,;|]|\s)"),
         (r'(?P<item>[!#-~]+?)(?="?\t)', r"\t"),
     )
 ]
