@@ -1,6 +1,5 @@
 """V → P → T: from features to captions. Both `predict` and `caption` come through here."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -10,6 +9,7 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
+from ..encoding.features import like_batches
 from ..hardware import Hardware
 from ..models.bank import Bank
 from ..models.model import Model
@@ -42,10 +42,7 @@ def predict(
     model.decoder.to(hardware.device)
     bank = model.memory.bank.to(hardware.device) if model.memory else None
     size = BATCH // 4 if model.memory else BATCH  # its many beams fill a batch sooner
-    by_frames = defaultdict(list)  # pictures and videos cannot share a batch
-    for index, item in enumerate(items):
-        by_frames[len(item)].append(index)
-    batches = [own[i : i + size] for own in by_frames.values() for i in range(0, len(own), size)]
+    batches = like_batches(items, size)
 
     predictions: dict[int, Prediction] = {}
     for batch in tqdm(batches, "predict", unit="batch", delay=2, disable=len(items) <= BATCH):

@@ -2,7 +2,8 @@
 
 import io
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from itertools import islice
@@ -40,6 +41,14 @@ class Features:
 
     def per_item(self) -> list[np.ndarray]:
         return np.split(self.vectors, np.cumsum(self.counts)[:-1])
+
+
+def like_batches(items: Sequence[np.ndarray], size: int) -> list[list[int]]:
+    """The items' places, in batches of one number of frames: pictures and videos do not stack."""
+    by_frames = defaultdict(list)
+    for index, item in enumerate(items):
+        by_frames[len(item)].append(index)
+    return [own[i : i + size] for own in by_frames.values() for i in range(0, len(own), size)]
 
 
 def collect_features(backbone: Provenance, space: str, items: Iterable[Item]) -> Features:

@@ -13,7 +13,8 @@ from .create import PACKAGE, TEMPLATE, copy_code
 from .params_file import render
 from .sections import report_entries
 
-REPLACED = ("pipeline", "stages", "dvc.yaml", "data/README.md")
+FILES = ("dvc.yaml", "data/README.md")
+REPLACED = ("pipeline", "stages", *FILES)
 
 
 def upgrade_project() -> None:
@@ -29,7 +30,7 @@ def upgrade_project() -> None:
     for name in filter(None, _git("ls-files", "-z", "--", *REPLACED).split("\0")):
         Path(name).unlink()
     copy_code(Path())
-    for name in REPLACED[2:]:
+    for name in FILES:
         shutil.copyfile(TEMPLATE / name, name)
 
     present = YAML(typ="safe", pure=True).load(Path("params.yaml"))

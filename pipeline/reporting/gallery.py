@@ -41,7 +41,7 @@ def gallery(
     chosen["Random"] = sample_items(left, report.seed, report.examples)
 
     others = [e for e in every if e.entry.dataset == own.entry.dataset and e is not own]
-    # Its language from other models, and its model in other languages, before the rest.
+    # Its model in other languages, then its language from other models, then the rest.
     others.sort(key=lambda e: (e.entry.model != own.entry.model, e.entry.lang != own.entry.lang))
     shown = [own, *others][:BESIDE]
     return {

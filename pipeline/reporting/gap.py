@@ -6,10 +6,12 @@ import numpy as np
 import torch
 from sklearn.manifold import TSNE
 
-from ..encoding.features import Features
+from ..encoding.features import Features, like_batches
 from ..models.bank import pooled
 from ..models.model import Model
 from ..training.augment import feature_augmentation
+
+BATCH = 32  # pictures for each pass over a model's memory
 
 
 @dataclass(frozen=True)
@@ -24,15 +26,16 @@ def received(model: Model, media: Features, captions: Features) -> tuple[np.ndar
     """Unit vectors [items, d]: pictures as at inference, and their captions as in training."""
     frames = dict(zip(media.ids, media.per_item(), strict=True))
     rows = [row for row, item in enumerate(captions.ids) if item in frames]
-    pictures = []
-    for row in rows:
-        seen = torch.from_numpy(frames[captions.ids[row]]).float()[None]
+    items = [frames[captions.ids[row]] for row in rows]
+    pictures = torch.empty(len(items), media.vectors.shape[1])
+    for batch in like_batches(items, BATCH):
+        seen = torch.from_numpy(np.stack([items[index] for index in batch])).float()
         if model.memory:
             seen = model.memory.bank.scan(seen, model.decoding.temperature)[0]
-        pictures.append(pooled(seen)[0].numpy())
+        pictures[batch] = pooled(seen)
     torch.manual_seed(0)
     sentences = torch.from_numpy(captions.vectors[rows]).float()
-    return np.array(pictures), feature_augmentation(sentences, model.method.noise).numpy()
+    return pictures.numpy(), feature_augmentation(sentences, model.method.noise).numpy()
 
 
 def modality_map(model: Model, media: Features, captions: Features) -> Map | None:

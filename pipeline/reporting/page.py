@@ -13,17 +13,13 @@ from ..entries import ReportParams
 from ..params import Params
 from .charts import Chart, Point, chart
 from .gallery import Evaluation, gallery
-from .table import Scores, by_seeds, late_translations, score_rows, without_seed
+from .table import INTERVAL, Scores, by_seeds, late_translations, score_rows, without_seed
 
 
 def render_report(params: Params, report: ReportParams) -> str:
     evaluations = [_evaluation(params, name) for name in params.evaluations]
     scores = {evaluation.name: evaluation.metrics for evaluation in evaluations}
     thumbnails = {name: dict(_exhibit("thumbnails", name)["items"]) for name in params.thumbnails}
-    models, rows = [*params.models, *params.paired_models], score_rows(scores)
-    # CIDEr first: a phone shows only the table's left end.
-    order = [0, cider := rows[0].index("CIDEr"), cider + 1]
-    order += [column for column in range(len(rows[0])) if column not in order]
     templates = Environment(
         loader=FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,  # captions, ids and words are the user's text
@@ -32,11 +28,11 @@ def render_report(params: Params, report: ReportParams) -> str:
         lstrip_blocks=True,
     )
     return templates.get_template("report.html").render(
-        rows=[[row[column] for column in order] for row in rows],
+        rows=score_rows(scores, first=("CIDEr", INTERVAL)),  # a phone shows only the left end
         notes=late_translations(params, scores),
         ablation={n: m for n, m in scores.items() if n.startswith("ablation-") and "CIDEr" in m},
         few_shot=few_shot_charts(scores),
-        curves=_loss_charts(models),
+        curves=_loss_charts([*params.models, *params.paired_models]),
         galleries=[
             (own, gallery(own, evaluations, thumbnails.get(own.entry.dataset, {}), report))
             for own in evaluations

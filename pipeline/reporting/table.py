@@ -27,13 +27,19 @@ def by_seeds(scores: Scores) -> dict[str, list[dict[str, Any]]]:
     return runs
 
 
-def score_rows(scores: Scores, columns: Sequence[str] | None = None) -> list[list[str]]:
-    """The header first. Seeds share a row: mean ± standard deviation."""
+def score_rows(
+    scores: Scores, columns: Sequence[str] | None = None, first: Sequence[str] = ()
+) -> list[list[str]]:
+    """The header, then the rows, with the columns `first` at the left.
+
+    Seeds share a row: mean ± standard deviation.
+    """
     known = {key: value for metrics in scores.values() for key, value in metrics.items()}
     keys = [key for key, value in known.items() if isinstance(value, float)]
     if unknown := [key for key in columns or () if key not in keys]:
         raise UserError(f"No evaluation has {', '.join(unknown)}; use: {', '.join(keys)}.")
     columns = columns or [*METRICS, INTERVAL, *(["SPICE"] if "SPICE" in keys else [])]
+    columns = [*first, *(key for key in columns if key not in first)]
 
     rows = [["evaluation", *columns, "items"]]
     for name, own in by_seeds(scores).items():
