@@ -108,6 +108,7 @@ training:
 #   voters            how many of the nearest sentences vote
 #   vote_temperature  of the softmax that weighs their votes
 #   evidence          how much the match of a caption's words to the picture counts. 0 is off
+#   copy_penalty      what a caption loses for being a training sentence. 0 is off
 decoding:
   beam_size: 3
   length_penalty: 1.0
@@ -118,6 +119,7 @@ decoding:
   voters: 200
   vote_temperature: 0.025
   evidence: 4.0
+  copy_penalty: 0.0
 
 # Each entry is trained on text alone, into data/models/<entry>.
 #   corpus, concepts, method  entries of the sections above

@@ -80,6 +80,7 @@ class Decoding(Section):
     voters: PositiveInt = 200
     vote_temperature: PositiveFloat = 0.025
     evidence: NonNegativeFloat = 4.0
+    copy_penalty: NonNegativeFloat = 0.0
 
     @model_validator(mode="after")
     def _lengths_agree(self) -> Self:

@@ -130,6 +130,21 @@ def test_the_voters_choose_unless_the_evidence_outweighs_them():
     assert not chooser.is_copy("A red dog.")
 
 
+def test_a_copy_of_a_training_sentence_wins_only_by_more_than_its_penalty():
+    chooser = Chooser(remember(BANK, TARGETS), "en")
+    candidates = ["A red dog stands in the park.", "A red dog stands in the."]
+    recalled = Recalled(feature("red", "dog"), candidates[:1], torch.ones(1), 1.0)
+    assert chooser.choose(candidates, recalled, 0, 0.01) == candidates[0]
+    assert chooser.choose(candidates, recalled, 0, 1) == candidates[1]
+
+
+def test_the_copy_penalty_reaches_the_captions(model):
+    items = [picture("red", "dog", "park")]
+    original = replace(model, decoding=model.decoding.but({"copy_penalty": 100}))
+    assert run(model, items)[0].copied
+    assert not run(original, items)[0].copied
+
+
 @pytest.mark.parametrize("broken", ["A red dog stan.", "A red dog dog."])
 def test_a_broken_caption_is_chosen_only_if_all_are(broken):
     chooser = Chooser(remember(BANK, TARGETS), "en")

@@ -70,7 +70,7 @@ def _predict(
     for (candidates, prompts), recalled in zip(
         written, recall(frames, similarities, model.memory, lang, decoding), strict=True
     ):
-        caption = chooser.choose(candidates, recalled, decoding.evidence)
+        caption = chooser.choose(candidates, recalled, decoding.evidence, decoding.copy_penalty)
         nearest = list(dict.fromkeys(recalled.sentences))[:NEAREST]
         copied = chooser.is_copy(caption)
         predictions.append(Prediction(caption, prompts, nearest, recalled.confidence, copied))
