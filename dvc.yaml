@@ -274,8 +274,11 @@ stages:
         - pipeline/decoding/beam.py
         - pipeline/decoding/choose.py
         - pipeline/decoding/consensus.py
+        - pipeline/decoding/packed.py
         - pipeline/decoding/predict.py
         - pipeline/decoding/recall.py
+        - pipeline/decoding/write.py
+        - pipeline/encoding/fast_layers.py
         - pipeline/encoding/features.py
         - pipeline/encoding/index.py
         - pipeline/encoding/pairs.py
@@ -306,9 +309,12 @@ stages:
         - pipeline/decoding/beam.py
         - pipeline/decoding/choose.py
         - pipeline/decoding/consensus.py
+        - pipeline/decoding/packed.py
         - pipeline/decoding/predict.py
         - pipeline/decoding/recall.py
+        - pipeline/decoding/write.py
         - pipeline/models
+        - pipeline/encoding/fast_layers.py
         - pipeline/encoding/features.py
         - pipeline/encoding/index.py
         - pipeline/scoring/words.py

@@ -1,6 +1,8 @@
 """Batched beam search over the decoder's key-value cache (Eq. 4)."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -19,15 +21,20 @@ def beam_search(
     ids: Tensor,
     decoding: Decoding,
     max_length: int,
+    output_layer: Callable[[Tensor], Tensor] | None = None,
 ) -> list[list[tuple[float, list[int]]]]:
     """Each item's scores and captions, best first, in the tokens `ids`, whose first is END.
 
     A beam that ends among the `beam_size` best candidates of a step is a finished caption, ranked
     by log-probability / length ** length_penalty. An item is done with `beam_size` of those. At
     `max_length` every beam must end, and pays for it, so a whole sentence beats a cut one.
+
+    `output_layer` is a faster form of the decoder's own for `ids`.
     """
     size, device = decoding.beam_size, ids.device
-    output_layer = decoder.output_layer(ids)
+    if output_layer is None:
+        weight, bias = decoder.output_layer(ids)
+        output_layer = partial(F.linear, weight=weight, bias=bias)
     finished: list[list[tuple[float, list[int]]]] = [[] for _ in range(batch)]
     items = torch.arange(batch, device=device)  # those not yet done
     scores = torch.zeros(batch, 1, device=device)  # [items, beams]; the prompts are read once
@@ -35,7 +42,7 @@ def beam_search(
 
     for length in range(max_length + 1):
         hidden = decoder(tokens[:, -1:], state)[:, 0]
-        logits = F.linear(hidden, *output_layer).float().unflatten(0, scores.shape)
+        logits = output_layer(hidden).float().unflatten(0, scores.shape)
         candidates = logits.log_softmax(dim=-1).add_(scores[..., None])  # [items, beams, ids]
         endings = candidates[..., 0].clone()
         candidates[..., 0] = -math.inf
@@ -58,8 +65,8 @@ def beam_search(
         if not going or length == max_length:
             break
         keep = torch.tensor(going, device=device)
-        parents = (keep[:, None] * scores.shape[1] + chosen[keep] // len(ids)).flatten()
-        tokens = torch.cat([tokens[parents], ids[chosen[keep] % len(ids)].reshape(-1, 1)], dim=1)
-        items, scores, state = items[keep], best[keep], state.select(parents)
+        parents = keep[:, None] * scores.shape[1] + chosen[keep] // len(ids)  # [items, beams]
+        tokens = torch.cat([tokens[parents], ids[chosen[keep] % len(ids), None]], 2).flatten(0, 1)
+        items, scores, state = items[keep], best[keep], state.branch(keep, parents)
 
     return [sorted(captions, reverse=True) for captions in finished]

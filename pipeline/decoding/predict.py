@@ -13,11 +13,10 @@ from ..encoding.features import like_batches
 from ..hardware import Hardware
 from ..models.bank import Bank
 from ..models.model import Model
-from ..models.prompts import nearest_concepts
 from ..settings import Decoding
-from .beam import beam_search
 from .choose import Chooser
 from .recall import recall
+from .write import Writer
 
 BATCH = 64
 NEAREST = 5  # training sentences that come with a caption
@@ -39,33 +38,30 @@ def predict(
     model: Model, items: Sequence[np.ndarray], lang: str, decoding: Decoding, hardware: Hardware
 ) -> list[Prediction]:
     """Caption each of `items`, a [frames, d] array."""
-    model.decoder.to(hardware.device)
     bank = model.memory.bank.to(hardware.device) if model.memory else None
     size = BATCH // 4 if model.memory else BATCH  # its many beams fill a batch sooner
     batches = like_batches(items, size)
+    write = Writer(model, lang, hardware)
 
     predictions: dict[int, Prediction] = {}
     for batch in tqdm(batches, "predict", unit="batch", delay=2, disable=len(items) <= BATCH):
         frames = torch.from_numpy(np.stack([items[index] for index in batch]))
-        # In float32 on every machine: bfloat16's rounding depends on the batch's shape, and would
-        # let a caption depend on the other files in the call.
-        found = _predict(model, frames.to(hardware.device, torch.float32), bank, lang, decoding)
+        found = _predict(write, frames.to(hardware.device, torch.float32), bank, decoding)
         predictions |= zip(batch, found, strict=True)
     return [predictions[index] for index in range(len(items))]
 
 
 @torch.inference_mode()
 def _predict(
-    model: Model, frames: Tensor, bank: Bank | None, lang: str, decoding: Decoding
+    write: Writer, frames: Tensor, bank: Bank | None, decoding: Decoding
 ) -> list[Prediction]:
     """frames [batch, frames, d]; `bank` is that of the model's memory, on their device."""
+    model, lang = write.model, write.lang
     if model.memory is None or bank is None:
-        return [
-            Prediction(own[0], prompts) for own, prompts in _write(model, frames, lang, decoding)
-        ]
+        return [Prediction(own[0], prompts) for own, prompts in write(frames, decoding)]
     wide = decoding.but({"beam_size": decoding.candidates})
     projected, similarities = bank.scan(frames, decoding.temperature)
-    written = _write(model, projected, lang, wide)
+    written = write(projected, wide)
     chooser, predictions = _chooser(model.memory, lang), []
     for (candidates, prompts), recalled in zip(
         written, recall(frames, similarities, model.memory, lang, decoding), strict=True
@@ -75,18 +71,3 @@ def _predict(
         copied = chooser.is_copy(caption)
         predictions.append(Prediction(caption, prompts, nearest, recalled.confidence, copied))
     return predictions
-
-
-def _write(
-    model: Model, features: Tensor, lang: str, decoding: Decoding
-) -> list[tuple[list[str], list[str]]]:
-    """Each item's finished captions, likeliest first, and its concept prompts."""
-    concepts = model.concept_features.to(features)
-    prompts = nearest_concepts(features, concepts, model.prompts)
-    ids = torch.tensor(model.vocabulary.languages[lang], device=features.device)
-    state = model.decoder.start(features, concepts[prompts], model.languages.index(lang))
-    beams = beam_search(model.decoder, state, len(features), ids, decoding, decoding.limit(lang))
-    return [
-        ([model.vocabulary.decode(t, lang) for _, t in own], [model.concepts[row] for row in rows])
-        for own, rows in zip(beams, prompts.tolist(), strict=True)
-    ]

@@ -16,7 +16,8 @@ from ..hardware import Hardware
 class PackedLinear(nn.Module):
     """A linear layer on oneDNN, with its weights laid out once and an optional fused GELU."""
 
-    def __init__(self, linear: nn.Linear, gelu: bool = False) -> None:
+    def __init__(self, linear: Any, gelu: bool = False) -> None:
+        """`linear` is anything with the `weight` and `bias` of one."""
         super().__init__()
         self.packed = torch.ops.mkldnn._reorder_linear_weight(linear.weight.detach(), 1024)
         self.bias = linear.bias

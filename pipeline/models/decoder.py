@@ -1,6 +1,6 @@
 """The multilingual language model of Section 2.2: a Transformer decoder with concept prompts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor, nn
@@ -14,13 +14,18 @@ KeyValue = tuple[Tensor, Tensor]  # each [batch, heads, positions, width / heads
 
 @dataclass
 class State:
-    """What decoding keeps between steps: the key-value cache."""
+    """What decoding keeps between steps: the key-value cache.
+
+    An item's beams share its row, each step adding a position for each. `visible` says which are
+    a beam's own, so that choosing beams copies neither the prompts nor a beam's history.
+    """
 
     lang: int
     position: int  # tokens read so far
     prompts: Tensor | None  # [batch, K, width], until they have been read
     memory: list[KeyValue | Tensor | None]  # per layer, from CrossAttention.remember
     past: list[KeyValue | None]  # per layer, the keys and values of prompts and tokens
+    visible: Tensor | None = None  # [batch, beams, positions], once there are beams
 
     def select(self, rows: Tensor) -> "State":
         """The state of these batch rows, which may repeat."""
@@ -30,7 +35,21 @@ class State:
 
         memory = [m[rows] if isinstance(m, Tensor) else m and take(m) for m in self.memory]
         prompts = None if self.prompts is None else self.prompts[rows]
-        return State(self.lang, self.position, prompts, memory, [p and take(p) for p in self.past])
+        visible = None if self.visible is None else self.visible[rows]
+        past = [pair and take(pair) for pair in self.past]
+        return State(self.lang, self.position, prompts, memory, past, visible)
+
+    def branch(self, items: Tensor, parents: Tensor) -> "State":
+        """Keep these rows, ascending. `parents` [items, beams] count among all beams so far.
+
+        The result takes over this state's cache.
+        """
+        visible = self.visible
+        if visible is None:
+            batch, _, positions, _ = next(filter(None, self.past))[0].shape
+            visible = torch.ones(batch, 1, positions, dtype=torch.bool, device=items.device)
+        kept = self if len(items) == len(visible) else self.select(items)
+        return replace(kept, past=list(kept.past), visible=visible.flatten(0, 1)[parents])
 
 
 def plain_attention(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None) -> Tensor:
@@ -87,22 +106,46 @@ class Block(nn.Module):
         self.dropout = Dropout(shape.dropout)
 
     def forward(
-        self, x: Tensor, memory: KeyValue | Tensor | None, past: KeyValue | None, outputs: int
+        self,
+        x: Tensor,
+        memory: KeyValue | Tensor | None,
+        past: KeyValue | None,
+        outputs: int,
+        mask: Tensor | None = None,
     ) -> tuple[Tensor, KeyValue]:
-        """Read x [batch, positions, width], and answer for its last `outputs` positions."""
-        keys, values = self.attention.keys_values(x)
-        if past is not None:
-            keys, values = torch.cat([past[0], keys], dim=2), torch.cat([past[1], values], dim=2)
+        """Read x [batch, positions, width], and answer for its last `outputs` positions.
+
+        With the `mask` of beams, `past` is written in place, and may have room to spare.
+        """
+        keys, values = own = self.attention.keys_values(x)
+        if past is None:
+            past = own
+        elif mask is None:
+            past = torch.cat([past[0], keys], dim=2), torch.cat([past[1], values], dim=2)
+            keys, values = past
+        else:
+            seen = mask.shape[-1]
+            past = _append(past[0], keys, seen), _append(past[1], values, seen)
+            keys, values = past[0][:, :, :seen], past[1][:, :, :seen]
         x = x[:, -outputs:]
-        mask = None
-        if outputs > 1:  # causal over prompts and tokens alike
+        if mask is None and outputs > 1:  # causal over prompts and tokens alike
             seen = keys.shape[2]
             mask = torch.ones(outputs, seen, dtype=torch.bool, device=x.device).tril(seen - outputs)
         x = self.norms[0](x + self.dropout(self.attention(x, (keys, values), mask)))
         if self.cross is not None:
             read = memory if isinstance(memory, Tensor) else self.cross(x, memory)
             x = self.norms[1](x + self.dropout(read.expand_as(x)))
-        return self.norms[2](x + self.dropout(self.feedforward(x))), (keys, values)
+        return self.norms[2](x + self.dropout(self.feedforward(x))), past
+
+
+def _append(cache: Tensor, new: Tensor, end: int) -> Tensor:
+    """Write `new` at the positions before `end`. A full cache is tripled, so copies are rare."""
+    start = end - new.shape[2]
+    if end > cache.shape[2]:
+        full, cache = cache, cache.new_empty(*cache.shape[:2], 3 * end, cache.shape[3])
+        cache[:, :, :start] = full[:, :, :start]
+    cache[:, :, start:end] = new
+    return cache
 
 
 class Decoder(nn.Module):
@@ -139,8 +182,11 @@ class Decoder(nn.Module):
         return State(lang, 0, self.project_prompts(prompts), memory, [None] * len(self.blocks))
 
     def forward(self, tokens: Tensor, state: State) -> Tensor:
-        """Read tokens [batch, length] into `state`, and return [batch, length, width]."""
-        length = tokens.shape[1]
+        """Read tokens [batch, length] into `state`, and return [batch, length, width].
+
+        Once `state` has branched, they are [batch * beams, 1].
+        """
+        length, mask = tokens.shape[1], None
         x = self.token_embedding(tokens)
         x = x + self.position_embedding.weight[state.position : state.position + length]
         if self.shape.language_embedding:
@@ -148,13 +194,18 @@ class Decoder(nn.Module):
         x = self.embedding_norm(x)
         if state.prompts is not None:
             x = torch.cat([state.prompts, x], dim=1)  # Eq. 2
-        x = self.dropout(x)
+        if state.visible is not None:
+            batch, beams, _ = state.visible.shape
+            itself = torch.eye(beams, dtype=torch.bool, device=x.device).expand(batch, -1, -1)
+            state.visible = torch.cat([state.visible, itself], dim=2)
+            x, mask = x.view(batch, beams, -1), state.visible[:, None]
+        x, answers = self.dropout(x), tokens.numel() // len(x)
         for layer, block in enumerate(self.blocks):
             # Nothing reads the last layer's output at the prompts, so it is not computed.
-            outputs = length if block is self.blocks[-1] else x.shape[1]
-            x, state.past[layer] = block(x, state.memory[layer], state.past[layer], outputs)
+            outputs = answers if block is self.blocks[-1] else x.shape[1]
+            x, state.past[layer] = block(x, state.memory[layer], state.past[layer], outputs, mask)
         state.prompts, state.position = None, state.position + length
-        return x
+        return x.view(*tokens.shape, -1)
 
     def output_layer(self, ids: Tensor) -> tuple[Tensor, Tensor]:
         """The weight and bias that score only these tokens: those of one language."""

@@ -1,4 +1,7 @@
-"""The decoders. Training and beam search use only `start`, `forward` and `output_layer`."""
+"""The decoders. Training and beam search use only `start`, `forward` and `output_layer`.
+
+Beam search also calls `branch` on the state.
+"""
 
 from ..settings import Architecture
 from ..text.vocabulary import Vocabulary

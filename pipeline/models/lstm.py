@@ -19,6 +19,9 @@ class LstmState:
     def select(self, rows: Tensor) -> "LstmState":
         return LstmState(self.lang, (self.memory[0][:, rows], self.memory[1][:, rows]))
 
+    def branch(self, items: Tensor, parents: Tensor) -> "LstmState":
+        return self.select(parents.flatten())
+
 
 class LstmDecoder(nn.Module):
     def __init__(
