@@ -108,6 +108,7 @@ training:
 #   voters            how many of the nearest sentences vote
 #   vote_temperature  of the softmax that weighs their votes
 #   evidence          how much the match of a caption's words to the picture counts. 0 is off
+#   likelihood        how much the decoder's own score for a caption counts. 0 is off
 #   copy_penalty      what a caption loses for being a training sentence. 0 is off
 decoding:
   beam_size: 3
@@ -116,10 +117,11 @@ decoding:
   max_length: {default: 30}
   temperature: 0.01
   candidates: 24
-  voters: 200
+  voters: 100
   vote_temperature: 0.025
   evidence: 4.0
-  copy_penalty: 0.0
+  likelihood: 1.0
+  copy_penalty: 0.3
 
 # Each entry is trained on text alone, into data/models/<entry>.
 #   corpus, concepts, method  entries of the sections above

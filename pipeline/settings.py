@@ -74,12 +74,13 @@ class Decoding(Section):
     length_penalty: float = 1.0
     min_length: PositiveInt = 5
     max_length: dict[str, Annotated[int, Field(lt=MAX_TOKENS)]] = {"default": 20, "zh": 30}
-    # For a model with a memory
+    # For a model with a memory. These apply where a file lacks the key, so they never change
     temperature: PositiveFloat = 0.01
     candidates: PositiveInt = 24
     voters: PositiveInt = 200
     vote_temperature: PositiveFloat = 0.025
     evidence: NonNegativeFloat = 4.0
+    likelihood: NonNegativeFloat = 0.0
     copy_penalty: NonNegativeFloat = 0.0
 
     @model_validator(mode="after")

@@ -145,6 +145,12 @@ def test_the_copy_penalty_reaches_the_captions(model):
     assert not run(original, items)[0].copied
 
 
+def test_the_decoders_likelihood_can_outweigh_the_copy_penalty(model):
+    decoding = model.decoding.but({"copy_penalty": 100, "likelihood": 1e6})
+    (found,) = run(replace(model, decoding=decoding), [picture("red", "dog", "park")])
+    assert found.caption == "A red dog stands in the park."
+
+
 @pytest.mark.parametrize("broken", ["A red dog stan.", "A red dog dog."])
 def test_a_broken_caption_is_chosen_only_if_all_are(broken):
     chooser = Chooser(remember(BANK, TARGETS), "en")

@@ -49,6 +49,7 @@ def test_a_recipe_learns_the_training_text_and_embeds_only_test_media(
     assert len(scored) == (8 if name == "vatex" else 4)
     assert not {text for texts in scored.values() for text in texts} & set(TRAINING)
     assert params.decoder.layers == {"small": 3, "paper": 6}[size]
+    assert (params.decoding.copy_penalty == 0) == (name in ("msrvtt", "vatex"))
     assert ("open_clip:ViT-B-16-quickgelu" in params.backbone.name) == (size == "paper")
 
 

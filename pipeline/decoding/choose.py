@@ -29,12 +29,16 @@ class Chooser:
         recalled: Recalled,
         evidence: float,
         copy_penalty: float = 0.0,
+        priors: Sequence[float] | float = 0.0,
     ) -> str:
-        """Candidates come likeliest first, and a tie goes to the earlier."""
+        """Candidates come likeliest first, and a tie goes to the earlier.
+
+        `priors` are added to their scores.
+        """
         own, voters = (plain_words(texts, self._lang) for texts in (candidates, recalled.sentences))
         votes = self._consensus.agreement(own, voters) @ recalled.weights.numpy()
         support = [self._evidence(words, recalled) for words in own]
-        scores = np.log(votes + 1e-9) + evidence * np.array(support)
+        scores = np.log(votes + 1e-9) + evidence * np.array(support) + np.array(priors)
         scores -= copy_penalty * np.array([*map(self.is_copy, candidates)])
         # Neither the vote nor the evidence counts a made-up or doubled word against a caption.
         sound = [row for row, words in enumerate(own) if self._consensus.is_sound(words)]

@@ -58,16 +58,19 @@ def _predict(
     """frames [batch, frames, d]; `bank` is that of the model's memory, on their device."""
     model, lang = write.model, write.lang
     if model.memory is None or bank is None:
-        return [Prediction(own[0], prompts) for own, prompts in write(frames, decoding)]
+        return [Prediction(own.captions[0], own.concepts) for own in write(frames, decoding)]
     wide = decoding.but({"beam_size": decoding.candidates})
     projected, similarities = bank.scan(frames, decoding.temperature)
     written = write(projected, wide)
     chooser, predictions = _chooser(model.memory, lang), []
-    for (candidates, prompts), recalled in zip(
+    for own, recalled in zip(
         written, recall(frames, similarities, model.memory, lang, decoding), strict=True
     ):
-        caption = chooser.choose(candidates, recalled, decoding.evidence, decoding.copy_penalty)
+        priors = [decoding.likelihood * score for score in own.scores]
+        caption = chooser.choose(
+            own.captions, recalled, decoding.evidence, decoding.copy_penalty, priors
+        )
         nearest = list(dict.fromkeys(recalled.sentences))[:NEAREST]
         copied = chooser.is_copy(caption)
-        predictions.append(Prediction(caption, prompts, nearest, recalled.confidence, copied))
+        predictions.append(Prediction(caption, own.concepts, nearest, recalled.confidence, copied))
     return predictions

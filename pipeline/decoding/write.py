@@ -1,6 +1,6 @@
 """From features to candidate captions, by the fastest form of the decoder on this hardware."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -13,6 +13,13 @@ from ..models.prompts import nearest_concepts
 from ..settings import Decoding
 from .beam import beam_search
 from .packed import SteadyLinear, packed_decoder
+
+
+@dataclass(frozen=True)
+class Written:
+    captions: list[str]  # likeliest first
+    scores: list[float]  # beam search's
+    concepts: list[str]
 
 
 class Writer:
@@ -31,8 +38,7 @@ class Writer:
                 *model.decoder.output_layer(self._ids), hardware.dtype
             )
 
-    def __call__(self, features: Tensor, decoding: Decoding) -> list[tuple[list[str], list[str]]]:
-        """Each item's finished captions, likeliest first, and its concept prompts."""
+    def __call__(self, features: Tensor, decoding: Decoding) -> list[Written]:
         model, lang = self.model, self.lang
         concepts = model.concept_features.to(features)
         prompts = nearest_concepts(features, concepts, model.prompts)
@@ -40,6 +46,10 @@ class Writer:
         search = len(features), self._ids, decoding, decoding.limit(lang), self._output_layer
         beams = beam_search(self._decoder, state, *search)
         return [
-            ([model.vocabulary.decode(t, lang) for _, t in own], [model.concepts[n] for n in rows])
+            Written(
+                [model.vocabulary.decode(tokens, lang) for _, tokens in own],
+                [score for score, _ in own],
+                [model.concepts[row] for row in rows],
+            )
             for own, rows in zip(beams, prompts.tolist(), strict=True)
         ]

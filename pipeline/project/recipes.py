@@ -7,6 +7,8 @@ from .benchmark import Benchmark, Split
 from .sections import Sections, dataset_entry
 
 SPLITS = ("train", "val", "test")
+# Video's own constants for `plus`, from MSR-VTT's validation clips.
+VIDEO: Sections = {"decoding": {"voters": 200, "likelihood": 0.0, "copy_penalty": 0.0}}
 
 
 def flickr8k(data: str) -> Benchmark:
@@ -92,7 +94,15 @@ def msrvtt(data: str) -> Benchmark:
         splits[split] = Split(dataset, {"en": [file]})
     corpus = {"path": splits["train"].dataset["ids"], "source": "en", "split": "train"}
     return Benchmark(
-        "msrvtt", data, corpus, ["en"], splits, small_sentences=20_000, small_items=400
+        "msrvtt",
+        data,
+        corpus,
+        ["en"],
+        splits,
+        VIDEO,
+        VIDEO,
+        small_sentences=20_000,
+        small_items=400,
     )
 
 
@@ -104,7 +114,7 @@ def msrvtt_cn(data: str) -> Benchmark:
     }
     corpus = {"path": data, "source": "en", "files": files}
     corpus |= {"ids": _msrvtt_annotations(data, "train"), "split": "train"}
-    return Benchmark("msrvtt-cn", data, corpus, ["zh"], {})
+    return Benchmark("msrvtt-cn", data, corpus, ["zh"], {}, VIDEO, VIDEO)
 
 
 def _msrvtt_annotations(data: str, split: str) -> str:
@@ -131,7 +141,7 @@ def vatex(data: str) -> Benchmark:
         splits[split] = Split(dataset, {"en": [file], "zh": [file]})
     # Of a clip's ten captions in each language, only the last five translate each other.
     corpus = {"path": f"{data}/{train}", "source": "en", "numbers": [5, 6, 7, 8, 9]}
-    return Benchmark("vatex", data, corpus, ["zh"], splits, small_items=3_000)
+    return Benchmark("vatex", data, corpus, ["zh"], splits, VIDEO, VIDEO, small_items=3_000)
 
 
 RECIPES: dict[str, Callable[[str], Benchmark]] = {
