@@ -19,7 +19,7 @@ from multicap import UserError, storage
 from multicap.encoding.backbone import load_backbone
 from multicap.encoding.cache import EmbeddingCache, cache_path, usage
 from multicap.encoding.embed_text import embed_sentences
-from multicap.encoding.features import Provenance, load_features, write_features
+from multicap.encoding.features import Provenance, _PatientFile, load_features, write_features
 from multicap.encoding.neighbours import save_neighbours
 from multicap.project.refill import refill_cache
 from multicap.training.checkpoint import Checkpoint, Progress
@@ -72,6 +72,16 @@ def test_a_full_disk_is_named_and_leaves_nothing(writer, size, tmp_path):
     with pytest.raises(UserError, match=r"no room to write .*output"), room(size):
         writer(tmp_path / "output")
     assert list(tmp_path.iterdir()) == []
+
+
+def test_hdf5_reads_zeros_and_not_stale_memory_where_a_write_was_lost(tmp_path):
+    stale = bytearray(b"stale")
+    with _PatientFile(tmp_path / "file", "w+") as file:
+        with room(2):
+            file.write(b"whole")
+        file.seek(0)
+        file.readinto(stale)
+    assert stale == b"wh\0\0\0"
 
 
 def test_a_full_disk_keeps_what_the_cache_had():

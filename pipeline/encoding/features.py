@@ -86,6 +86,13 @@ class _PatientFile(io.FileIO):
             self.error = error
         return len(data)
 
+    def readinto(self, buffer: Any) -> int:
+        """HDF5 reads back what a failed write lost, and takes stale bytes there for addresses."""
+        view = memoryview(buffer).cast("B")
+        count = super().readinto(view) or 0
+        view[count:] = bytes(len(view) - count)
+        return len(view)
+
     def truncate(self, size: int | None = None) -> int:
         try:
             super().truncate(size)
