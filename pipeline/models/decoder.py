@@ -49,7 +49,7 @@ class State:
             batch, _, positions, _ = next(filter(None, self.past))[0].shape
             visible = torch.ones(batch, 1, positions, dtype=torch.bool, device=items.device)
         kept = self if len(items) == len(visible) else self.select(items)
-        return replace(kept, past=list(kept.past), visible=visible.flatten(0, 1)[parents])
+        return replace(kept, visible=visible.flatten(0, 1)[parents])
 
 
 def plain_attention(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None) -> Tensor:
