@@ -17,6 +17,7 @@ from pipeline.encoding.backbone import load_backbone
 from pipeline.encoding.embed import provenance
 from pipeline.encoding.embed_media import embed_files
 from pipeline.encoding.embed_text import embed_sentences
+from pipeline.encoding.fast_layers import can_pack
 from pipeline.encoding.features import MEDIA_PREPROCESSING
 from pipeline.hardware import Hardware
 from pipeline.models.bank import Bank
@@ -112,7 +113,7 @@ class Benchmarks:
         stock, items = self._stock_decoder(model), list(features[:, None].numpy())
         return measure(
             len(items),
-            self.float32_limit,
+            self.limit if can_pack(self.hardware) else self.float32_limit,  # as `Writer` computes
             lambda: predict(model, items, "en", DECODING, self.hardware),
             lambda: stock.decode(features, DECODING.beam_size, LENGTH),
         )
