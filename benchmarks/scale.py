@@ -90,7 +90,8 @@ def _save(path: Path, backbone: Provenance, vectors: dict[str, np.ndarray]) -> N
 
 def after_embedding(project: Path) -> dict[str, object]:
     names = ["index@own", "neighbours@plus", "vocabulary@plus", "train@plus"]
-    names += ["predict@plus-en", "score@plus-en"]
+    names += ["predict@plus-en", "score@plus-en", "wording@own", "thumbnails@test"]
+    names += ["embed_references@test-en", "report@index"]
     costs: dict[str, object] = {name: stage(project, *name.split("@")) for name in names}
     size = sum(file.stat().st_size for file in (project / layout.model("plus")).iterdir())
     return costs | {"model_megabytes": round(size / 1e6)}

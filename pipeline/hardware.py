@@ -1,6 +1,8 @@
 """The device and precision that this machine runs fastest."""
 
+import ctypes
 import os
+import platform
 from dataclasses import dataclass
 
 import torch
@@ -38,6 +40,18 @@ def detect_hardware() -> Hardware:
     if precision not in PRECISIONS:
         raise UserError(f"MULTICAP_PRECISION is {precision!r}; use {' or '.join(PRECISIONS)}.")
     return Hardware(device, PRECISIONS[precision])
+
+
+def keep_freed_memory() -> None:
+    """Have glibc keep up to 1 GB of freed memory, for the rest of this process.
+
+    By default it hands each training step's tensors back, and the next faults their pages in again.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3  # malloc.h's M_ constants
+        libc = ctypes.CDLL(None)
+        libc.mallopt(trim_threshold, 2**30)
+        libc.mallopt(mmap_threshold, 2**25)  # the most that it takes
 
 
 def _best_device() -> str:

@@ -14,7 +14,13 @@ from ..errors import UserError
 from ..hardware import detect_hardware
 from ..hub import commit_of, hub_errors, hub_file
 from .backbone import weights_identity
-from .fast_layers import LastTokenLayer, pack_layers, tokens_first
+from .fast_layers import (
+    LastTokenLayer,
+    choose_attention,
+    contiguous_input,
+    pack_layers,
+    tokens_first,
+)
 
 # model_type: transformers' classes for the text tower and the image tower
 TOWERS = {
@@ -101,6 +107,7 @@ class TransformersBackbone:
 
     def _load_tower(self, class_name: str) -> tuple[Any, Any]:
         options = {"dtype": self.hardware.dtype, "output_loading_info": True}
+        options["attn_implementation"] = choose_attention(self.hardware)
         if self._kind == "clip":
             # A tower's own config often holds a default here, not the checkpoint's width.
             options["projection_dim"] = self._load("AutoConfig").projection_dim
@@ -112,6 +119,7 @@ class TransformersBackbone:
         tower = tower.to(self.hardware.device).eval().requires_grad_(False)
         layers = next(m for n, m in tower.named_modules() if n.endswith("encoder.layers"))
         pack_layers(layers, self.hardware)
+        layers[0].register_forward_pre_hook(contiguous_input)
         return tower, layers
 
     def _load(self, class_name: str, **options: Any) -> Any:

@@ -61,7 +61,7 @@ def _fill_cache(
 ) -> None:
     """`texts` are by hash. Like lengths share a batch, which saves a causal tower's padding."""
     missing = sorted(cache.lacks(texts), key=lambda key: len(texts[key]))
-    size = 64 if cluster else 16 if backbone.hardware.device.type == "cpu" else 256
+    size = 64 if cluster else 32 if backbone.hardware.device.type == "cpu" else 256
 
     def start(keys: list[str]) -> Callable[[], np.ndarray]:
         batch = [texts[key] for key in keys]

@@ -16,12 +16,12 @@ from ..hardware import Hardware
 class PackedLinear(nn.Module):
     """A linear layer on oneDNN, with its weights laid out once and an optional fused GELU."""
 
-    def __init__(self, linear: Any, gelu: bool = False) -> None:
-        """`linear` is anything with the `weight` and `bias` of one."""
+    def __init__(self, linear: Any, gelu: bool = False, approximate: str = "tanh") -> None:
+        """`linear` is anything with the `weight` and `bias` of one. `approximate` is GELU's."""
         super().__init__()
         self.packed = torch.ops.mkldnn._reorder_linear_weight(linear.weight.detach(), 1024)
         self.bias = linear.bias
-        self.activation: tuple[Any, ...] = ("gelu", [], "tanh") if gelu else ("none", [], "")
+        self.activation: tuple[Any, ...] = ("gelu", [], approximate) if gelu else ("none", [], "")
 
     def forward(self, x: Tensor) -> Tensor:
         return torch.ops.mkldnn._linear_pointwise(x, self.packed, self.bias, *self.activation)
@@ -67,6 +67,32 @@ def tokens_first(_: nn.Module, inputs: tuple[Tensor, ...]) -> tuple[Tensor, ...]
     probe, patches, _same = inputs
     patches = patches.transpose(0, 1).contiguous().transpose(0, 1)
     return probe, patches, patches
+
+
+def contiguous_input(_: nn.Module, inputs: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+    """A hook for the first layer. Patches come transposed, and each residual sum would stay so."""
+    return inputs[0].contiguous(), *inputs[1:]
+
+
+def choose_attention(hardware: Hardware) -> str:
+    """A name for transformers. On a CPU, bfloat16's fused kernel takes twice as long as ours."""
+    from transformers import AttentionInterface, AttentionMaskInterface
+
+    if hardware.device.type != "cpu" or hardware.dtype != torch.bfloat16:
+        return "sdpa"
+    AttentionInterface.register("multicap", _attend)
+    # A name without a mask of its own would get none, even in a causal tower.
+    AttentionMaskInterface.register("multicap", AttentionMaskInterface()["eager"])
+    return "multicap"
+
+
+def _attend(
+    _: nn.Module, q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, scaling: float, **__: Any
+) -> tuple[Tensor, None]:
+    """transformers' `eager`, less its float32 copy of the scores [batch, heads, tokens, tokens]."""
+    scores = (q * scaling) @ k.mT
+    weights = (scores if mask is None else scores.add_(mask)).softmax(dim=-1)
+    return (weights @ v).transpose(1, 2).contiguous(), None
 
 
 def can_pack(hardware: Hardware) -> bool:

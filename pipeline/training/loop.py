@@ -11,7 +11,7 @@ from torch.nn import functional as F
 from tqdm import tqdm
 
 from ..errors import UserError
-from ..hardware import Hardware
+from ..hardware import Hardware, keep_freed_memory
 from ..models.kinds import AnyDecoder
 from ..settings import Training
 from .checkpoint import Checkpoint, Curve, Progress
@@ -33,6 +33,7 @@ def fit(
     validate: Callable[[], float] | None = None,
 ) -> Curve:
     """Leaves the decoder at its last epoch or, with `validate`, at the one of highest CIDEr."""
+    keep_freed_memory()
     decoder.to(hardware.device)
     optimizer = _optimizer(decoder, training)
     progress = checkpoint.restore(decoder, optimizer)
