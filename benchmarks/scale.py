@@ -1,5 +1,6 @@
 """`make bench-scale`: each stage's time and peak memory as its input grows. Not for Windows."""
 
+import json
 import os
 import subprocess
 import sys
@@ -22,6 +23,7 @@ from pipeline.training import loop
 from stages import train
 whole = loop.shuffled_batches
 loop.shuffled_batches = lambda *arguments: whole(*arguments)[:{STEPS}]
+loop.POINTS_PER_EPOCH = float("inf")  # or it might end before the report's curve has a point
 train.run_stage(train.main)
 """
 # A child's peak memory starts from its parent's, so a small process stands between them.
@@ -41,10 +43,13 @@ def run(project: Path, *arguments: object) -> Cost:
         [sys.executable, "-c", METER, *command], cwd=project, env=environment
     )
     megabytes = int(peak) * (1 if sys.platform == "darwin" else 1024) / 1e6
-    return {"seconds": round(time.perf_counter() - start, 1), "megabytes": round(megabytes)}
+    cost = {"seconds": round(time.perf_counter() - start, 1), "megabytes": round(megabytes)}
+    print(json.dumps(cost), flush=True)  # so that a later failure loses no figure
+    return cost
 
 
 def stage(project: Path, name: str, entry: str) -> Cost:
+    print(f"{name}@{entry}", flush=True)
     code = ["-c", SHORT_TRAINING] if name == "train" else ["-m", f"stages.{name}"]
     return run(project, *code, entry)
 
