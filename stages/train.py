@@ -40,9 +40,10 @@ def main(params: Params, name: str) -> None:
     settings = method, params.decoder.but(entry.decoder), params.training.but(entry.training)
     checkpoint = Checkpoint(layout.checkpoint(name), fingerprint(inputs, settings))
     model, curve = train_from_text(data, *settings, params.decoding, checkpoint)
+    del data  # its features make room for compressing the model's memory
     save_model(model, layout.model(name))
     storage.write_json(layout.curve(name), curve)
-    Seen().and_also(aligned.get("items", []), data.targets).save(layout.seen(name))
+    Seen().and_also(aligned.get("items", []), aligned["sentences"]).save(layout.seen(name))
     checkpoint.path.unlink()
 
 

@@ -111,13 +111,21 @@ def test_a_short_scene_of_a_video_keeps_its_share_of_the_projection():
     torch.testing.assert_close(BANK.scan(frames, 1e-3)[0][0, 0], F.normalize(expected, dim=0))
 
 
-def test_word_vectors_are_the_ridge_solution():
+@pytest.mark.parametrize("block", [5, 4096])
+def test_word_vectors_are_the_ridge_solution(block, monkeypatch):
+    monkeypatch.setitem(remember.__globals__, "BLOCK", block)
     memory = remember(BANK, TARGETS)
     bags = [text.lower().strip(".").split() for text in TARGETS["en"]]
     present = np.array([[word in bag for word in memory.words["en"]] for bag in bags], float)
     gram = present.T @ present + 3 * np.eye(present.shape[1])
     plain = np.linalg.solve(gram, present.T @ (SENTENCES - SENTENCES.mean(dim=0)).numpy())
     np.testing.assert_allclose(memory.word_vectors["en"], plain, atol=1e-3)
+
+
+def test_a_language_with_no_sentences_has_no_word_vectors():
+    memory = remember(BANK, TARGETS | {"zh": [""] * len(BANK)})
+    assert memory.words["zh"] == []
+    assert memory.word_vectors["zh"].shape == (0, len(MEANINGS))
 
 
 def test_the_voters_choose_unless_the_evidence_outweighs_them():

@@ -8,7 +8,7 @@ import torch
 from scipy.sparse import csr_array
 from torch import Tensor
 
-from ..encoding.index import spread
+from ..encoding.index import BLOCK, spread
 from ..languages import tidy
 from ..models.bank import Bank
 from ..models.memory import Memory, contrast
@@ -60,18 +60,29 @@ def with_pairs(memory: Memory, seen: Tensor, captions: Mapping[str, list[list[st
 def _word_vectors(bank: Bank, texts: Sequence[str], lang: str) -> tuple[list[str], Tensor]:
     """Ridge regression of each sentence's centred feature on the set of its words."""
     rows = spread([row for row, text in enumerate(texts) if text])
-    bags = [sorted(set(line.split())) for line in plain_words([texts[row] for row in rows], lang)]
+    words, present = _common_words([texts[row] for row in rows], lang)
+    # In blocks: all the features in float32 would be the peak of a large corpus's training.
+    blocks = [slice(start, start + BLOCK) for start in range(0, len(rows) or 1, BLOCK)]
+    sums = torch.stack([bank.vectors(rows[own]).sum(dim=0) for own in blocks])
+    mean = sums.sum(dim=0) / len(rows)
+    moments = torch.zeros(len(words), len(mean))
+    for own in blocks:
+        moments += torch.from_numpy(present[own].T @ (bank.vectors(rows[own]) - mean).numpy())
+    gram = torch.from_numpy((present.T @ present).toarray())
+    gram.diagonal().add_(RIDGE)
+    vectors = torch.cholesky_solve(moments, torch.linalg.cholesky(gram))
+    return words, vectors.half().contiguous()
+
+
+def _common_words(texts: Sequence[str], lang: str) -> tuple[list[str], csr_array]:
+    """The commonest, and a matrix [texts, words] with a 1 where a text has one."""
+    bags = [sorted(set(line.split())) for line in plain_words(texts, lang)]
     counts = Counter(word for bag in bags for word in bag)
     column = {word: index for index, (word, _) in enumerate(counts.most_common(WORDS))}
     cells = [(row, column[word]) for row, bag in enumerate(bags) for word in bag if word in column]
     places = np.array(cells, dtype=int).reshape(-1, 2).T
-    present = csr_array((np.ones(len(cells), np.float32), tuple(places)), (len(rows), len(column)))
-    targets = bank.vectors(rows)
-    moments = torch.from_numpy(present.T @ targets.sub_(targets.mean(dim=0)).numpy())  # [words, d]
-    gram = torch.from_numpy((present.T @ present).toarray())
-    gram.diagonal().add_(RIDGE)
-    vectors = torch.cholesky_solve(moments, torch.linalg.cholesky(gram))
-    return list(column), vectors.half().contiguous()
+    ones = np.ones(len(cells), np.float32)
+    return list(column), csr_array((ones, tuple(places)), (len(texts), len(column)))
 
 
 def _typical_contrast(bank: Bank) -> float:
