@@ -1,3 +1,5 @@
+from itertools import chain
+
 import numpy as np
 import pytest
 import tiny
@@ -21,19 +23,19 @@ def backbone(siglip):
 def test_a_killed_run_keeps_the_batches_that_it_finished(backbone, monkeypatch, capsys):
     encode, batches = backbone.encode_text, []
 
-    def die_in_the_third_batch(sentences):
+    def die_in_the_second_batch(sentences):
         batches.append(sentences)
-        if len(batches) == 3:
+        if len(batches) == 2:
             raise KeyboardInterrupt
         return encode(sentences)
 
     monkeypatch.setenv("MULTICAP_DEVICE", "cpu")
-    monkeypatch.setattr(backbone, "encode_text", die_in_the_third_batch)
+    monkeypatch.setattr(backbone, "encode_text", die_in_the_second_batch)
     with pytest.raises(KeyboardInterrupt):
         embed_sentences(backbone, SENTENCES)
     features = embed_sentences(backbone, SENTENCES)
-    assert batches[3:] == [batches[2]]
-    assert "Embedded 16 sentences" in capsys.readouterr().err
+    assert sorted(chain(batches[0], *batches[2:])) == sorted(SENTENCES.values())
+    assert f"{len(batches[0])} were cached" in capsys.readouterr().err
     alone = np.concatenate([encode([sentence]).numpy() for sentence in SENTENCES])
     alone /= np.linalg.norm(alone, axis=1, keepdims=True)
     np.testing.assert_allclose(features.vectors, alone, atol=1e-3)
