@@ -1,5 +1,3 @@
-from itertools import chain
-
 import numpy as np
 import pytest
 import tiny
@@ -34,8 +32,8 @@ def test_a_killed_run_keeps_the_batches_that_it_finished(backbone, monkeypatch, 
     with pytest.raises(KeyboardInterrupt):
         embed_sentences(backbone, SENTENCES)
     features = embed_sentences(backbone, SENTENCES)
-    assert sorted(chain(batches[0], *batches[2:])) == sorted(SENTENCES.values())
-    assert f"{len(batches[0])} were cached" in capsys.readouterr().err
+    assert batches[2:] == [batches[1]]
+    assert "Embedded 16 sentences" in capsys.readouterr().err
     alone = np.concatenate([encode([sentence]).numpy() for sentence in SENTENCES])
     alone /= np.linalg.norm(alone, axis=1, keepdims=True)
     np.testing.assert_allclose(features.vectors, alone, atol=1e-3)
