@@ -4,7 +4,8 @@
 # of errors cannot, so params.py, entries.py, layout.py, stage.py and errors.py are left out.
 vars:
   # For a params.yaml without these sections.
-  - {thumbnails: {}, maps: {}, reports: {}}
+  - {samples: {}, translations: {}, datasets: {}, references: {}, pairs: {}, paired_models: {}}
+  - {evaluations: {}, thumbnails: {}, maps: {}, reports: {}}
 
 stages:
   samples:
@@ -42,17 +43,20 @@ stages:
         - ${item.input}
         - ${item.folder}
         - stages/translate.py
-        - pipeline/translation
+        - pipeline/captioning
         - pipeline/decoding
         - pipeline/encoding
+        - pipeline/methods
         - pipeline/models
         - pipeline/reading
-        - pipeline/scoring/words.py
+        - pipeline/translation
         - pipeline/text/segment.py
         - pipeline/text/vocabulary.py
+        - pipeline/text/words.py
         - pipeline/hardware.py
         - pipeline/hub.py
         - pipeline/languages.py
+        - pipeline/sampling.py
         - pipeline/settings.py
         - pipeline/storage.py
       outs: ["${item.output}"]
@@ -125,6 +129,7 @@ stages:
         - stages/index.py
         - pipeline/encoding/features.py
         - pipeline/encoding/index.py
+        - pipeline/sampling.py
         - pipeline/storage.py
       outs: ["data/indexes/${key}.h5"]
 
@@ -139,6 +144,7 @@ stages:
         - pipeline/encoding/features.py
         - pipeline/encoding/index.py
         - pipeline/encoding/neighbours.py
+        - pipeline/sampling.py
         - pipeline/storage.py
       outs: ["data/neighbours/${key}.h5"]
 
@@ -224,39 +230,82 @@ stages:
         - pipeline/storage.py
       outs: ["data/vocabularies/${key}.json"]
 
-  train:
+  # Only what the weights depend on. It loads a method's other files, and runs none of them.
+  fit:
     foreach: ${models}
     do:
-      cmd: python -m stages.train ${key}
-      params: ["models.${key}", "methods.${item.method}", decoder, training, decoding]
+      cmd: python -m stages.fit ${key}
+      params: ["models.${key}", "methods.${item.method}", decoder, training]
       deps:
         - data/corpora/${item.corpus}/source.json
         - data/corpora/${item.corpus}/targets.json
         - data/vocabularies/${key}.json
         - data/features/captions/${item.corpus}.h5
         - data/features/concepts/${item.concepts}.h5
-        - data/indexes/${item.corpus}.h5
         - data/neighbours/${key}.h5
-        - stages/train.py
-        - pipeline/training
-        - pipeline/models
+        - stages/fit.py
+        - pipeline/methods/custom
         - pipeline/encoding/features.py
         - pipeline/encoding/index.py
         - pipeline/encoding/neighbours.py
-        - pipeline/reading/ids.py
-        - pipeline/reading/rows.py
-        - pipeline/scoring/overlap.py
-        - pipeline/scoring/words.py
+        - pipeline/methods/__init__.py
+        - pipeline/methods/interface.py
+        - pipeline/methods/paper.py
+        - pipeline/methods/plus/__init__.py
+        - pipeline/models/decoder.py
+        - pipeline/models/dropout.py
+        - pipeline/models/fitted.py
+        - pipeline/models/kinds.py
+        - pipeline/models/lstm.py
+        - pipeline/models/prompts.py
         - pipeline/text/segment.py
         - pipeline/text/vocabulary.py
+        - pipeline/training/checkpoint.py
+        - pipeline/training/examples.py
+        - pipeline/training/from_text.py
+        - pipeline/training/loop.py
         - pipeline/hardware.py
         - pipeline/hub.py
         - pipeline/languages.py
+        - pipeline/sampling.py
+        - pipeline/settings.py
+        - pipeline/storage.py
+      outs: ["data/decoders/${key}.safetensors"]
+      plots:
+        - data/curves/${key}.json: {x: step, y: loss}
+
+  train:
+    foreach: ${models}
+    do:
+      cmd: python -m stages.train ${key}
+      params: ["models.${key}", "methods.${item.method}", decoding]
+      deps:
+        - data/decoders/${key}.safetensors
+        - data/corpora/${item.corpus}/source.json
+        - data/corpora/${item.corpus}/targets.json
+        - data/vocabularies/${key}.json
+        - data/features/captions/${item.corpus}.h5
+        - data/features/concepts/${item.concepts}.h5
+        - data/indexes/${item.corpus}.h5
+        - stages/train.py
+        - pipeline/methods
+        - pipeline/models
+        - pipeline/training
+        - pipeline/encoding/features.py
+        - pipeline/encoding/index.py
+        - pipeline/reading/ids.py
+        - pipeline/reading/rows.py
+        - pipeline/scoring/overlap.py
+        - pipeline/text/segment.py
+        - pipeline/text/vocabulary.py
+        - pipeline/text/words.py
+        - pipeline/hardware.py
+        - pipeline/hub.py
+        - pipeline/languages.py
+        - pipeline/sampling.py
         - pipeline/settings.py
         - pipeline/storage.py
       outs: ["data/models/${key}", "data/seen/${key}.json"]
-      plots:
-        - data/curves/${key}.json: {x: step, y: loss}
 
   train_pairs:
     foreach: ${paired_models}
@@ -266,31 +315,28 @@ stages:
       deps:
         - data/pairs/${item.pairs}
         - data/vocabularies/${key}.json
-        - ${item.start}
+        - ${item.start} # it holds the hash of its file in data/seen, and so stands for that too
         - ${item.validation}
         - stages/train_pairs.py
-        - pipeline/training
+        - pipeline/decoding
+        - pipeline/methods
         - pipeline/models
-        - pipeline/decoding/beam.py
-        - pipeline/decoding/choose.py
-        - pipeline/decoding/consensus.py
-        - pipeline/decoding/packed.py
-        - pipeline/decoding/predict.py
-        - pipeline/decoding/recall.py
-        - pipeline/decoding/write.py
-        - pipeline/encoding/fast_layers.py
+        - pipeline/training
+        - pipeline/captioning/generate.py
+        - pipeline/captioning/steps.py
         - pipeline/encoding/features.py
         - pipeline/encoding/index.py
         - pipeline/encoding/pairs.py
         - pipeline/reading/ids.py
         - pipeline/reading/rows.py
         - pipeline/scoring/overlap.py
-        - pipeline/scoring/words.py
         - pipeline/text/segment.py
         - pipeline/text/vocabulary.py
+        - pipeline/text/words.py
         - pipeline/hardware.py
         - pipeline/hub.py
         - pipeline/languages.py
+        - pipeline/sampling.py
         - pipeline/settings.py
         - pipeline/storage.py
       outs: ["data/models/${key}", "data/seen/${key}.json"]
@@ -306,23 +352,21 @@ stages:
         - data/models/${item.model}
         - data/features/media/${item.dataset}.h5
         - stages/predict.py
-        - pipeline/decoding/beam.py
-        - pipeline/decoding/choose.py
-        - pipeline/decoding/consensus.py
-        - pipeline/decoding/packed.py
-        - pipeline/decoding/predict.py
-        - pipeline/decoding/recall.py
-        - pipeline/decoding/write.py
+        - pipeline/decoding
+        - pipeline/methods
         - pipeline/models
-        - pipeline/encoding/fast_layers.py
+        - pipeline/captioning/generate.py
+        - pipeline/captioning/overrides.py
+        - pipeline/captioning/steps.py
         - pipeline/encoding/features.py
         - pipeline/encoding/index.py
-        - pipeline/scoring/words.py
         - pipeline/text/segment.py
         - pipeline/text/vocabulary.py
+        - pipeline/text/words.py
         - pipeline/hardware.py
         - pipeline/hub.py
         - pipeline/languages.py
+        - pipeline/sampling.py
         - pipeline/settings.py
         - pipeline/storage.py
       outs: ["data/results/${key}/${item.output}.json", "data/exhibits/clues/${key}.json"]
@@ -339,9 +383,10 @@ stages:
         - data/seen/${item.model}.json
         - stages/score.py
         - pipeline/scoring
-        - pipeline/text/segment.py
         - pipeline/reading/ids.py
         - pipeline/reading/rows.py
+        - pipeline/text/segment.py
+        - pipeline/text/words.py
         - pipeline/languages.py
         - pipeline/storage.py
       outs: ["data/exhibits/scores/${key}.json"]
@@ -355,11 +400,10 @@ stages:
         - data/corpora/${key}/targets.json
         - stages/wording.py
         - pipeline/reporting/wording.py
-        - pipeline/encoding/features.py
-        - pipeline/encoding/index.py
-        - pipeline/scoring/words.py
         - pipeline/text/segment.py
+        - pipeline/text/words.py
         - pipeline/languages.py
+        - pipeline/sampling.py
         - pipeline/storage.py
       outs: ["data/exhibits/wording/${key}.json"]
 
@@ -402,30 +446,25 @@ stages:
     do:
       cmd: python -m stages.report ${key}
       params:
-        - reports.${key}
-        - corpora
-        - translations
-        - models
-        - paired_models
-        - evaluations
-        - thumbnails
-        - maps
+        - params.yaml: # all of it: DVC cannot watch a section that may be absent
       deps:
         - data/curves
         - data/exhibits
         - data/features
         - data/models
         - stages/report.py
-        - pipeline/reporting
+        - pipeline/methods
         - pipeline/models
         - pipeline/reading
+        - pipeline/reporting
         - pipeline/encoding/features.py
         - pipeline/encoding/index.py
         - pipeline/text/segment.py
         - pipeline/text/vocabulary.py
-        - pipeline/training/augment.py
+        - pipeline/text/words.py
         - pipeline/hub.py
         - pipeline/languages.py
+        - pipeline/sampling.py
         - pipeline/settings.py
         - pipeline/storage.py
       outs: ["data/report/${key}.html"]

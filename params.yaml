@@ -1,4 +1,5 @@
-# The version of this file's format. An unknown key anywhere in the file is an error.
+# The version of this file's format. An unknown key anywhere in the file is an error. A section
+# that may be {} may also be left out.
 version: 1
 
 # The frozen model that embeds sentences and pictures.
@@ -65,6 +66,7 @@ concepts:
 #   noise       epsilon, the standard deviation of the noise on each coordinate. 0 is off
 #   memory      optional: project onto the training sentences, and let them vote on the captions
 #   corpus_lengths  optional: take min_length and both max_length params from the text instead
+#   kind, options   optional: a file in pipeline/methods/custom, and values for it to read
 methods:
   base: {prompts: 0, neighbours: 1, noise: 0.0}
   paper: {prompts: 4, neighbours: 2, noise: 0.06}
@@ -99,10 +101,11 @@ training:
   max_length: 40
   seed: 0
 
-# Beam search. Lengths are in tokens, by language. These settings are stored in the model, so a
-# change here trains it again; to try others without training, set an evaluation's `decoding`.
+# Beam search. Lengths are in tokens, by language. These settings are stored in the model, and a
+# change here fits no text-only decoder again. An evaluation's `decoding` goes over them.
 #   length_penalty    a finished caption's log-probability is divided by its length to this power
-# For a model with a memory:
+#   rerank            optional: the weight of each file in pipeline/methods/rerankers to use
+# For `plus`, in place of beam_size:
 #   temperature       of the projection's softmax over the training sentences
 #   candidates        its beam size: the captions to choose among
 #   voters            how many of the nearest sentences vote
@@ -184,23 +187,37 @@ pairs: {}
 #   start              a model's folder to fine-tune, such as data/models/paper, or data/none
 #   vocabulary         as for models; null with a start, whose vocabulary gains what it lacks
 #   validation         data/pairs/<entry> keeps the epoch of best CIDEr on it; data/none the last
-#   decoder, training  optional: keys of those sections to change for this entry
+#   decoder, training  optional: keys of those sections to change for this entry. With a start,
+#                      the defaults are a constant learning_rate of 1e-5 and no warmup
 paired_models: {}
 
 # Each entry writes predictions.json and metrics.json to data/results/<entry>.
 #   model     an entry of models or paired_models
 #   output    predictions; or untranslated, for late translation: the model then writes its first
 #             language to untranslated.json, and an entry of translations writes predictions.json
-#   decoding  optional: keys of `decoding` to change for this entry, such as {beam_size: 5}
+#   decoding  optional: keys of `decoding` to change for this entry, such as {voters: 50}. A null
+#             keeps the model's value, and lets `dvc exp run -S` find the key
 evaluations:
-  plus-en: {model: plus, dataset: photos, lang: en, references: photos-en, output: predictions}
-  plus-zh: {model: plus, dataset: photos, lang: zh, references: photos-zh, output: predictions}
-  plus-de: {model: plus, dataset: photos, lang: de, references: photos-de, output: predictions}
-  plus-fr: {model: plus, dataset: photos, lang: fr, references: photos-fr, output: predictions}
-  paper-en: {model: paper, dataset: photos, lang: en, references: photos-en, output: predictions}
-  paper-zh: {model: paper, dataset: photos, lang: zh, references: photos-zh, output: predictions}
-  paper-de: {model: paper, dataset: photos, lang: de, references: photos-de, output: predictions}
-  paper-fr: {model: paper, dataset: photos, lang: fr, references: photos-fr, output: predictions}
+  plus-en: {model: plus, dataset: photos, lang: en, references: photos-en, output: predictions,
+    decoding: {temperature: null, candidates: null, voters: null, vote_temperature: null,
+      evidence: null, likelihood: null, copy_penalty: null}}
+  plus-zh: {model: plus, dataset: photos, lang: zh, references: photos-zh, output: predictions,
+    decoding: {temperature: null, candidates: null, voters: null, vote_temperature: null,
+      evidence: null, likelihood: null, copy_penalty: null}}
+  plus-de: {model: plus, dataset: photos, lang: de, references: photos-de, output: predictions,
+    decoding: {temperature: null, candidates: null, voters: null, vote_temperature: null,
+      evidence: null, likelihood: null, copy_penalty: null}}
+  plus-fr: {model: plus, dataset: photos, lang: fr, references: photos-fr, output: predictions,
+    decoding: {temperature: null, candidates: null, voters: null, vote_temperature: null,
+      evidence: null, likelihood: null, copy_penalty: null}}
+  paper-en: {model: paper, dataset: photos, lang: en, references: photos-en, output: predictions,
+    decoding: {beam_size: null, length_penalty: null}}
+  paper-zh: {model: paper, dataset: photos, lang: zh, references: photos-zh, output: predictions,
+    decoding: {beam_size: null, length_penalty: null}}
+  paper-de: {model: paper, dataset: photos, lang: de, references: photos-de, output: predictions,
+    decoding: {beam_size: null, length_penalty: null}}
+  paper-fr: {model: paper, dataset: photos, lang: fr, references: photos-fr, output: predictions,
+    decoding: {beam_size: null, length_penalty: null}}
 
 # BLEU, ROUGE-L and CIDEr are always computed.
 #   meteor  add METEOR, for English, where Java is installed

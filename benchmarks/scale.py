@@ -11,7 +11,10 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from pipeline import layout, storage
-from pipeline.encoding.features import Provenance, load_features, write_features
+from pipeline.encoding.backbone import load_backbone
+from pipeline.encoding.embed import provenance
+from pipeline.encoding.features import MEDIA_PREPROCESSING, Provenance, write_features
+from pipeline.params import load_params
 
 from . import inputs
 
@@ -20,11 +23,11 @@ PICTURES = 200
 # The stage as it is, but with an epoch cut short.
 SHORT_TRAINING = f"""
 from pipeline.training import loop
-from stages import train
+from stages import fit
 whole = loop.shuffled_batches
 loop.shuffled_batches = lambda *arguments: whole(*arguments)[:{STEPS}]
 loop.POINTS_PER_EPOCH = float("inf")  # or it might end before the report's curve has a point
-train.run_stage(train.main)
+fit.run_stage(fit.main)
 """
 # A child's peak memory starts from its parent's, so a small process stands between them.
 METER = """
@@ -50,7 +53,7 @@ def run(project: Path, *arguments: object) -> Cost:
 
 def stage(project: Path, name: str, entry: str) -> Cost:
     print(f"{name}@{entry}", flush=True)
-    code = ["-c", SHORT_TRAINING] if name == "train" else ["-m", f"stages.{name}"]
+    code = ["-c", SHORT_TRAINING] if name == "fit" else ["-m", f"stages.{name}"]
     return run(project, *code, entry)
 
 
@@ -75,7 +78,8 @@ def make_project(root: Path, rows: int) -> Path:
         stage(project, *name.split("@"))
     stage(project, "references", "test-en")
 
-    backbone = load_features(project / layout.features("concepts", "none")).backbone
+    chosen = load_params(params).backbone
+    backbone = provenance(load_backbone(chosen.name, chosen.revision))
     items = [item for item, _ in storage.load(project / layout.dataset("test"), "dataset")["items"]]
     _save(
         project / layout.features("captions", "own"),
@@ -90,11 +94,11 @@ def make_project(root: Path, rows: int) -> Path:
 
 def _save(path: Path, backbone: Provenance, vectors: dict[str, np.ndarray]) -> None:
     items = ((item, storage.text_hash(item), row[None]) for item, row in vectors.items())
-    write_features(path, backbone, "made up", items)
+    write_features(path, backbone, f"made up {MEDIA_PREPROCESSING}", items)
 
 
 def after_embedding(project: Path) -> dict[str, object]:
-    names = ["index@own", "neighbours@plus", "vocabulary@plus", "train@plus"]
+    names = ["index@own", "neighbours@plus", "vocabulary@plus", "fit@plus", "train@plus"]
     names += ["predict@plus-en", "score@plus-en", "wording@own", "thumbnails@test"]
     names += ["embed_references@test-en", "report@index"]
     costs: dict[str, object] = {name: stage(project, *name.split("@")) for name in names}

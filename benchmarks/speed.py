@@ -12,15 +12,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pipeline.decoding.predict import predict
+from pipeline.captioning.steps import Steps
+from pipeline.decoding.packed import can_pack
 from pipeline.encoding.backbone import load_backbone
 from pipeline.encoding.embed import provenance
 from pipeline.encoding.embed_media import embed_files
 from pipeline.encoding.embed_text import embed_sentences
-from pipeline.encoding.fast_layers import can_pack
 from pipeline.encoding.features import MEDIA_PREPROCESSING
 from pipeline.hardware import Hardware
-from pipeline.models.bank import Bank
+from pipeline.methods.paper import Paper
+from pipeline.methods.plus import Plus
+from pipeline.methods.plus.bank import Bank
+from pipeline.methods.plus.remember import remember
 from pipeline.models.kinds import make_decoder
 from pipeline.models.model import Model
 from pipeline.models.prompts import nearest_concepts
@@ -29,11 +32,9 @@ from pipeline.project.sizes import SIZES
 from pipeline.settings import Architecture, Decoding, Training
 from pipeline.storage import write_json
 from pipeline.text.vocabulary import Vocabulary
-from pipeline.training.augment import feature_augmentation
 from pipeline.training.checkpoint import Checkpoint
 from pipeline.training.examples import make_examples
 from pipeline.training.loop import fit
-from pipeline.training.remember import remember
 
 from . import inputs
 from .baselines import BATCH, StockBackbone, StockDecoder
@@ -102,7 +103,7 @@ class Benchmarks:
 
         def shown(rows: Tensor) -> tuple[Tensor, Tensor]:
             features = self.features[rows].to(concepts)
-            features = feature_augmentation(features, model.method.noise)[:, None]
+            features = model.method.augment(features)[:, None]
             return features, concepts[nearest_concepts(features, concepts, model.prompts)]
 
         def ours() -> None:
@@ -119,19 +120,20 @@ class Benchmarks:
         stock, items = self._stock_decoder(model), list(features[:, None].numpy())
         return measure(
             len(items),
-            self.limit if can_pack(self.hardware) else self.float32_limit,  # as `Writer` computes
-            lambda: predict(model, items, "en", DECODING, self.hardware),
+            self.limit if can_pack(self.hardware) else self.float32_limit,  # as `Steps` computes
+            lambda: Steps(model, self.hardware).predict(items, "en"),
             lambda: stock.decode(features, DECODING.beam_size, LENGTH),
         )
 
     def decode_plus(self) -> Result:
         memory = remember(Bank(self.features), {"en": self.sentences})
-        model = replace(self._model("small", "plus"), memory=memory)
+        model = self._model("small", "plus")
+        model = replace(model, method=Plus(model.method.settings, memory))
         items = list(inputs.made_up_corpus(128 * self.scale, seed=1)[1][:, None])
         return measure(
             len(items),
             self.float32_limit,
-            lambda: predict(model, items, "en", DECODING, self.hardware),
+            lambda: Steps(model, self.hardware).predict(items, "en"),
         )
 
     def _embed_files(self, paths: list[Path]) -> np.ndarray:
@@ -147,7 +149,7 @@ class Benchmarks:
             vocabulary,
             self.sentences[:1000],
             self.features[:1000],
-            self.params.methods[method].but(SIZES[size]["methods"].get(method, {})),
+            Paper(self.params.methods[method].but(SIZES[size]["methods"].get(method, {}))),
             DECODING,
             provenance(self.backbone),
             MEDIA_PREPROCESSING,

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
-from pipeline.encoding.fast_layers import PackedLinear, can_pack
+from pipeline.decoding.packed import SteadyLinear, can_pack
 from pipeline.hardware import Hardware
 
 Run = Callable[[], object]
@@ -32,7 +32,9 @@ def matrix_limit(hardware: Hardware) -> float:
     rows = 4096 if hardware.device.type == "cpu" else 65_536
     linear = torch.nn.Linear(768, 3072).to(hardware.device, hardware.dtype).requires_grad_(False)
     x = torch.randn(rows, 768).to(linear.weight)
-    layers = [linear, PackedLinear(linear)] if can_pack(hardware) else [linear]
+    layers: list[Callable[[torch.Tensor], torch.Tensor]] = [linear]
+    if can_pack(hardware):
+        layers.append(SteadyLinear(linear.weight, linear.bias, hardware.dtype).linear)
     best = min(seconds(partial(layer, x)) for layer in layers for _ in range(10))
     return 2 * rows * linear.weight.numel() / best
 

@@ -179,6 +179,11 @@ class EvaluationParams(Section):
     output: Literal["predictions", "untranslated"]
     decoding: Overrides = {}
 
+    @property
+    def overrides(self) -> Overrides:
+        """A null keeps the model's value. It is there so that `dvc exp run -S` finds the key."""
+        return {key: value for key, value in self.decoding.items() if value is not None}
+
 
 class Scoring(Section):
     meteor: bool = True

@@ -1,8 +1,6 @@
 """The device and precision that this machine runs fastest."""
 
-import ctypes
 import os
-import platform
 from dataclasses import dataclass
 
 import torch
@@ -42,18 +40,6 @@ def detect_hardware() -> Hardware:
     return Hardware(device, PRECISIONS[precision])
 
 
-def keep_freed_memory() -> None:
-    """Have glibc keep up to 1 GB of freed memory, for the rest of this process.
-
-    By default it hands each training step's tensors back, and the next faults their pages in again.
-    """
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3  # malloc.h's M_ constants
-        libc = ctypes.CDLL(None)
-        libc.mallopt(trim_threshold, 2**30)
-        libc.mallopt(mmap_threshold, 2**25)  # the most that it takes
-
-
 def _best_device() -> str:
     if torch.cuda.is_available():
         return "cuda"
@@ -64,4 +50,5 @@ def _has_bfloat16(device: torch.device) -> bool:
     # Only real instructions count: emulated bfloat16 is many times slower than float32.
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    supported = getattr(torch.cpu, "_is_avx512_bf16_supported", None)  # it is private, and may go
+    return device.type == "cpu" and supported is not None and supported()

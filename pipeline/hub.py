@@ -5,6 +5,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from .errors import UserError, first_line
+from .storage import file_hash, text_hash
+
+OPEN_CLIP_PREFIX = "open_clip:"  # of the name of a backbone that open_clip loads
 
 
 @contextmanager
@@ -33,3 +36,9 @@ def hub_file(name: str, filename: str, revision: str | None = None) -> Path:
 
     with hub_errors(name):
         return Path(hf_hub_download(name, filename, revision=revision))
+
+
+def weights_identity(folder: Path) -> str:
+    """Local weights are known by content, so that they may move but not change unnoticed."""
+    files = (p for p in sorted(folder.iterdir()) if p.is_file() and not p.name.startswith("."))
+    return "sha256:" + text_hash(" ".join(file_hash(p) for p in files if p.suffix != ".md"))

@@ -82,7 +82,7 @@ def letters(sentence: str) -> str:
 def other_language(sentences: Sequence[str], lang: str) -> str | None:
     """The language that the little words point to, where that is clearly not `lang`."""
     words = Counter(re.findall(r"\w+", " ".join(sentences[:1000]).lower()))
-    counts = {code: sum(map(words.__getitem__, own.split())) for code, own in _LITTLE_WORDS.items()}
-    best, own = max(counts, key=counts.__getitem__), counts.get(primary(lang))
-    clear = own is not None and counts[best] > max(2 * own, words.total() / 10)
+    counts = {code: sum(map(words.__getitem__, few.split())) for code, few in _LITTLE_WORDS.items()}
+    best, stated = max(counts, key=counts.__getitem__), counts.get(primary(lang))
+    clear = stated is not None and counts[best] > max(2 * stated, words.total() / 10)
     return best if clear else None

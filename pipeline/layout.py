@@ -48,6 +48,16 @@ def checkpoint(model: str) -> Path:
     return DATA / "checkpoints" / f"{model}.safetensors"
 
 
+def text_data(model: str, corpus: str, concepts: str) -> tuple[Path, Path, Path, Path, Path]:
+    """What a text-only model learns from, in the order of `TextData.load`."""
+    embedded = features("captions", corpus), features("concepts", concepts)
+    return source(corpus), targets(corpus), vocabulary(model), *embedded
+
+
+def decoder(model: str) -> Path:
+    return DATA / "decoders" / f"{model}.safetensors"
+
+
 def model(name: str) -> Path:
     return DATA / "models" / name
 
@@ -85,7 +95,13 @@ def metrics(evaluation: str) -> Path:
 
 
 def exhibit(kind: str, name: str) -> Path:
-    """For the report. `kind` is clues, scores, thumbnails or wording."""
+    """An exhibit is a file that only the report reads. Its `kind` is one of:
+
+    clues       what led to each caption: its prompts, nearest sentences and confidence
+    scores      each caption with its references and its own CIDEr
+    thumbnails  small copies of the pictures
+    wording     a corpus's commonest words and sentence lengths
+    """
     return DATA / "exhibits" / kind / f"{name}.json"
 
 

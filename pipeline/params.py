@@ -27,31 +27,52 @@ from .entries import (
     ThumbnailParams,
     TranslationParams,
 )
-from .errors import UserError
-from .settings import Architecture, Decoding, Method, Section, Training
+from .errors import UserError, warn
+from .settings import FINE_TUNING, Architecture, Decoding, MethodSettings, Section, Training
 
 
 class Params(Section):
     version: Literal[1]
     backbone: BackboneParams
-    samples: dict[Name, list[str]]
+    samples: dict[Name, list[str]] = {}
     corpora: dict[Name, CorpusParams]
-    translations: dict[Name, TranslationParams]
+    translations: dict[Name, TranslationParams] = {}
     concepts: dict[Name, ConceptParams]
-    methods: dict[Name, Method]
+    methods: dict[Name, MethodSettings]
     decoder: Architecture
     training: Training
     decoding: Decoding
     models: dict[Name, ModelParams]
-    datasets: dict[Name, DatasetParams]
-    references: dict[Name, ReferenceParams]
-    pairs: dict[Name, PairParams]
-    paired_models: dict[Name, PairedModelParams]
-    evaluations: dict[Name, EvaluationParams]
+    datasets: dict[Name, DatasetParams] = {}
+    references: dict[Name, ReferenceParams] = {}
+    pairs: dict[Name, PairParams] = {}
+    paired_models: dict[Name, PairedModelParams] = {}
+    evaluations: dict[Name, EvaluationParams] = {}
     scoring: Scoring
     thumbnails: dict[Name, ThumbnailParams] = {}
     maps: dict[Name, MapParams] = {}
     reports: dict[Name, ReportParams] = {}
+
+    def training_of(self, model: str) -> Training:
+        """The section `training`, under the fine-tuning defaults and the model's overrides."""
+        entry = self.models.get(model) or self.paired_models[model]
+        tuned = isinstance(entry, PairedModelParams) and entry.start != NO_FILE
+        return self.training.but((FINE_TUNING if tuned else {}) | entry.training)
+
+    def model_in(self, folder: str) -> str | None:
+        """The entry that writes this folder, if there is one."""
+        names = (*self.models, *self.paired_models)
+        return next((name for name in names if layout.model(name) == Path(folder)), None)
+
+    def warn_of_ignored_limits(self) -> None:
+        self.decoding.warn_of_unknown_languages("decoding")
+        given = "max_length" in self.decoding.model_fields_set and len(self.decoding.max_length) > 1
+        from_text = all(self.methods[model.method].corpus_lengths for model in self.models.values())
+        if given and from_text and all(self.model_in(m.start) for m in self.paired_models.values()):
+            warn(
+                "decoding.max_length has no effect, because every model takes its limits from its "
+                "text. Set it in an evaluation's decoding, or switch the corpus_lengths off."
+            )
 
     @model_validator(mode="after")
     def _entries_agree(self) -> Self:
@@ -124,7 +145,9 @@ class Params(Section):
                 f"{place} is for the data set {evaluation.dataset!r} in {evaluation.lang!r}, but "
                 f"its references are for {references.dataset!r} in {references.lang!r}"
             )
-        _check_overrides(f"{place}.decoding", self.decoding, evaluation.decoding)
+        _check_overrides(f"{place}.decoding", self.decoding, evaluation.overrides)
+        if unknown := evaluation.decoding.keys() - Decoding.model_fields.keys():
+            raise ValueError(f"{place}.decoding: {min(unknown)}: unknown param")
 
     def _check_late_translation(self, name: str, lang: str, languages: list[str]) -> None:
         paths = layout.untranslated(name).as_posix(), layout.predictions(name).as_posix()
@@ -143,11 +166,11 @@ class Params(Section):
         if model in self.models:
             return self.models[model].languages
         entry = self.paired_models[model]
-        own = self.pairs[entry.pairs].languages
+        learnt = self.pairs[entry.pairs].languages
         if entry.start == NO_FILE:
-            return own
-        start = next((m for m in self.models if layout.model(m) == Path(entry.start)), None)
-        return list(dict.fromkeys(self.models[start].languages + own)) if start else []
+            return learnt
+        start = self.models.get(self.model_in(entry.start) or "")
+        return list(dict.fromkeys(start.languages + learnt)) if start else []
 
 
 def _check_overrides(place: str, section: Section, overrides: Overrides) -> None:

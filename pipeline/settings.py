@@ -11,13 +11,16 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
+    field_validator,
     model_validator,
 )
 
-from .languages import primary
+from .errors import warn
+from .languages import is_language, language, primary
 
 Share = Annotated[float, Field(ge=0, lt=1)]
 MAX_TOKENS = 256  # rows of the position embedding
+LONGEST = MAX_TOKENS - 1  # the most tokens that a decoder can be trained on
 
 
 class Section(BaseModel):
@@ -29,15 +32,17 @@ class Section(BaseModel):
         return self.model_validate(self.model_dump() | dict(overrides))
 
 
-class Method(Section):
+class MethodSettings(Section):
     prompts: NonNegativeInt  # K, for concept prompts (CP); 0 is off
     neighbours: PositiveInt  # N, for input augmentation (IA); 1 is off
     noise: NonNegativeFloat  # ε, for feature augmentation (FA); 0 is off
-    memory: bool = False  # keep the training text, to project onto and to vote with
+    memory: bool = False  # without a `kind`: True is `plus`, and False is `paper`
     corpus_lengths: bool = False  # take the length limits from the text, not from the params
+    kind: str | None = None  # paper, plus, or the name of a file in methods/custom
+    options: dict[str, bool | int | float | str] = {}  # for such a file to read
 
 
-NO_METHOD = Method(prompts=0, neighbours=1, noise=0.0)
+NO_METHOD = MethodSettings(prompts=0, neighbours=1, noise=0.0)
 
 
 class Architecture(Section):
@@ -69,12 +74,18 @@ class Training(Section):
     seed: NonNegativeInt = 0
 
 
+# The paper's, for a model with a `start`. On 60 pictures, a tenfold rate did harm from the second
+# epoch on.
+FINE_TUNING: dict[str, Any] = {"learning_rate": 1e-5, "warmup": 0.0, "schedule": "constant"}
+
+
 class Decoding(Section):
     beam_size: PositiveInt = 3
     length_penalty: float = 1.0
     min_length: PositiveInt = 5
     max_length: dict[str, Annotated[int, Field(lt=MAX_TOKENS)]] = {"default": 20, "zh": 30}
-    # For a model with a memory. These apply where a file lacks the key, so they never change
+    rerank: dict[str, float] = {}  # the weight of each file in methods/rerankers that is used
+    # For `plus`. These defaults apply where a stored file lacks the key, so they never change.
     temperature: PositiveFloat = 0.01
     candidates: PositiveInt = 24
     voters: PositiveInt = 200
@@ -82,6 +93,13 @@ class Decoding(Section):
     evidence: NonNegativeFloat = 4.0
     likelihood: NonNegativeFloat = 0.0
     copy_penalty: NonNegativeFloat = 0.0
+
+    @field_validator("max_length")
+    @classmethod
+    def _standard_codes(cls, limits: dict[str, int]) -> dict[str, int]:
+        """`ZH` and `zho` are `zh`. Where both spellings are given, the standard one holds."""
+        standard = {_standard_key(key): limit for key, limit in limits.items()}
+        return standard | {key: limit for key, limit in limits.items() if key in standard}
 
     @model_validator(mode="after")
     def _lengths_agree(self) -> Self:
@@ -102,6 +120,17 @@ class Decoding(Section):
             keys["max_length"] = {lang: max(n, least) for lang, n in self.max_length.items()}
         return super().but(keys)
 
+    def warn_of_unknown_languages(self, place: str) -> None:
+        for key in self.max_length:
+            if key != "default" and not is_language(key):
+                warn(f"{place}.max_length.{key} has no effect: use a code such as en, zh or de.")
+
     def limit(self, lang: str) -> int:
         limits = self.max_length
         return limits.get(lang) or limits.get(primary(lang)) or limits["default"]
+
+
+def _standard_key(key: str) -> str:
+    if key.lower() == "default":
+        return "default"
+    return language(key) if is_language(key) else key

@@ -17,6 +17,7 @@ VERSIONS = {
     "clues": 1,
     "concepts": 1,
     "dataset": 1,
+    "decoder": 1,
     "features": 1,
     "index": 1,
     "memory": 2,

@@ -1,7 +1,8 @@
 """Caption a data set's cached features, into a COCO results file."""
 
 from pipeline import layout, storage
-from pipeline.decoding.predict import predict
+from pipeline.captioning.overrides import with_decoding
+from pipeline.captioning.steps import Steps
 from pipeline.encoding.features import load_features, require_same_backbone
 from pipeline.hardware import detect_hardware
 from pipeline.models.model import load_model
@@ -14,20 +15,20 @@ def main(params: Params, name: str) -> None:
     folder, path = layout.model(entry.model), layout.features("media", entry.dataset)
     model, features = load_model(folder), load_features(path)
     require_same_backbone({folder: model.backbone, path: features.backbone})
-    decoding = model.decoding.but(entry.decoding)
+    model.check_preprocessing(features.preprocessing)
+    model = with_decoding(model, entry.overrides, f"evaluations.{name}.decoding")
     late = entry.output == "untranslated"  # a `translate` stage then writes the predictions
     lang = model.choose_language(None if late else entry.lang)
-    predictions = predict(model, features.per_item(), lang, decoding, detect_hardware())
-    results = [
-        {"image_id": item, "caption": p.caption}
-        | ({"confidence": p.confidence, "copied": p.copied} if model.memory else {})
-        for item, p in zip(features.ids, predictions, strict=True)
-    ]
+    predictions = Steps(model, detect_hardware()).predict(features.per_item(), lang)
+    results, clues = [], []
+    for item, p in zip(features.ids, predictions, strict=True):
+        result = {"image_id": item, "caption": p.caption}
+        optional = {"confidence": p.confidence, "copied": p.candidates[0].copied}
+        results.append(result | {key: x for key, x in optional.items() if x is not None})
+        clues.append(
+            (item, {"concepts": p.concepts, "nearest": p.nearest[:3], "confidence": p.confidence})
+        )
     storage.write_json(layout.untranslated(name) if late else layout.predictions(name), results)
-    clues = [
-        (item, {"concepts": p.concepts, "nearest": p.nearest[:3], "confidence": p.confidence})
-        for item, p in zip(features.ids, predictions, strict=True)
-    ]
     storage.save(layout.exhibit("clues", name), "clues", items=clues)
 
 

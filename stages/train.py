@@ -1,50 +1,30 @@
-"""Train a model from cached text features."""
+"""Finish a text-only model: its fitted decoder, what its method keeps, and its decoding."""
 
-from pipeline import layout, storage
-from pipeline.encoding.features import load_features, require_same_backbone
+from dataclasses import replace
+
+from pipeline import layout
 from pipeline.encoding.index import load_index
-from pipeline.encoding.neighbours import load_neighbours
+from pipeline.methods import method_class
+from pipeline.models.fitted import load_decoder
 from pipeline.models.model import save_model
 from pipeline.params import Params
 from pipeline.scoring.overlap import Seen
 from pipeline.stage import run_stage
-from pipeline.text.vocabulary import Vocabulary
-from pipeline.training.checkpoint import Checkpoint, fingerprint
-from pipeline.training.from_text import TextData, train_from_text
+from pipeline.training.finish import finish_model
+from pipeline.training.from_text import TextData
 
 
 def main(params: Params, name: str) -> None:
+    params.warn_of_ignored_limits()
     entry = params.models[name]
-    method = params.methods[entry.method]
-    inputs = (
-        source := layout.source(entry.corpus),
-        targets := layout.targets(entry.corpus),
-        vocabulary := layout.vocabulary(name),
-        captions := layout.features("captions", entry.corpus),
-        neighbours := layout.neighbours(name),
-        concepts := layout.features("concepts", entry.concepts),
-        index := layout.index(entry.corpus),
-    )
-    corpus, aligned = storage.load(source, "source"), storage.load(targets, "targets")
-    data = TextData(
-        corpus["sentences"],
-        aligned["sentences"],
-        Vocabulary.load(vocabulary),
-        load_features(captions),
-        load_neighbours(neighbours),
-        load_features(concepts),
-        corpus["lang"],
-        load_index(index) if method.memory else None,
-    )
-    require_same_backbone({captions: data.captions.backbone, concepts: data.concepts.backbone})
-    settings = method, params.decoder.but(entry.decoder), params.training.but(entry.training)
-    checkpoint = Checkpoint(layout.checkpoint(name), fingerprint(inputs, settings))
-    model, curve = train_from_text(data, *settings, params.decoding, checkpoint)
-    del data  # its features make room for compressing the model's memory
-    save_model(model, layout.model(name))
-    storage.write_json(layout.curve(name), curve)
-    Seen().and_also(aligned.get("items", []), aligned["sentences"]).save(layout.seen(name))
-    checkpoint.path.unlink()
+    settings = params.methods[entry.method]
+    data = TextData.load(*layout.text_data(name, entry.corpus, entry.concepts))
+    decoder = load_decoder(layout.decoder(name), data.width, data.vocabulary)
+    method, index = method_class(settings)(settings), load_index(layout.index(entry.corpus))
+    model = finish_model(decoder, data, index, method, params.decoding)
+    seen = Seen().and_also(data.items, data.targets).save(layout.seen(name))
+    del data, index  # their features make room for compressing what the method keeps
+    save_model(replace(model, seen=seen), layout.model(name))
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Train a model on cached pictures' features and their captions, or fine-tune one."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from pipeline import layout, storage
@@ -16,6 +17,7 @@ from pipeline.training.from_pairs import train_from_pairs
 
 
 def main(params: Params, name: str) -> None:
+    params.warn_of_ignored_limits()
     entry = params.paired_models[name]
     folder = layout.pairs(entry.pairs)
     pairs, validation, start = load_pairs(folder), None, None
@@ -26,9 +28,12 @@ def main(params: Params, name: str) -> None:
     if entry.start != NO_FILE:
         start = load_model(Path(entry.start))
         backbones[Path(entry.start)] = start.backbone
+        start.check_preprocessing(pairs.features.preprocessing)
     require_same_backbone(backbones)
+    started_from = params.model_in(entry.start)
+    earlier = Seen.load(layout.seen(started_from)) if started_from else Seen()
 
-    shape, training = params.decoder.but(entry.decoder), params.training.but(entry.training)
+    shape, training = params.decoder.but(entry.decoder), params.training_of(name)
     inputs = [layout.vocabulary(name), *(f for used in backbones for f in sorted(used.iterdir()))]
     run = fingerprint(inputs, (shape, training, params.decoding))
     checkpoint = Checkpoint(layout.checkpoint(name), run)
@@ -36,13 +41,9 @@ def main(params: Params, name: str) -> None:
     model, curve = train_from_pairs(
         pairs, validation, vocabulary, start or shape, training, params.decoding, checkpoint
     )
-    save_model(model, layout.model(name))
+    seen = earlier.and_also(pairs.features.ids, pairs.texts).save(layout.seen(name))
+    save_model(replace(model, seen=seen), layout.model(name))
     storage.write_json(layout.curve(name), curve)
-    own = [
-        m for m in (*params.models, *params.paired_models) if layout.model(m) == Path(entry.start)
-    ]
-    earlier = Seen.load(layout.seen(own[0])) if own else Seen()
-    earlier.and_also(pairs.features.ids, pairs.texts).save(layout.seen(name))
     checkpoint.path.unlink()
 
 

@@ -1,8 +1,10 @@
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 import tiny
+from filelock import FileLock
 from workspace import Workspace, small_project
 
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
@@ -16,13 +18,33 @@ def _own_cache(tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def bert(tmp_path_factory):
-    return tiny.bert(tmp_path_factory.mktemp("bert"))
+def once(tmp_path_factory):
+    """Fill a folder once for all workers, and for all runs that share MULTICAP_TEST_FIXTURES."""
+    base = tmp_path_factory.getbasetemp()
+    default = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    shared = Path(os.environ.get("MULTICAP_TEST_FIXTURES", default))
+
+    def folder(name, fill):
+        root, done = shared / name, shared / f"{name}.done"
+        with FileLock(shared / f"{name}.lock"):
+            if not done.exists():
+                shutil.rmtree(root, ignore_errors=True)
+                root.mkdir()
+                fill(root)
+                done.touch()
+        return root
+
+    return folder
 
 
 @pytest.fixture(scope="session")
-def siglip(tmp_path_factory):
-    return tiny.backbone(tmp_path_factory.mktemp("siglip"), "siglip")
+def bert(once):
+    return once("bert", tiny.bert)
+
+
+@pytest.fixture(scope="session")
+def siglip(once):
+    return once("siglip", lambda root: tiny.backbone(root, "siglip"))
 
 
 @pytest.fixture
@@ -65,13 +87,11 @@ def init(cli, tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def built(tmp_path_factory):
-    work = small_project(tmp_path_factory.mktemp("built"))
-    work.run("multicap", "repro")
-    return work
+def built(once):
+    return Workspace(once("built", lambda root: small_project(root).run("multicap", "repro")))
 
 
 @pytest.fixture
 def work(built, tmp_path):
     """A copy to change."""
-    return Workspace(shutil.copytree(built.root, tmp_path / "work"))
+    return built.copy(tmp_path / "work")

@@ -49,10 +49,8 @@ def test_the_sigmoid_form_of_gelu_equals_torchs():
     torch.testing.assert_close(fast_layers.TanhGelu()(x), F.gelu(x, approximate="tanh"))
 
 
-@pytest.mark.parametrize("packed", [True, False])
 @pytest.mark.parametrize("kind", ["clip", "siglip", "siglip2"])
-def test_transformers_towers_equal_the_stock_model(kind, packed, tmp_path, monkeypatch):
-    monkeypatch.setattr(fast_layers, "_packing_pays", lambda _: packed)
+def test_transformers_towers_equal_the_stock_model(kind, tmp_path, monkeypatch):
     folder = str(tiny.backbone(tmp_path, kind))
     stock = stock_transformers(folder)
     assert_alike(encode(load_backbone(folder)), stock)
@@ -129,3 +127,10 @@ def test_a_cpu_gets_bfloat16_only_with_the_instructions_for_it(native, dtype, mo
     monkeypatch.setenv("MULTICAP_DEVICE", "cpu")
     monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: native)
     assert detect_hardware().dtype == dtype
+
+
+def test_without_torchs_private_check_a_cpu_gets_float32(monkeypatch):
+    monkeypatch.delenv("MULTICAP_PRECISION")
+    monkeypatch.setenv("MULTICAP_DEVICE", "cpu")
+    monkeypatch.delattr(torch.cpu, "_is_avx512_bf16_supported")
+    assert detect_hardware().dtype == torch.float32

@@ -4,8 +4,7 @@ import pytest
 import torch
 
 from multicap.decoding.beam import beam_search
-from multicap.decoding.packed import packed_decoder
-from multicap.encoding.fast_layers import can_pack
+from multicap.decoding.packed import can_pack, packed_decoder
 from multicap.hardware import Hardware
 from multicap.models.decoder import Decoder, plain_attention
 from multicap.models.lstm import LstmDecoder

@@ -6,17 +6,20 @@ import shutil
 import subprocess
 import sys
 import time
-from dataclasses import FrozenInstanceError
+from dataclasses import FrozenInstanceError, replace
 
 import pytest
 import tiny
-from workspace import stages_run, write_corpus
+from workspace import best_constant, stages_run, write_corpus
 
 from multicap import Captioner, Unreadable, UserError
+from multicap.captioning import steps
 from multicap.cli.main import main
 from multicap.encoding.backbone_transformers import TransformersBackbone
+from multicap.encoding.features import load_features, save_features
+from multicap.encoding.pairs import select_items
 
-DOWNSTREAM = {"train@plus", "report@index"} | {
+DOWNSTREAM = {"fit@plus", "train@plus", "report@index"} | {
     f"{stage}@plus-{lang}" for stage in ("predict", "score") for lang in ("en", "zh")
 }
 
@@ -26,12 +29,23 @@ def test_a_run_gives_coco_results_metrics_and_a_falling_loss(built):
     assert [r["image_id"] for r in results] == ["a", "b", "more/a", "小狗 1", "clip"]
     assert all(re.fullmatch("一只.色的.站在..里。", r["caption"]) for r in results)
     metrics = built.read("data/results/plus-en/metrics.json")
-    assert metrics["Bleu_1"] > 50
     assert metrics.keys() >= {"Bleu_4", "ROUGE_L", "distinct", "copied"}
     assert metrics["skipped"] == 0
     assert metrics["CIDEr_low"] < metrics["CIDEr"] < metrics["CIDEr_high"]
     curve = built.read("data/curves/plus.json")
     assert curve[-1]["loss"] < curve[0]["loss"] / 2
+
+
+def test_pictures_that_the_backbone_understands_beat_any_constant_caption(work):
+    """The tiny backbone understands none, so each gets the feature of its own reference."""
+    references = work.read("data/references/test-en.json")
+    path = work.project / "data/features/media/test.h5"
+    sentences = load_features(work.project / "data/features/captions/own.h5")
+    seen = select_items(sentences, [texts[0] for _, texts in references["items"]])
+    media = load_features(path)
+    save_features(path, replace(seen, ids=media.ids, space=media.space))
+    work.run("multicap", "repro", "--single-item", "predict@plus-en", "score@plus-en")
+    assert work.read("data/results/plus-en/metrics.json")["Bleu_1"] > best_constant(references) + 5
 
 
 def test_dvc_shows_the_metrics_and_the_loss_curve(built):
@@ -57,6 +71,34 @@ def test_new_noise_reruns_only_train_predict_and_score(work):
     ran = stages_run(work.run("dvc", "repro"))
     # DVC rightly skips a `score` whose predictions came out the same.
     assert {stage for stage in DOWNSTREAM if "score" not in stage} <= ran <= DOWNSTREAM
+
+
+def test_new_decoding_card_scorer_and_vote_fit_no_decoder_again(work):
+    work.set(decoding__voters=7)
+    for name in ("scoring/words", "scoring/overlap", "methods/plus/vote", "captioning/steps"):
+        with (work.project / f"pipeline/{name}.py").open("a") as file:
+            file.write("# edited\n")
+    card = work.project / "pipeline/models/card.py"
+    card.write_text(card.read_text("utf-8").replace("A multicap captioner", "Ours"), "utf-8")
+    assert "train@plus" in (ran := stages_run(work.run("multicap", "repro")))
+    assert ran <= DOWNSTREAM - {"fit@plus"} | {"wording@own"}
+    assert work.read("data/models/plus/config.json")["decoding"]["voters"] == 7
+    assert "# Ours" in (work.project / "data/models/plus/README.md").read_text("utf-8")
+
+
+def test_a_warm_stage_writes_what_a_new_process_does(work):
+    def written():
+        files = (
+            work.project / f"data/features/{name}.h5" for name in ("captions/own", "media/test")
+        )
+        decoder = (work.project / "data/decoders/plus.safetensors").read_bytes()
+        return [decoder, *(load_features(file).vectors.tobytes() for file in files)]
+
+    warm = written()
+    shutil.rmtree(work.root / "cache")
+    for stage, entry in (("embed_captions", "own"), ("embed_media", "test"), ("fit", "plus")):
+        work.run(f"stages.{stage}", entry)
+    assert written() == warm
 
 
 def test_new_neighbours_also_reruns_neighbours_and_embeds_nothing(work):
@@ -103,6 +145,11 @@ def test_an_experiment_runs_with_a_param_set_on_the_command_line(work):
         subprocess.run(["git", *command.split()], cwd=work.project, check=True)
     output = work.run("dvc", "exp", "run", "-S", "methods.plus.neighbours=3", "neighbours@plus")
     assert stages_run(output) == {"neighbours@plus"}
+    change = "evaluations.plus-en.decoding.voters=1"
+    options = "-S", "methods.plus.neighbours=5", "-S", change, "predict@plus-en"
+    assert stages_run(work.run("dvc", "exp", "run", *options)) == {"predict@plus-en"}
+    clues = work.read("data/exhibits/clues/plus-en.json")["items"]
+    assert {len(clue["nearest"]) for _, clue in clues} == {1}
 
 
 def test_unreadable_pictures_are_listed_together_and_lose_nothing(work):
@@ -133,13 +180,15 @@ def test_training_killed_outright_resumes_to_the_same_model(work):
     work.run("multicap", "repro", "train@plus")
     whole = weights.read_bytes()
     shutil.rmtree(weights.parent)
-    command = [sys.executable, "-m", "stages.train", "plus"]
+    (decoder := work.project / "data/decoders/plus.safetensors").unlink()
+    command = [sys.executable, "-m", "stages.fit", "plus"]
     with subprocess.Popen(command, cwd=work.project, stderr=subprocess.DEVNULL) as process:
         while not checkpoint.exists() and process.poll() is None:
             time.sleep(0.01)
         process.kill()
-    assert not weights.exists()
-    assert "Resuming after epoch" in work.run("dvc", "repro", "--force", "-s", "train@plus")
+    assert not decoder.exists()
+    assert "Resuming after epoch" in work.run("dvc", "repro", "--force", "-s", "fit@plus")
+    work.run("multicap", "repro", "train@plus")
     assert weights.read_bytes() == whole
     assert not checkpoint.exists()
 
@@ -204,13 +253,41 @@ def test_caption_goes_on_past_a_bad_file_and_then_exits_1(built, cli, write):
 def test_caption_warns_of_a_low_confidence_and_still_captions(
     built, even, warned, monkeypatch, capsys
 ):
-    monkeypatch.setattr("multicap.decoding.recall.EVEN", even)
+    monkeypatch.setattr("multicap.methods.plus.recall.HALF_CONFIDENCE", even)
     model, picture = built.project / "data/models/plus", built.root / "media/a.jpg"
     with pytest.raises(SystemExit, match="0"):
         main(["caption", str(picture), "--model", str(model)])
     output = capsys.readouterr()
     assert "stands in the" in output.out
     assert ("a.jpg: the training text has little like it" in output.err) == warned
+
+
+def test_a_caller_gets_the_candidates_with_their_scores_from_one_set_up(built, monkeypatch):
+    made, generator = [], steps.Generator
+    monkeypatch.setattr(steps, "Generator", lambda *given: made.append(1) or generator(*given))
+    captioner, picture = (
+        Captioner.load(built.project / "data/models/plus"),
+        built.root / "media/a.jpg",
+    )
+    for lang in captioner.languages:
+        found, missing = captioner.candidates([picture, "missing.jpg"], lang)
+        assert isinstance(missing, Unreadable)
+        assert found[0].caption == captioner.caption(picture, lang)[0].caption
+        assert list(found[0].scores) == ["consensus", "evidence", "likelihood", "copy"]
+        scores = [candidate.score for candidate in found if candidate.sound]
+        assert len(scores) > 1
+        assert scores == sorted(scores, reverse=True)
+    assert len(made) == 1
+
+
+def test_a_model_for_other_preprocessing_opens_with_a_warning(built, tmp_path, capsys):
+    model = shutil.copytree(built.project / "data/models/plus", tmp_path / "model")
+    expected = Captioner.load(model).caption(built.root / "media/a.jpg")
+    assert "prepared as" not in capsys.readouterr().err
+    config = model / "config.json"
+    config.write_bytes(config.read_bytes().replace(b"media/1", b"media/0"))
+    assert Captioner.load(model).caption(built.root / "media/a.jpg") == expected
+    assert "made for pictures prepared as media/0" in capsys.readouterr().err
 
 
 def test_caption_names_the_languages_of_the_model(built, cli):

@@ -8,31 +8,38 @@ import numpy as np
 import pytest
 import tiny
 import torch
+from learning import outcomes, train_from_text
+from learning import predict as run
 from pycocoevalcap.cider.cider_scorer import CiderScorer
 from torch.nn import functional as F
 from workspace import Workspace
 
 from multicap import Captioner, UserError
-from multicap.decoding.choose import Chooser
-from multicap.decoding.consensus import Consensus
-from multicap.decoding.predict import predict
-from multicap.decoding.recall import Recalled, recall
+from multicap.captioning.overrides import with_decoding
+from multicap.captioning.steps import Steps
 from multicap.encoding.features import Features, Provenance
 from multicap.encoding.index import compress
 from multicap.encoding.neighbours import find_neighbours
 from multicap.encoding.pairs import Pairs
 from multicap.hardware import detect_hardware
-from multicap.models.bank import Bank
+from multicap.methods.interface import Candidate
+from multicap.methods.plus import Plus
+from multicap.methods.plus.bank import Bank
+from multicap.methods.plus.consensus import Consensus
+from multicap.methods.plus.recall import Recalled, recall_batch
+from multicap.methods.plus.remember import remember
 from multicap.models.model import load_model, save_model
-from multicap.settings import Architecture, Decoding, Method, Training
+from multicap.params import load_params
+from multicap.project.params_file import STARTER
+from multicap.settings import Architecture, Decoding, Training
 from multicap.text.vocabulary import build_vocabulary
 from multicap.training.checkpoint import Checkpoint
 from multicap.training.from_pairs import train_from_pairs
-from multicap.training.from_text import TextData, train_from_text
+from multicap.training.from_text import TextData
 from multicap.training.lengths import corpus_limits
-from multicap.training.remember import remember
 
-PLUS = Method(prompts=0, neighbours=1, noise=0.01, memory=True, corpus_lengths=True)
+SHIPPED = load_params(STARTER)
+PLUS, DECODING = SHIPPED.methods["plus"], SHIPPED.decoding
 TRAINING = Training(epochs=30, batch_size=16, learning_rate=0.01, schedule="linear")
 TARGETS = dict(zip(("en", "zh"), map(list, zip(*tiny.PAIRS, strict=True)), strict=True))
 MEANINGS = [*tiny.COLOURS, *tiny.ANIMALS, *tiny.PLACES, "unheard-of", "a picture"]
@@ -57,8 +64,14 @@ def features(ids, vectors):
     return Features(backbone, "", ids, ids, counts, np.asarray(vectors, np.float16))
 
 
-def run(model, items, lang="en"):
-    return predict(model, items, lang, model.decoding, detect_hardware())
+def choose(model, captions, voters, weights, **decoding):
+    """The scored captions, best first, for a picture of a red dog."""
+    seen = feature("red", "dog")
+    recalled = Recalled(
+        "en", seen[None], picture=seen, voters=voters, weights=torch.tensor(weights)
+    )
+    steps = Steps(with_decoding(model, decoding, "test"), detect_hardware())
+    return steps.choose([Candidate(caption, 0.0) for caption in captions], recalled)
 
 
 @pytest.fixture(scope="module", params=["exact", "compressed"])
@@ -66,11 +79,14 @@ def folder(tmp_path_factory, request):
     root, captions = tmp_path_factory.mktemp("plus"), features(TARGETS["en"], SENTENCES)
     index = compress(captions.vectors) if request.param == "compressed" else None
     vocabulary = build_vocabulary("learnt", TARGETS, ["en", "zh"])
-    neighbours, concepts = find_neighbours(captions.vectors, 1), features([], np.zeros((0, 0)))
-    data = TextData(TARGETS["en"], TARGETS, vocabulary, captions, neighbours, concepts, "en", index)
+    neighbours, concepts = (
+        find_neighbours(captions.vectors, PLUS.neighbours),
+        features([], np.zeros((0, 0))),
+    )
+    data = TextData("en", TARGETS["en"], TARGETS, vocabulary, captions, concepts)
     shape = Architecture(layers=1, width=48, heads=2, feedforward=64, dropout=0.0)
     checkpoint = Checkpoint(root / "checkpoint", "plus")
-    model, _ = train_from_text(data, PLUS, shape, TRAINING, Decoding(), checkpoint)
+    model, _ = train_from_text(data, neighbours, PLUS, shape, TRAINING, DECODING, checkpoint, index)
     save_model(model, root / "model")
     return root / "model"
 
@@ -128,29 +144,31 @@ def test_a_language_with_no_sentences_has_no_word_vectors():
     assert memory.word_vectors["zh"].shape == (0, len(MEANINGS))
 
 
-def test_the_voters_choose_unless_the_evidence_outweighs_them():
-    chooser = Chooser(remember(BANK, TARGETS), "en")
-    candidates = ["A black bird.", "A red cat.", "A red dog."]
-    recalled = Recalled(feature("red", "dog"), candidates[1:], torch.tensor([0.6, 0.4]), 1.0)
-    assert chooser.choose(candidates, recalled, 0) == "A red cat."
-    assert chooser.choose(candidates, recalled, 4) == "A red dog."
-    assert chooser.is_copy("a red dog stands in the park")
-    assert not chooser.is_copy("A red dog.")
+def test_the_voters_choose_unless_the_evidence_outweighs_them(model):
+    captions = ["A black bird.", "A red cat.", "A red dog."]
+    assert choose(model, captions, captions[1:], [0.6, 0.4], evidence=0)[0].caption == "A red cat."
+    assert choose(model, captions, captions[1:], [0.6, 0.4])[0].caption == "A red dog."
+    found = choose(model, ["a red dog stands in the park", "A red dog."], captions[2:], [1.0])
+    assert {c.caption: c.copied for c in found} == {
+        "a red dog stands in the park": True,
+        "A red dog.": False,
+    }
 
 
-def test_a_copy_of_a_training_sentence_wins_only_by_more_than_its_penalty():
-    chooser = Chooser(remember(BANK, TARGETS), "en")
-    candidates = ["A red dog stands in the park.", "A red dog stands in the."]
-    recalled = Recalled(feature("red", "dog"), candidates[:1], torch.ones(1), 1.0)
-    assert chooser.choose(candidates, recalled, 0, 0.01) == candidates[0]
-    assert chooser.choose(candidates, recalled, 0, 1) == candidates[1]
+def test_a_copy_of_a_training_sentence_wins_only_by_more_than_its_penalty(model):
+    captions = ["A red dog stands in the park.", "A red dog stands in the."]
+    for penalty, winner in zip((0.01, 1), captions, strict=True):
+        found = choose(model, captions, captions[:1], [1.0], evidence=0, copy_penalty=penalty)
+        assert found[0].caption == winner
 
 
 def test_the_copy_penalty_reaches_the_captions(model):
     items = [picture("red", "dog", "park")]
+    # More candidates than the corpus has sentences, so that some are no copies.
+    model = replace(model, decoding=model.decoding.but({"candidates": 200}))
     original = replace(model, decoding=model.decoding.but({"copy_penalty": 100}))
-    assert run(model, items)[0].copied
-    assert not run(original, items)[0].copied
+    assert run(model, items)[0].candidates[0].copied
+    assert not run(original, items)[0].candidates[0].copied
 
 
 def test_the_decoders_likelihood_can_outweigh_the_copy_penalty(model):
@@ -160,17 +178,15 @@ def test_the_decoders_likelihood_can_outweigh_the_copy_penalty(model):
 
 
 @pytest.mark.parametrize("broken", ["A red dog stan.", "A red dog dog."])
-def test_a_broken_caption_is_chosen_only_if_all_are(broken):
-    chooser = Chooser(remember(BANK, TARGETS), "en")
-    recalled = Recalled(feature("red", "dog"), ["A red dog."], torch.ones(1), 1.0)
-    assert chooser.choose([broken, "A red cat."], recalled, 4) == "A red cat."
-    assert chooser.choose(["A blue ca.", broken], recalled, 4) == broken
+def test_a_broken_caption_is_chosen_only_if_all_are(model, broken):
+    assert choose(model, [broken, "A red cat."], ["A red dog."], [1.0])[0].caption == "A red cat."
+    assert choose(model, ["A blue ca.", broken], ["A red dog."], [1.0])[0].caption == broken
 
 
 def test_a_sentence_without_a_translation_has_no_vote_in_that_language():
     memory = remember(BANK, TARGETS | {"zh": ["", *TARGETS["zh"][1:]]})
-    (recalled,) = recall(SENTENCES[:1, None], SENTENCES[:1] @ SENTENCES.T, memory, "zh", Decoding())
-    assert sorted(recalled.sentences) == sorted(TARGETS["zh"][1:])
+    (recalled,) = recall_batch(SENTENCES[:1, None], memory, "zh", DECODING)
+    assert sorted(recalled.voters) == sorted(TARGETS["zh"][1:])
     assert float(recalled.weights.sum()) == pytest.approx(1)
 
 
@@ -179,7 +195,7 @@ def test_pictures_get_their_captions_in_each_language(model, lang):
     items = [picture(*text.strip(".").split()) for text in TARGETS["en"]]
     found = run(model, items, lang)
     assert [p.caption for p in found] == [p.nearest[0] for p in found] == TARGETS[lang]
-    assert all(p.copied and len(set(p.nearest)) == 5 for p in found)
+    assert all(p.candidates[0].copied and len(set(p.nearest)) == 5 for p in found)
 
 
 def test_a_video_is_captioned_from_all_its_frames(model):
@@ -190,7 +206,7 @@ def test_a_video_is_captioned_from_all_its_frames(model):
 def test_a_caption_does_not_depend_on_the_other_items(model):
     noise = np.random.default_rng(0).normal(size=(20, 1, len(MEANINGS))).astype(np.float32)
     items = [*noise, np.concatenate(noise[:3])]
-    assert run(model, items) == [run(model, [item])[0] for item in items]
+    assert outcomes(run(model, items)) == outcomes(run(model, [item])[0] for item in items)
 
 
 def test_confidence_is_low_where_the_corpus_has_nothing_like_the_picture(model):
@@ -208,7 +224,7 @@ def test_fine_tuning_teaches_new_words_and_a_new_language(model, tmp_path):
     pairs = Pairs(features(["rex", "crow"], np.concatenate(items)), captions)
     vocabulary, training = model.vocabulary.extended(pairs.texts), TRAINING.but({"epochs": 60})
     checkpoint = Checkpoint(tmp_path / "checkpoint", "tuned")
-    tuned, _ = train_from_pairs(pairs, None, vocabulary, model, training, Decoding(), checkpoint)
+    tuned, _ = train_from_pairs(pairs, None, vocabulary, model, training, DECODING, checkpoint)
     save_model(tuned, tmp_path / "tuned")
     tuned = load_model(tmp_path / "tuned")
     assert [[p.caption] for p in run(tuned, items, "de")] == captions["de"]
@@ -233,9 +249,29 @@ def test_a_length_limit_given_alone_moves_the_other():
         learnt.but({"min_length": 12, "max_length": {"default": 3}})
 
 
+def test_a_languages_limit_holds_however_its_code_is_spelt(model, capsys):
+    for code in ("zh", "ZH", "zho"):
+        assert Decoding(max_length={"default": 30, code: 70}).limit("zh") == 70
+    assert Decoding(max_length={"Default": 30, "zh": 9, "ZH": 70}).limit("zh") == 9
+    with_decoding(model, {"max_length": {"default": 30, "ZH": 70}, "voters": 5}, "here")
+    assert capsys.readouterr().err == ""
+    with_decoding(model, {"max_length": {"default": 30, "chinese": 70}, "beam_size": 5}, "here")
+    warnings = capsys.readouterr().err
+    assert "here.max_length.chinese has no effect" in warnings
+    assert "here.beam_size has no effect on this model, which reads: temperature, cand" in warnings
+
+
+def test_without_torchs_private_calls_the_plain_decoder_gives_the_same(model, monkeypatch):
+    items = [picture("red", "dog", "park"), picture("blue", "cat", "street")]
+    packed = outcomes(run(model, items))
+    monkeypatch.setattr(torch.ops, "mkldnn", object())
+    assert outcomes(run(model, items)) == packed
+
+
 def test_a_memory_from_another_model_is_refused(model, folder, tmp_path):
     save_model(
-        replace(model, memory=remember(Bank(SENTENCES[:1]), {"en": ["A."]})), tmp_path / "other"
+        replace(model, method=Plus(PLUS, remember(Bank(SENTENCES[:1]), {"en": ["A."]}))),
+        tmp_path / "other",
     )
     (tmp_path / "other/memory.json").write_bytes((folder / "memory.json").read_bytes())
     with pytest.raises(UserError, match="damaged"):

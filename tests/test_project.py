@@ -1,13 +1,19 @@
 """`multicap init`, and the schema of params.yaml."""
 
+import random
+import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 from imports import ROOT
 from ruamel.yaml import YAML
+from workspace import Workspace, stages_run
 
 from multicap import UserError
 from multicap.params import load_params, validate_params
+from multicap.project import create
+from multicap.project.params_file import STARTER, render
 
 
 def test_the_starter_is_a_git_repository_with_its_own_code(init, tmp_path):
@@ -23,6 +29,69 @@ def test_a_text_file_is_enough(init, write):
     assert params.corpora["own"].path == "../my text.txt"
     assert {name: model.languages for name, model in params.models.items()} == {"plus": ["en"]}
     assert params.evaluations == {}
+
+
+def test_the_repositorys_params_are_the_starters():
+    assert (ROOT / "params.yaml").read_bytes() == STARTER.read_bytes()
+
+
+def test_an_experiment_in_the_clone_reaches_no_new_project(init, write, tmp_path, monkeypatch):
+    clone = tmp_path / "clone"
+    for name in (*create.FILES, *create.FILES_IN_DATA):
+        write(f"clone/{name}", (ROOT / name).read_bytes())
+    shutil.copytree(ROOT / "stages", clone / "stages")
+    write("clone/params.yaml", STARTER.read_text("utf-8").replace("voters: 100", "voters: 3"))
+    monkeypatch.setattr(create, "TEMPLATE", clone)
+    write("text.txt", "A dog runs.")
+    assert init("--corpus", "text.txt").decoding.voters == 100
+
+
+def test_the_starter_takes_another_backbone_and_keeps_its_comments(init, siglip):
+    params = init("--backbone", siglip)
+    assert params == load_params(STARTER).but({"backbone": {"name": str(siglip)}})
+    assert "# The text to learn from." in Path("params.yaml").read_text("utf-8")
+
+
+def test_one_text_file_gets_a_short_params_file_and_a_dry_run(init, write, tmp_path):
+    write("text.txt", "A dog runs.")
+    assert list(init("--corpus", "text.txt").methods) == ["plus"]
+    assert len(Path("params.yaml").read_text("utf-8").splitlines()) <= 60
+    planned = stages_run(Workspace(tmp_path).run("multicap", "repro", "--dry"))
+    assert planned >= {"corpus@own", "fit@plus", "train@plus", "report@index"}
+    assert not Path("data/corpora").exists()
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_any_text_is_read_back_from_a_params_file_as_it_was_given(seed):
+    pick = random.Random(seed)
+    parts = [*" ,:#{}[]'\"\\\n-?&*狗", "no", "null", "1e-4", "a" * 60]
+    texts = ["".join(pick.choices(parts, k=pick.randint(1, 6))) for _ in range(6)]
+    content = {"corpora": {"no": {"path": texts[0], "files": {"en": texts[1]}, "split": texts[2:]}}}
+    assert YAML(typ="safe", pure=True).load(render(content)) == content
+
+
+def test_a_start_is_fine_tuned_gently_unless_its_entry_says_otherwise():
+    pairs = {"own": {"dataset": "photos", "path": "captions.tsv", "languages": ["en"]}}
+    entry = {"pairs": "own", "start": "data/models/plus", "vocabulary": None}
+    entry |= {"validation": "data/none"}
+    models = {
+        "plain": entry,
+        "faster": entry | {"training": {"learning_rate": 0.1}},
+        "scratch": entry | {"start": "data/none", "vocabulary": "words"},
+    }
+    params = load_params(STARTER).but({"pairs": pairs, "paired_models": models})
+    found = [params.training_of(name) for name in models]
+    assert [(t.learning_rate, t.warmup) for t in found] == [(1e-5, 0), (0.1, 0), (0.002, 0.1)]
+
+
+def test_a_limit_that_no_model_reads_is_warned_of(capsys):
+    params = load_params(STARTER)
+    params = params.but({"decoding": {"max_length": {"default": 30, "ZH": 70}}})
+    params.warn_of_ignored_limits()
+    assert capsys.readouterr().err == ""
+    only_plus = {"models": {"plus": params.models["plus"].model_dump()}, "evaluations": {}}
+    params.but(only_plus).warn_of_ignored_limits()
+    assert "decoding.max_length has no effect" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("sentences", [20, 100, 400, 1_000])
@@ -109,6 +178,7 @@ def test_repro_names_a_missing_input_before_it_runs(init, cli, write):
         ("evaluations.paper-en.lang", "it", "not one of: en, zh, de, fr"),
         ("evaluations.paper-en.references", "photos-de", "its references are for"),
         ("evaluations.paper-en.decoding", {"beams": 2}, "beams: unknown param"),
+        ("evaluations.paper-en.decoding", {"beams": None}, "beams: unknown param"),
         ("samples.a;b", [], "should match pattern"),
         ("models.paper.training", {"epoch": 2}, "models.paper.training: epoch: unknown param"),
         ("models.paper.languages", ["en", "en"], "named twice"),

@@ -15,18 +15,25 @@ from PIL import Image
 from workspace import Workspace
 
 from multicap.encoding.features import load_features
+from multicap.methods.paper import Paper
 from multicap.models.model import load_model
+from multicap.params import load_params
+from multicap.project.params_file import STARTER
 from multicap.reporting.charts import BOTTOM, LEFT, RIGHT, TOP, chart
 from multicap.reporting.gap import modality_map, received
 from multicap.reporting.page import few_shot_charts
+from multicap.reporting.studies import ablations, evaluations_by_seeds
 
 SCRIPT = "<script>alert(1)</script>"
 NAME = 'x"><img src=x onerror=alert(2)>'
 
 
 @pytest.fixture(scope="module")
-def reported(tmp_path_factory, siglip):
-    work = Workspace(tmp_path_factory.mktemp("reported"))
+def reported(once, siglip):
+    return Workspace(once("reported", lambda root: run_project(Workspace(root), siglip)))
+
+
+def run_project(work, siglip):
     (work.root / "text.txt").write_text("".join(f"{en} {SCRIPT}\n" for en, _ in tiny.PAIRS))
     (media := work.root / "media").mkdir()
     names = [f"{NAME}.png", *(f"{n}.png" for n in range(6))]
@@ -43,11 +50,11 @@ def reported(tmp_path_factory, siglip):
         decoder={"layers": 1, "width": 32, "heads": 2, "feedforward": 64},
         training={"epochs": 25, "batch_size": 16, "learning_rate": 0.01},
         scoring__meteor=False,
+        methods__base={"prompts": 0, "neighbours": 1, "noise": 0.0},
         **{"models__ablation-base": plain | {"method": "base"}},
         **{"evaluations__ablation-base-en": test | {"model": "ablation-base"}},
     )
     work.run_in_process()
-    return work
 
 
 def html(work):
@@ -100,7 +107,7 @@ def test_the_gap_is_that_of_the_features_which_each_decoder_receives(reported):
     assert modality_map(base, media, captions).gap == pytest.approx(gap, abs=1e-3)
     assert f"ablation-base on test-en: gap {gap:.2f}" in html(reported)
     assert modality_map(plus, media, captions).gap < gap / 2
-    noisy = replace(base, method=base.method.but({"noise": 0.5}))
+    noisy = replace(base, method=Paper(base.method.settings.but({"noise": 0.5})))
     assert (received(noisy, media, captions)[1] * captions.vectors).sum(axis=1).max() < 0.8
 
 
@@ -111,7 +118,7 @@ def test_words_and_lengths_are_counted(reported):
 
 
 def test_the_same_report_is_made_without_the_media(reported, tmp_path):
-    work = Workspace(shutil.copytree(reported.root, tmp_path / "work"))
+    work = reported.copy(tmp_path / "work")
     shutil.rmtree(work.root / "media")
     shutil.rmtree(work.project / "data/report")
     work.run("stages.report", "index")
@@ -135,12 +142,50 @@ def test_a_project_without_references_has_a_report(media, tmp_path, siglip, writ
     assert (page.count("<img "), "Random" in page, "<h3>Best" in page) == (media, media, False)
 
 
-def test_few_shot_points_are_the_means_of_their_seeds():
-    scores = {"tuned-60-seed0-en": 50, "tuned-60-seed1-en": 70, "tuned-6-seed0-en": 30}
-    scores |= {"supervised-600-seed0-en": 0, "supervised-en": 99, "tuned-en": 99}
-    (found,) = few_shot_charts({name: {"CIDEr": x} for name, x in scores.items()}).values()
+def with_models(section, models, **sections):
+    """The starter's params with these models, each evaluated under its own name."""
+    params = load_params(STARTER)
+    entry = params.evaluations["plus-en"].model_dump()
+    evaluations = {name: entry | {"model": name} for name in models}
+    return params.but({section: models, "evaluations": evaluations, **sections})
+
+
+def test_few_shot_points_are_the_means_of_their_seeds_whatever_their_names():
+    runs = {
+        "a": (60, 0, 50),
+        "b": (60, 1, 70),
+        "c": (6, 0, 30),
+        "d": (600, 0, 0),
+        "e": (None, 0, 99),
+    }
+    photos = {"dataset": "photos", "path": "captions.tsv", "languages": ["en"]}
+    pairs = {name: photos | {"limit": n, "seed": seed} for name, (n, seed, _) in runs.items()}
+    tuned = {"start": "data/models/paper", "vocabulary": None, "validation": "data/none"}
+    models = {name: tuned | {"pairs": name} for name in runs}
+    models["d"] |= {"start": "data/none", "vocabulary": "words"}
+    params = with_models("paired_models", models, pairs=pairs)
+    (found,) = few_shot_charts(params, {name: {"CIDEr": x[2]} for name, x in runs.items()}).values()
     assert found.series["tuned"] == [(LEFT + 8, (TOP + BOTTOM) / 2), ((LEFT + RIGHT) / 2, TOP)]
     assert found.series["supervised"] == [(RIGHT - 8, BOTTOM)]
+
+
+def test_seeds_and_ablations_come_from_settings_and_not_from_names():
+    plus = load_params(STARTER).models["plus"].model_dump()
+    models = {
+        "m-seed0": plus | {"training": {}},
+        "again": plus | {"training": {"seed": 1}},
+        "m-seed2": plus | {"training": {"seed": 2, "epochs": 1}},
+        "twin": plus | {"training": {"seed": 0}},
+        "ablation-alone": plus | {"method": "base", "vocabulary": "words"},
+    }
+    params = with_models("models", models)
+    assert evaluations_by_seeds(params, models) == {
+        "m": ["m-seed0", "again"],
+        **{name: [name] for name in ("m-seed2", "twin", "ablation-alone")},
+    }
+    assert ablations(params, models) == []
+    models = {"with": plus, "without": plus | {"method": "base"}}
+    assert ablations(with_models("models", models), models) == [["with", "without"]]
 
 
 @pytest.mark.parametrize("seed", range(20))

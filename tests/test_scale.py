@@ -5,11 +5,12 @@ import pytest
 import torch
 from torch.nn import functional as F
 
-from multicap.encoding.index import BLOCK, compress, load_index, save_index, spread
+from multicap.encoding.index import BLOCK, compress, load_index, save_index
 from multicap.encoding.neighbours import find_neighbours
-from multicap.models.bank import Bank
-from multicap.models.memory import load_memory, save_memory
-from multicap.training.remember import remember, with_pairs
+from multicap.methods.plus.bank import Bank
+from multicap.methods.plus.memory import load_memory, save_memory
+from multicap.methods.plus.remember import remember, with_pairs
+from multicap.sampling import spread
 
 
 def features(count, width, seed=0):

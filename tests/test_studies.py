@@ -9,11 +9,13 @@ import layouts
 import pytest
 import tiny
 from imports import ROOT
-from workspace import Workspace, stages_run
+from workspace import Workspace, best_constant, stages_run
 
 from multicap import Captioner, UserError
 from multicap.encoding.pairs import load_pairs
 from multicap.models.model import load_model
+from multicap.params import load_params
+from multicap.storage import file_hash
 
 DECODER = {"layers": 1, "width": 32, "heads": 2, "feedforward": 64, "dropout": 0.0}
 
@@ -22,7 +24,7 @@ def make_project(root, bert, siglip, *options):
     work = Workspace(root)
     work.run("multicap", "init", "project", *options, "--backbone", str(siglip), cwd=root)
     path = work.project / "params.yaml"
-    text = re.sub(r"google-bert/\S+", str(bert), path.read_text("utf-8"))
+    text = re.sub(r"google-bert/[\w-]+", str(bert), path.read_text("utf-8"))
     path.write_text(text.replace("width: 512", "width: 32"), "utf-8")
     work.set(decoder=DECODER, scoring__meteor=False, decoding__min_length=2)
     work.set(training={"epochs": 12, "batch_size": 8, "learning_rate": 0.01})
@@ -30,19 +32,39 @@ def make_project(root, bert, siglip, *options):
 
 
 @pytest.fixture(scope="module")
-def flickr(tmp_path_factory, bert, siglip):
-    root = tmp_path_factory.mktemp("flickr")
+def flickr(once, bert, siglip):
+    return Workspace(once("flickr", lambda root: run_studies(root, bert, siglip)))
+
+
+def run_studies(root, bert, siglip):
     layouts.flickr8k(root / "flickr8k")
     layouts.msrvtt(root / "msrvtt")
     options = ["--recipe", "flickr8k", "--data", "flickr8k", "--also-test", "msrvtt", "msrvtt"]
     studies = [f"--study={name}" for name in ("supervised", "few-shot", "nic", "tuning")]
     work = make_project(root, bert, siglip, *options, *studies)
     work.set(**{f"paired_models__{m}__training__learning_rate": 0.03 for m in ("nic", "cs-nic")})
+    evaluate_on_training_pictures(work)
     with pytest.MonkeyPatch.context() as patch:  # Java's start would be most of the time
         patch.syspath_prepend(ROOT)
         patch.setattr("pipeline.scoring.words.has_java", lambda: False)
         work.run_in_process()
-    return work
+
+
+def assert_supervised_sees_its_pictures(work):
+    """Those that it learnt from: nothing in a tiny picture tells what a new one shows."""
+    references = work.read("data/references/train-en.json")
+    found = work.read("data/results/supervised-en-train/metrics.json")["Bleu_1"]
+    assert found > best_constant(references) + 5
+
+
+def evaluate_on_training_pictures(work):
+    pairs = load_params(work.project / "params.yaml").pairs["train"]
+    entry = {"model": "supervised", "dataset": "train", "lang": "en", "references": "train-en"}
+    work.set(
+        **{"references__train-en": pairs.captions("en").model_dump()},
+        **{"evaluations__supervised-en-train": entry | {"output": "predictions"}},
+        paired_models__supervised__training={"epochs": 60, "learning_rate": 0.005},
+    )
 
 
 def captions(work, evaluation, file="predictions"):
@@ -54,7 +76,13 @@ def test_every_model_is_scored_in_and_out_of_its_domain(flickr):
     nic = {f"{m}-nic-zh{suffix}" for m in ("et", "cs", "lt") for suffix in ("", "-crowd")}
     assert names >= nic | {"nic-en", "supervised-en", "supervised-zh", "trial-en-val"}
     assert names >= {f"{m}-en-msrvtt" for m in ("paper", "supervised", "nic", "tuned-2-seed0")}
-    assert flickr.read("data/results/supervised-en/metrics.json")["Bleu_1"] > 50
+    assert_supervised_sees_its_pictures(flickr)
+
+
+def test_a_models_folder_changes_with_what_it_has_seen(flickr):
+    for name in ("paper", "tuned-2-seed0"):
+        seen = file_hash(flickr.project / f"data/seen/{name}.json")
+        assert flickr.read(f"data/models/{name}/config.json")["seen"] == seen
 
 
 def test_nic_is_an_lstm_over_words_that_writes_in_the_style_of_its_text(flickr):
@@ -81,10 +109,12 @@ def test_few_shot_samples_whole_pictures_by_seed_and_keeps_the_starts_languages(
     assert (tuned.languages, tuned.prompts) == (["en", "zh"], 10)  # all the concepts there are
 
 
-def test_results_gives_seeds_one_row_and_names_the_late_translator(flickr, cli, monkeypatch):
-    monkeypatch.chdir(flickr.project)
+def test_results_gives_seeds_one_row_and_names_the_late_translator(
+    flickr, cli, monkeypatch, tmp_path
+):
+    monkeypatch.chdir(project := flickr.copy(tmp_path / "work").project)
     for seed, cider in enumerate((10.0, 20.0, 30.0)):
-        path = flickr.project / f"data/results/tuned-2-seed{seed}-en/metrics.json"
+        path = project / f"data/results/tuned-2-seed{seed}-en/metrics.json"
         path.write_text(json.dumps(json.loads(path.read_text()) | {"CIDEr": cider}))
     output = cli("results", "--metrics", "CIDEr", "Bleu_1_no_bp")[1]
     assert re.search(r"\| tuned-2-en \(seeds: 3\) +\| 20.0 ± 10.0 ", output)
@@ -127,9 +157,10 @@ def test_supervised_learns_from_videos(tmp_path, bert, siglip):
     layouts.msrvtt(tmp_path / "msrvtt")
     options = ["--recipe", "msrvtt", "--data", "msrvtt", "--study", "supervised"]
     work = make_project(tmp_path, bert, siglip, *options)
-    work.run_in_process("score@supervised-en")
+    evaluate_on_training_pictures(work)
+    work.run_in_process("score@supervised-en", "score@supervised-en-train")
     assert load_pairs(work.project / "data/pairs/train").features.counts.tolist() == [8] * 20
-    assert work.read("data/results/supervised-en/metrics.json")["Bleu_1"] > 50
+    assert_supervised_sees_its_pictures(work)
 
 
 def test_the_translation_study_trains_on_t5s_german_for_the_same_sentences(tmp_path, bert, siglip):
@@ -155,7 +186,7 @@ def test_a_user_fine_tunes_on_a_few_pairs_with_new_words_and_no_validation(tmp_p
     layouts.media(tmp_path / "own/b.mp4", 2)
     options = ["--corpus", "text.txt", "--pairs", "own", "own.csv", "--media", "own"]
     work = make_project(tmp_path, bert, siglip, *options)
-    work.set(paired_models__tuned__training={"epochs": 40, "warmup": 0.0})
+    work.set(paired_models__tuned__training={"epochs": 40, "learning_rate": 0.01})
     work.run_in_process()
     assert captions(work, "tuned-en") == ["Mr Zed naps."] * 2
     assert not any("Zed" in caption for caption in captions(work, "plus-en"))
@@ -163,7 +194,7 @@ def test_a_user_fine_tunes_on_a_few_pairs_with_new_words_and_no_validation(tmp_p
 
 @pytest.mark.slow
 def test_dvc_runs_late_translation_and_fine_tuning_and_reruns_only_what_changed(flickr, tmp_path):
-    work = Workspace(shutil.copytree(flickr.root, tmp_path / "work"))
+    work = flickr.copy(tmp_path / "work")
     targets = ["score@lt-nic-zh", "score@tuned-2-seed0-en"]
     ran = stages_run(work.run("multicap", "repro", *targets))
     assert {"predict@lt-nic-zh", "translate@lt-nic-zh", "train_pairs@tuned-2-seed0"} <= ran
@@ -181,7 +212,7 @@ def test_dvc_runs_late_translation_and_fine_tuning_and_reruns_only_what_changed(
 def test_two_queued_experiments_run_at_once_and_are_scored_on_the_validation_split(
     flickr, tmp_path
 ):
-    work, target = Workspace(shutil.copytree(flickr.root, tmp_path / "work")), "score@trial-en-val"
+    work, target = flickr.copy(tmp_path / "work"), "score@trial-en-val"
     work.run("multicap", "repro", target)
     identity = ("config user.name test", "config user.email test@example.com")
     for command in (*identity, "add --all", "commit --quiet --message=Run"):

@@ -76,7 +76,7 @@ def test_a_teammate_trains_from_features_and_never_loses_them(clone):
     assert b"<img " in pulled
     clone.set(training__seed=1)
     output = run(TRAIN)
-    needed = {"train@plus", "predict@plus-en", "report@index"}
+    needed = {"fit@plus", "train@plus", "predict@plus-en", "report@index"}
     assert needed <= stages_run(output) <= needed | {"score@plus-en"}
     assert "| plus-en " in output
     assert not [*clone.root.glob("xdg/multicap"), *clone.root.glob("hub/hub")]

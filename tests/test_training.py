@@ -4,30 +4,29 @@ import numpy as np
 import pytest
 import tiny
 import torch
+from learning import outcomes, predict, train_from_text
 from torch.nn import functional as F
 
 from multicap import UserError
-from multicap.decoding.predict import predict
 from multicap.encoding.features import Features, Provenance
 from multicap.encoding.neighbours import find_neighbours
 from multicap.encoding.pairs import Pairs
 from multicap.hardware import detect_hardware
+from multicap.methods.paper import feature_augmentation, input_augmentation
 from multicap.models.dropout import Dropout
 from multicap.models.kinds import grown
 from multicap.models.model import load_model, save_model
 from multicap.models.prompts import nearest_concepts
-from multicap.settings import Architecture, Decoding, Method, Training
+from multicap.settings import Architecture, Decoding, MethodSettings, Training
 from multicap.text.vocabulary import build_vocabulary
 from multicap.training import from_pairs
-from multicap.training.augment import feature_augmentation, input_augmentation
 from multicap.training.checkpoint import Checkpoint
 from multicap.training.examples import IGNORE, make_examples, shuffled_batches
-from multicap.training.from_text import TextData, train_from_text
+from multicap.training.from_text import TextData
 from multicap.training.loop import learning_rate
-from multicap.training.loss import cross_entropy
 
-PAPER = Method(prompts=3, neighbours=2, noise=0.05)
-BASE = Method(prompts=0, neighbours=1, noise=0.0)
+PAPER = MethodSettings(prompts=3, neighbours=2, noise=0.05)
+BASE = MethodSettings(prompts=0, neighbours=1, noise=0.0)
 SHAPE = Architecture(layers=1, width=48, heads=2, feedforward=64)
 TARGETS = dict(zip(("en", "zh"), map(list, zip(*tiny.PAIRS[::4], strict=True)), strict=True))
 
@@ -48,10 +47,10 @@ def train(vocabulary, tmp_path):
     def run(method=PAPER, fingerprint="run", **training):
         captions, concepts = random_features(TARGETS["en"], 0), random_features(list("abcde"), 1)
         neighbours = find_neighbours(captions.vectors, method.neighbours)
-        data = TextData(TARGETS["en"], TARGETS, vocabulary, captions, neighbours, concepts, "en")
+        data = TextData("en", TARGETS["en"], TARGETS, vocabulary, captions, concepts)
         settings = Training(**{"epochs": 4, "batch_size": 4, "learning_rate": 0.005} | training)
         checkpoint = Checkpoint(tmp_path / "checkpoint", fingerprint)
-        return train_from_text(data, method, SHAPE, settings, Decoding(), checkpoint)
+        return train_from_text(data, neighbours, method, SHAPE, settings, Decoding(), checkpoint)
 
     return run
 
@@ -65,7 +64,7 @@ def test_one_model_learns_to_write_each_sentence_in_both_languages(train, tmp_pa
     save_model(train(BASE, epochs=80, schedule="linear")[0], tmp_path / "model")
     model, items = load_model(tmp_path / "model"), random_features(TARGETS["en"], 0).per_item()
     for lang, sentences in TARGETS.items():
-        predictions = predict(model, items, lang, model.decoding, detect_hardware())
+        predictions = predict(model, items, lang)
         assert [prediction.caption for prediction in predictions] == sentences
 
 
@@ -98,16 +97,6 @@ def test_training_in_bfloat16_follows_float32(train, monkeypatch):
     expected = train(fingerprint="float32")[1][-1]["loss"]
     monkeypatch.setenv("MULTICAP_PRECISION", "bfloat16")
     assert train(fingerprint="bfloat16")[1][-1]["loss"] == pytest.approx(expected, rel=0.05)
-
-
-@pytest.mark.parametrize("smoothing", [0.0, 0.1])
-def test_the_loss_and_its_gradient_equal_torchs(smoothing):
-    torch.manual_seed(0)
-    logits, targets = (9 * torch.randn(7, 50)).requires_grad_(), torch.randint(50, (7,))
-    ours = cross_entropy(logits, targets, smoothing)
-    plain = F.cross_entropy(logits, targets, label_smoothing=smoothing)
-    torch.testing.assert_close(ours, plain)
-    torch.testing.assert_close(*(torch.autograd.grad(3 * loss, logits) for loss in (ours, plain)))
 
 
 def test_divergence_is_reported(train):
@@ -232,7 +221,5 @@ def test_new_pieces_and_a_new_language_leave_a_models_captions_as_they_were(trai
     assert larger.languages == ["en", "zh", "de"]
     assert vocabulary.decode(vocabulary.encode(["Zebras graze!"], "en")[0], "en") == "Zebras graze!"
     items = random_features(TARGETS["en"], 0).per_item()
-    before, after = (
-        predict(m, items, "en", m.decoding, detect_hardware()) for m in (model, larger)
-    )
+    before, after = (outcomes(predict(m, items)) for m in (model, larger))
     assert before == after

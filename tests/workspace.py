@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -26,6 +27,10 @@ class Workspace:
     @property
     def project(self):
         return self.root / "project"
+
+    def copy(self, root):
+        # Without DVC's locks, which another worker's command may hold just now.
+        return Workspace(shutil.copytree(self.root, root, ignore=shutil.ignore_patterns("tmp")))
 
     def run(self, module, *arguments, cwd=None, ok=True):
         path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
@@ -67,7 +72,7 @@ class Workspace:
             *parents, key = dotted.split("__")
             section = params
             for parent in parents:
-                section = section[parent]
+                section = section.setdefault(parent, {})
             section[key] = value
         yaml.dump(params, path)
 
@@ -139,3 +144,17 @@ def shell(script, folder, home, ok=True, **variables):
 def blocks(page, language):
     """The code that a page of the manual shows."""
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
+
+
+def best_constant(references, lang="en"):
+    """The highest Bleu_1 of a model that ignores the picture, and repeats one of the sentences."""
+    from multicap.scoring.metrics import BleuScorer
+    from multicap.text.words import plain_words
+
+    scores = []
+    for sentence in plain_words([english for english, _ in tiny.PAIRS], lang):
+        scorer = BleuScorer(n=1)
+        for _, texts in references["items"]:
+            scorer += (sentence, plain_words(texts, lang))
+        scores.append(100 * scorer.compute_score(option="closest")[0][0])
+    return max(scores)

@@ -73,7 +73,7 @@ def caption(args: Namespace) -> int:
     """Caption pictures and videos with a trained model, or write sentences in its languages."""
     from tqdm import tqdm
 
-    from ..decoding.captioner import Captioner, Unreadable
+    from ..captioning.captioner import Captioner, Unreadable
     from .outputs import output_files, print_result
 
     if args.overwrite and not (args.csv or args.metadata or args.txt):
@@ -110,7 +110,7 @@ def serve(args: Namespace) -> int:
     os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
     if find_spec("gradio") is None:
         raise UserError("`serve` needs Gradio. Install multicap with its extra `serve`.")
-    from ..decoding.captioner import Captioner
+    from ..captioning.captioner import Captioner
     from ..serving import server
 
     captioner = Captioner.load(args.model, backbone=args.backbone)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..errors import exit_on_user_error
-from . import commands
+from . import commands, project_code
 from .cache import cache
 
 
@@ -16,6 +16,12 @@ def main(argv: Sequence[str] | None = None) -> None:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows could not carry Chinese
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    argv = list(sys.argv[1:] if argv is None else argv)
+    # Before the arguments are read, as the project's code may have others.
+    if argv[:1] in (["caption"], ["serve"]) and __package__ != "pipeline.cli":
+        with exit_on_user_error():
+            if copy := project_code.other_copy():
+                project_code.hand_over(copy, argv)
     parser = _parser()
     args, unknown = parser.parse_known_args(argv)
     if unknown and args.run is not commands.repro:
@@ -23,6 +29,12 @@ def main(argv: Sequence[str] | None = None) -> None:
     args.dvc_arguments = unknown
     with exit_on_user_error():
         sys.exit(args.run(args))
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        print(project_code.versions())
+        parser.exit()
 
 
 def _count(text: str) -> int:
@@ -39,6 +51,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "multicap", description="Train an image and video captioner from text alone."
     )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the release, and exit")
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
 
     def command(run: commands.Command) -> argparse.ArgumentParser:
@@ -109,13 +122,13 @@ def _init_arguments(init: argparse.ArgumentParser) -> None:
         "--recipe", help="flickr8k, multi30k, msrvtt, msrvtt-cn, coco, flickr30k or vatex"
     )
 
-    own = init.add_argument_group("with --corpus").add_argument
-    own("--lang", help="the language of the corpus (default: en)")
-    own("--split-sentences", action="store_true", help="for rows of several sentences")
-    own("--media", type=Path, help="a folder of pictures or videos to caption")
-    own("--references", type=Path, help="captions of those, to score against")
-    own("--pairs", type=Path, nargs=2, metavar=("MEDIA", "CAPTIONS"), help="to fine-tune on")
-    own("--translate", nargs=2, metavar=("LANG", "MODEL"), help="add a language by translation")
+    corpus = init.add_argument_group("with --corpus").add_argument
+    corpus("--lang", help="the language of the corpus (default: en)")
+    corpus("--split-sentences", action="store_true", help="for rows of several sentences")
+    corpus("--media", type=Path, help="a folder of pictures or videos to caption")
+    corpus("--references", type=Path, help="captions of those, to score against")
+    corpus("--pairs", type=Path, nargs=2, metavar=("MEDIA", "CAPTIONS"), help="to fine-tune on")
+    corpus("--translate", nargs=2, metavar=("LANG", "MODEL"), help="add a language by translation")
 
     recipe = init.add_argument_group("with --recipe").add_argument
     recipe("--data", type=Path, help="the folder with the benchmark's files")

@@ -13,7 +13,7 @@ from typing import TextIO
 
 from tqdm import tqdm
 
-from ..decoding.captioner import Caption, Unreadable
+from ..captioning.captioner import Caption, Unreadable
 from ..errors import UserError, warn
 from ..storage import atomic
 

@@ -1,1 +1,1 @@
-"""From features or files to captions."""
+"""Beam search. It knows no method."""

@@ -2,20 +2,29 @@
 
 import copy
 from itertools import pairwise
-from types import SimpleNamespace
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ..encoding.fast_layers import PackedLinear
+from ..hardware import Hardware
 from ..models.decoder import Decoder
 
 ROWS = 192  # of every product in bfloat16: a full batch's beams
+PRIVATE_CALLS = ("_reorder_linear_weight", "_linear_pointwise", "_is_mkldnn_bf16_supported")
+
+
+def can_pack(hardware: Hardware) -> bool:
+    x86 = torch.backends.cpu.get_cpu_capability().startswith("AVX")
+    if hardware.device.type != "cpu" or not x86 or not torch.backends.mkldnn.is_available():
+        return False
+    if not all(hasattr(torch.ops.mkldnn, name) for name in PRIVATE_CALLS):
+        return False
+    return hardware.dtype != torch.bfloat16 or torch.ops.mkldnn._is_mkldnn_bf16_supported()
 
 
 class SteadyLinear(nn.Module):
-    """A packed linear layer that computes and answers in `dtype`.
+    """A linear layer on oneDNN, in `dtype`, with its weights laid out once and an optional GELU.
 
     A product's order of additions depends on its shape, and bfloat16's rounding would magnify that
     until a caption depended on the other files in its batch. So all its products have one shape.
@@ -25,8 +34,12 @@ class SteadyLinear(nn.Module):
         self, weight: Tensor, bias: Tensor, dtype: torch.dtype, gelu: bool = False
     ) -> None:
         super().__init__()
-        linear = SimpleNamespace(weight=weight.to(dtype), bias=bias.detach().to(dtype))
-        self.linear, self.dtype, self.width = PackedLinear(linear, gelu, "none"), dtype, len(weight)
+        self.packed = torch.ops.mkldnn._reorder_linear_weight(weight.detach().to(dtype), 1024)
+        self.bias, self.dtype, self.width = bias.detach().to(dtype), dtype, len(weight)
+        self.activation: tuple[object, ...] = ("gelu", [], "none") if gelu else ("none", [], "")
+
+    def linear(self, x: Tensor) -> Tensor:
+        return torch.ops.mkldnn._linear_pointwise(x, self.packed, self.bias, *self.activation)
 
     def forward(self, x: Tensor) -> Tensor:
         if self.dtype == torch.float32 and x.numel():

@@ -1,16 +1,13 @@
 """The interface to a frozen vision-language model, and the loader that picks its library."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Protocol
 
 from PIL.Image import Image
 from torch import Tensor
 
 from ..hardware import Hardware
-from ..storage import file_hash, text_hash
-
-OPEN_CLIP_PREFIX = "open_clip:"
+from ..hub import OPEN_CLIP_PREFIX
 
 
 class Backbone(Protocol):
@@ -47,9 +44,3 @@ def load_backbone(name: str, revision: str | None = None) -> Backbone:
     from .backbone_transformers import TransformersBackbone
 
     return TransformersBackbone(name, revision)
-
-
-def weights_identity(folder: Path) -> str:
-    """Local weights are known by content, so that they may move but not change unnoticed."""
-    files = (p for p in sorted(folder.iterdir()) if p.is_file() and not p.name.startswith("."))
-    return "sha256:" + text_hash(" ".join(file_hash(p) for p in files if p.suffix != ".md"))

@@ -14,8 +14,7 @@ from torch import Tensor
 
 from ..errors import UserError
 from ..hardware import detect_hardware
-from ..hub import commit_of, hub_errors, hub_file
-from .backbone import OPEN_CLIP_PREFIX, weights_identity
+from ..hub import OPEN_CLIP_PREFIX, commit_of, hub_errors, hub_file, weights_identity
 
 CONFIG = "open_clip_config.json"
 

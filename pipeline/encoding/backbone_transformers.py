@@ -12,13 +12,12 @@ from torch import Tensor
 
 from ..errors import UserError
 from ..hardware import detect_hardware
-from ..hub import commit_of, hub_errors, hub_file
-from .backbone import weights_identity
+from ..hub import commit_of, hub_errors, hub_file, weights_identity
 from .fast_layers import (
     LastTokenLayer,
     choose_attention,
     contiguous_input,
-    pack_layers,
+    replace_gelu,
     tokens_first,
 )
 
@@ -118,7 +117,7 @@ class TransformersBackbone:
             )
         tower = tower.to(self.hardware.device).eval().requires_grad_(False)
         layers = next(m for n, m in tower.named_modules() if n.endswith("encoder.layers"))
-        pack_layers(layers, self.hardware)
+        replace_gelu(layers, self.hardware)
         layers[0].register_forward_pre_hook(contiguous_input)
         return tower, layers
 

@@ -1,9 +1,6 @@
 """Exact replacements that speed up a frozen backbone. Tests hold each to the stock model."""
 
-import copy
 import math
-import timeit
-from functools import partial
 from typing import Any
 
 import torch
@@ -11,20 +8,6 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ..hardware import Hardware
-
-
-class PackedLinear(nn.Module):
-    """A linear layer on oneDNN, with its weights laid out once and an optional fused GELU."""
-
-    def __init__(self, linear: Any, gelu: bool = False, approximate: str = "tanh") -> None:
-        """`linear` is anything with the `weight` and `bias` of one. `approximate` is GELU's."""
-        super().__init__()
-        self.packed = torch.ops.mkldnn._reorder_linear_weight(linear.weight.detach(), 1024)
-        self.bias = linear.bias
-        self.activation: tuple[Any, ...] = ("gelu", [], approximate) if gelu else ("none", [], "")
-
-    def forward(self, x: Tensor) -> Tensor:
-        return torch.ops.mkldnn._linear_pointwise(x, self.packed, self.bias, *self.activation)
 
 
 class TanhGelu(nn.Module):
@@ -95,38 +78,9 @@ def _attend(
     return (weights @ v).transpose(1, 2).contiguous(), None
 
 
-def can_pack(hardware: Hardware) -> bool:
-    x86 = torch.backends.cpu.get_cpu_capability().startswith("AVX")
-    if hardware.device.type != "cpu" or not x86 or not torch.backends.mkldnn.is_available():
-        return False
-    return hardware.dtype != torch.bfloat16 or torch.ops.mkldnn._is_mkldnn_bf16_supported()
-
-
-def pack_layers(layers: Any, hardware: Hardware) -> None:
-    """Speed up transformers' CLIP or SigLIP layers on a CPU, with oneDNN where that wins."""
+def replace_gelu(layers: Any, hardware: Hardware) -> None:
+    """In transformers' CLIP or SigLIP layers, on a CPU in float32."""
     if hardware.device.type == "cpu" and hardware.dtype == torch.float32:
         for layer in layers:
             if layer.mlp.config.hidden_act == "gelu_pytorch_tanh":
                 layer.mlp.activation_fn = TanhGelu()
-    if not can_pack(hardware) or not _packing_pays(layers[0].mlp):
-        return
-    for layer in layers:
-        for name in ("q_proj", "k_proj", "v_proj", "out_proj"):
-            setattr(layer.self_attn, name, PackedLinear(getattr(layer.self_attn, name)))
-        _pack_mlp(layer.mlp)
-
-
-def _pack_mlp(mlp: Any) -> None:
-    gelu = mlp.config.hidden_act == "gelu_pytorch_tanh"
-    mlp.fc1, mlp.fc2 = PackedLinear(mlp.fc1, gelu), PackedLinear(mlp.fc2)
-    if gelu:
-        mlp.activation_fn = nn.Identity()
-
-
-def _packing_pays(mlp: Any) -> bool:
-    """Timed, because CPUs with the same instructions disagree on whether oneDNN beats MKL."""
-    packed = copy.deepcopy(mlp)
-    _pack_mlp(packed)
-    x = torch.ones(1024, mlp.fc1.in_features, dtype=mlp.fc1.weight.dtype)
-    rounds = [[timeit.timeit(partial(m, x), number=1) for m in (packed, mlp)] for _ in range(3)]
-    return min(new for new, _ in rounds) < min(old for _, old in rounds)

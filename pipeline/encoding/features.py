@@ -39,6 +39,10 @@ class Features:
     counts: np.ndarray  # [items]: how many vectors each has; above 1 for a video
     vectors: np.ndarray  # [counts.sum(), width]
 
+    @property
+    def preprocessing(self) -> str:
+        return self.space.rpartition(" ")[2]
+
     def per_item(self) -> list[np.ndarray]:
         return np.split(self.vectors, np.cumsum(self.counts)[:-1])
 
@@ -48,7 +52,7 @@ def like_batches(items: Sequence[np.ndarray], size: int) -> list[list[int]]:
     by_frames = defaultdict(list)
     for index, item in enumerate(items):
         by_frames[len(item)].append(index)
-    return [own[i : i + size] for own in by_frames.values() for i in range(0, len(own), size)]
+    return [like[i : i + size] for like in by_frames.values() for i in range(0, len(like), size)]
 
 
 def collect_features(backbone: Provenance, space: str, items: Iterable[Item]) -> Features:

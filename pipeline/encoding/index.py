@@ -1,22 +1,20 @@
-"""A large corpus's features, compressed by FAISS for the memory of `plus`.
+"""A large corpus's features, compressed by FAISS for a method that keeps them.
 
 This module must not import torch: on macOS the two bring clashing OpenMP runtimes.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 from tqdm import tqdm
 
+from ..sampling import spread
 from .features import read_hdf5, write_hdf5
 
-EXACT = 100_000  # the most sentences that are searched exactly, and that statistics are taken from
+EXACT = 100_000  # the most sentences that are searched exactly
 BLOCK = 4096  # rows that are in float32 at once
 BITS = 3200  # what a sentence may take on disk, once its codes are deflated
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -25,12 +23,6 @@ class Index:
 
     codes: np.ndarray  # [sentences, d + 1], uint8
     basis: np.ndarray  # [d + 1, d]
-
-
-def spread(items: Sequence[T], most: int = EXACT) -> list[T]:
-    """All of `items`, or `most` of them at even steps."""
-    count = min(most, len(items))
-    return [items[step * len(items) // count] for step in range(count)]
 
 
 def compress(vectors: np.ndarray) -> Index:

@@ -9,8 +9,9 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
+from ..sampling import spread
 from .features import read_hdf5, write_hdf5
-from .index import BLOCK, EXACT, spread
+from .index import BLOCK, EXACT
 
 QUERIES = 1024  # a batch: enough for FAISS to use a matrix product
 PROBES = 48  # lists of the approximate index that a query reads
@@ -24,16 +25,16 @@ def find_neighbours(vectors: np.ndarray, count: int, exact: int = EXACT) -> np.n
 
     Above `exact` sentences the search is approximate.
     """
-    own = np.arange(len(vectors))[:, None]
+    itself = np.arange(len(vectors))[:, None]
     count = min(count, len(vectors))  # FAISS pads a longer answer with -1
     if count == 1:
-        return own
+        return itself
     search = (_exact_search if len(vectors) <= exact else _approximate_search)(vectors, count)
     starts = tqdm(range(0, len(vectors), QUERIES), "neighbours", unit="batch", delay=2)
     found = np.concatenate([search(vectors[i : i + QUERIES].astype(np.float32)) for i in starts])
-    # Sentences that differ only in case share a vector, and a tie may push a row's own out.
-    others = np.take_along_axis(found, np.argsort(found == own, axis=1, kind="stable"), axis=1)
-    return np.concatenate([own, np.where(others < 0, own, others)[:, : count - 1]], axis=1)
+    # Sentences that differ only in case share a vector, and a tie may push a row itself out.
+    others = np.take_along_axis(found, np.argsort(found == itself, axis=1, kind="stable"), axis=1)
+    return np.concatenate([itself, np.where(others < 0, itself, others)[:, : count - 1]], axis=1)
 
 
 def _exact_search(vectors: np.ndarray, count: int) -> Search:
@@ -59,7 +60,7 @@ def _approximate_search(vectors: np.ndarray, count: int) -> Search:
 
     def search(queries: np.ndarray) -> np.ndarray:
         rows = index.search(queries, count + SPARE)[1]
-        true = np.stack([vectors[own] @ query for own, query in zip(rows, queries, strict=True)])
+        true = np.stack([vectors[near] @ query for near, query in zip(rows, queries, strict=True)])
         order = np.argsort(np.where(rows < 0, np.inf, -true), axis=1, kind="stable")
         return np.take_along_axis(rows, order[:, :count], axis=1)
 

@@ -17,7 +17,7 @@ class Pairs:
 
     @property
     def texts(self) -> dict[str, list[str]]:
-        return {lang: [t for own in items for t in own] for lang, items in self.captions.items()}
+        return {lang: [t for item in items for t in item] for lang, items in self.captions.items()}
 
 
 def select_items(features: Features, ids: Sequence[str | int]) -> Features:

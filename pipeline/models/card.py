@@ -1,12 +1,8 @@
 """The README.md of a model's folder, in the form of a Hugging Face model card."""
 
 from ..encoding.features import Provenance
-from ..settings import Architecture, Method
-
-_MEMORY = """\
-- **This folder holds the sentences that the model learnt from.** Whoever gets it can read them.
-- `confidence` says whether that text has anything like the picture, not whether a caption is right.
-"""
+from ..methods.interface import Method
+from ..settings import Architecture
 
 
 def model_card(
@@ -18,7 +14,9 @@ def model_card(
 ) -> str:
     revision = f", at revision `{backbone.revision}`" if backbone.revision else ""
     learnt = f"sentences, read in `{source}`" if source else "pictures or videos with captions"
-    settings = ", ".join(f"{key} {value}" for key, value in method.model_dump().items())
+    chosen = method.settings.model_dump(exclude_defaults=True)
+    settings = ", ".join(f"{key} {value}" for key, value in chosen.items())
+    limits = "".join(f"- {limit}\n" for limit in method.limits)
     return f"""\
 ---
 library_name: multicap
@@ -51,6 +49,6 @@ print(captioner.caption("photo.jpg", lang="{languages[0]}")[0].caption)
 - Captions **invent what a picture cannot show**, such as names, places, relationships and
   intentions, and can be plainly wrong. Check them wherever a mistake matters.
 - They can name only what the training text names.
-{_MEMORY if method.memory else ""}\
+{limits}\
 - The terms of the backbone and of the training text apply.
 """

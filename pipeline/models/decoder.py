@@ -23,7 +23,7 @@ class State:
     lang: int
     position: int  # tokens read so far
     prompts: Tensor | None  # [batch, K, width], until they have been read
-    memory: list[KeyValue | Tensor | None]  # per layer, from CrossAttention.remember
+    shown: list[KeyValue | Tensor | None]  # per layer, the features, from CrossAttention.prepare
     past: list[KeyValue | None]  # per layer, the keys and values of prompts and tokens
     visible: Tensor | None = None  # [batch, beams, positions], once there are beams
 
@@ -33,11 +33,11 @@ class State:
         def take(pair: KeyValue) -> KeyValue:
             return pair[0].index_select(0, rows), pair[1].index_select(0, rows)
 
-        memory = [m[rows] if isinstance(m, Tensor) else m and take(m) for m in self.memory]
+        shown = [m[rows] if isinstance(m, Tensor) else m and take(m) for m in self.shown]
         prompts = None if self.prompts is None else self.prompts[rows]
         visible = None if self.visible is None else self.visible[rows]
         past = [pair and take(pair) for pair in self.past]
-        return State(self.lang, self.position, prompts, memory, past, visible)
+        return State(self.lang, self.position, prompts, shown, past, visible)
 
     def branch(self, items: Tensor, parents: Tensor) -> "State":
         """Keep these rows, ascending. `parents` [items, beams] count among all beams so far.
@@ -82,7 +82,7 @@ class Attention(nn.Module):
 
 
 class CrossAttention(Attention):
-    def remember(self, features: Tensor) -> KeyValue | Tensor:
+    def prepare(self, features: Tensor) -> KeyValue | Tensor:
         """For one key, the whole output [batch, 1, width]: softmax gives it weight 1 always."""
         keys, values = self.keys_values(features)
         if features.shape[1] == 1:
@@ -108,7 +108,7 @@ class Block(nn.Module):
     def forward(
         self,
         x: Tensor,
-        memory: KeyValue | Tensor | None,
+        shown: KeyValue | Tensor | None,
         past: KeyValue | None,
         outputs: int,
         mask: Tensor | None = None,
@@ -117,9 +117,9 @@ class Block(nn.Module):
 
         With the `mask` of beams, `past` is written in place, and may have room to spare.
         """
-        keys, values = own = self.attention.keys_values(x)
+        keys, values = new = self.attention.keys_values(x)
         if past is None:
-            past = own
+            past = new
         elif mask is None:
             past = torch.cat([past[0], keys], dim=2), torch.cat([past[1], values], dim=2)
             keys, values = past
@@ -133,7 +133,7 @@ class Block(nn.Module):
             mask = torch.ones(outputs, seen, dtype=torch.bool, device=x.device).tril(seen - outputs)
         x = self.norms[0](x + self.dropout(self.attention(x, (keys, values), mask)))
         if self.cross is not None:
-            read = memory if isinstance(memory, Tensor) else self.cross(x, memory)
+            read = shown if isinstance(shown, Tensor) else self.cross(x, shown)
             x = self.norms[1](x + self.dropout(read.expand_as(x)))
         return self.norms[2](x + self.dropout(self.feedforward(x))), past
 
@@ -175,11 +175,11 @@ class Decoder(nn.Module):
     def start(self, features: Tensor, prompts: Tensor, lang: int) -> State:
         """features [batch, frames, d] are the cross-attention keys; prompts are [batch, K, d]."""
         projected = self.project_features(features)
-        memory = [
-            block.cross.remember(projected) if isinstance(block.cross, CrossAttention) else None
+        shown = [
+            block.cross.prepare(projected) if isinstance(block.cross, CrossAttention) else None
             for block in self.blocks
         ]
-        return State(lang, 0, self.project_prompts(prompts), memory, [None] * len(self.blocks))
+        return State(lang, 0, self.project_prompts(prompts), shown, [None] * len(self.blocks))
 
     def forward(self, tokens: Tensor, state: State) -> Tensor:
         """Read tokens [batch, length] into `state`, and return [batch, length, width].
@@ -203,7 +203,7 @@ class Decoder(nn.Module):
         for layer, block in enumerate(self.blocks):
             # Nothing reads the last layer's output at the prompts, so it is not computed.
             outputs = answers if block is self.blocks[-1] else x.shape[1]
-            x, state.past[layer] = block(x, state.memory[layer], state.past[layer], outputs, mask)
+            x, state.past[layer] = block(x, state.shown[layer], state.past[layer], outputs, mask)
         state.prompts, state.position = None, state.position + length
         return x.view(*tokens.shape, -1)
 

@@ -8,16 +8,16 @@ from torch import Tensor, nn
 from ..settings import Architecture
 from .dropout import Dropout
 
-Memory = tuple[Tensor, Tensor]  # h and c, each [layers, batch, width]
+Carry = tuple[Tensor, Tensor]  # h and c, each [layers, batch, width]
 
 
 @dataclass
 class LstmState:
     lang: int
-    memory: Memory
+    carry: Carry
 
     def select(self, rows: Tensor) -> "LstmState":
-        return LstmState(self.lang, (self.memory[0][:, rows], self.memory[1][:, rows]))
+        return LstmState(self.lang, (self.carry[0][:, rows], self.carry[1][:, rows]))
 
     def branch(self, items: Tensor, parents: Tensor) -> "LstmState":
         return self.select(parents.flatten())
@@ -51,13 +51,13 @@ class LstmDecoder(nn.Module):
         x = self.token_embedding(tokens)
         if self.shape.language_embedding:
             x = x + self.language_embedding.weight[state.lang]
-        hidden, state.memory = self._read(x, state.memory)
+        hidden, state.carry = self._read(x, state.carry)
         return self.dropout(hidden)
 
-    def _read(self, x: Tensor, memory: Memory | None) -> tuple[Tensor, Memory]:
+    def _read(self, x: Tensor, carry: Carry | None) -> tuple[Tensor, Carry]:
         # Never in bfloat16: on some CPUs oneDNN has no such LSTM, and torch does not fall back.
         with torch.autocast(x.device.type, enabled=False):
-            return self.lstm(self.dropout(x).to(self.output.weight.dtype), memory)
+            return self.lstm(self.dropout(x).to(self.output.weight.dtype), carry)
 
     def output_layer(self, ids: Tensor) -> tuple[Tensor, Tensor]:
         return self.output.weight.index_select(0, ids), self.output.bias.index_select(0, ids)

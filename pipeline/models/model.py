@@ -3,6 +3,7 @@
 import zlib
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 from safetensors import SafetensorError
@@ -11,13 +12,14 @@ from torch import Tensor
 
 from .. import storage
 from ..encoding.features import Provenance
-from ..errors import UserError, first_line
+from ..errors import UserError, first_line, warn
 from ..languages import language
-from ..settings import Architecture, Decoding, Method
+from ..methods import method_class
+from ..methods.interface import Method
+from ..settings import Architecture, Decoding, MethodSettings, Section
 from ..text.vocabulary import Vocabulary
 from .card import model_card
 from .kinds import AnyDecoder, make_decoder
-from .memory import Memory, load_memory, save_memory
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,9 @@ class Model:
     backbone: Provenance
     preprocessing: str  # the version of media preprocessing that the model expects
     source: str | None  # the language of the sentences that it was shown; None for pairs alone
-    memory: Memory | None = None
+    # The hash of its file in data/seen. Fine-tuning reads that file, and DVC cannot name it from
+    # a `start`: so the start's folder changes whenever the file does.
+    seen: str | None = None
 
     @property
     def languages(self) -> list[str]:
@@ -40,7 +44,7 @@ class Model:
     @property
     def prompts(self) -> int:
         """K, or fewer for a corpus with fewer concepts."""
-        return min(self.method.prompts, len(self.concepts))
+        return min(self.method.settings.prompts, len(self.concepts))
 
     def choose_language(self, lang: str | None) -> str:
         """The standard code of `lang`; by default the model's first language."""
@@ -50,6 +54,13 @@ class Model:
                 f"This model does not write {lang!r}; use: {', '.join(self.languages)}."
             )
         return lang
+
+    def check_preprocessing(self, found: str) -> None:
+        if found != self.preprocessing:
+            warn(
+                f"This model was made for pictures prepared as {self.preprocessing}, and these are "
+                f"prepared as {found}. Its captions may differ from those that it gave before."
+            )
 
 
 def save_model(model: Model, folder: Path) -> None:
@@ -61,21 +72,26 @@ def save_model(model: Model, folder: Path) -> None:
             preprocessing=model.preprocessing,
             source=model.source,
             languages=model.languages,
-            method=model.method.model_dump(),
+            method=_used(model.method.settings),
             decoder=model.decoder.shape.model_dump(),
-            decoding=model.decoding.model_dump(),
+            decoding=_used(model.decoding),
             concepts=model.concepts,
+            seen=model.seen,
         )
         model.vocabulary.save(scratch / "vocabulary.json")
         shape = model.decoder.shape
         card = model_card(model.languages, model.source, model.backbone, shape, model.method)
         (scratch / "README.md").write_bytes(card.encode())
-        if model.memory:
-            save_memory(model.memory, scratch)
+        model.method.save(scratch)
         tensors = model.decoder.state_dict() | {"concept_features": model.concept_features}
         # safetensors' own writer makes a file that only its owner can read.
         weights = save({k: v.cpu().contiguous() for k, v in tensors.items()})
         (scratch / "model.safetensors").write_bytes(weights)
+
+
+def _used(settings: Section) -> dict[str, Any]:
+    """Without the empty keys, so that a model which needs no added file opens in any release."""
+    return {key: value for key, value in settings.model_dump().items() if value not in (None, {})}
 
 
 def load_model(folder: Path) -> Model:
@@ -92,24 +108,24 @@ def load_model(folder: Path) -> Model:
         shape = Architecture.model_validate(config["decoder"])
         decoder = make_decoder(shape, concept_features.shape[1], vocabulary)
         decoder.load_state_dict(tensors)
-        method = Method.model_validate(config["method"])
+        settings = MethodSettings.model_validate(config["method"])
         return Model(
             decoder.eval(),
             vocabulary,
             config["concepts"],
             concept_features,
-            method,
+            method_class(settings).load(settings, folder),
             Decoding.model_validate(config["decoding"]),
             Provenance(**config["backbone"]),
             config["preprocessing"],
             config["source"],
-            load_memory(folder) if method.memory else None,
+            config.get("seen"),
         )
     except (OSError, KeyError, RuntimeError, SafetensorError, ValidationError, zlib.error) as error:
         if isinstance(error, ValidationError) and error.errors()[0]["type"] == "extra_forbidden":
             raise UserError(
                 f"The model in {folder} has the unknown setting {error.errors()[0]['loc'][0]!r}. "
-                "Use the code that trained it: in its project, `python -m pipeline caption`."
+                "Use it inside the project that trained it, or upgrade multicap."
             ) from error
         raise UserError(
             f"The model in {folder} is damaged ({first_line(error)}). Copy or train it again."

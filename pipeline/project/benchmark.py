@@ -44,21 +44,21 @@ class Benchmark:
         self, models: Iterable[str], languages: Sequence[str], split: str = "test", name: str = ""
     ) -> Sections:
         """`name` is that of the data set, and ends those of the evaluations unless it is `test`."""
-        name, own = name or split, self.splits[split]
+        name, chosen = name or split, self.splits[split]
         references = {
             f"{name}-{lang}": {"dataset": name, "lang": lang}
-            | self._files(own.captions[lang], own.captions[lang], own.ids)
+            | self._files(chosen.captions[lang], chosen.captions[lang], chosen.ids)
             for lang in languages
         }
         suffix = "" if name == "test" else f"-{name}"
-        return {"datasets": {name: own.dataset}} | evaluations(models, references, suffix)
+        return {"datasets": {name: chosen.dataset}} | evaluations(models, references, suffix)
 
     def pairs(self, split: str, languages: Sequence[str], dataset: str = "") -> Entry:
-        own = self.splits[split]
-        files = {lang: own.captions[lang] for lang in languages}
+        chosen = self.splits[split]
+        files = {lang: chosen.captions[lang] for lang in languages}
         names = [name for names in files.values() for name in names]
         entry = {"dataset": dataset or split, "languages": list(languages)}
-        return entry | self._files(names, files, own.ids)
+        return entry | self._files(names, files, chosen.ids)
 
     def _files(self, names: list[str], files: Any, ids: str | None) -> Entry:
         """One file where that will do: DVC hashes all of a folder that a stage depends on."""

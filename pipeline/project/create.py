@@ -8,11 +8,11 @@ from typing import Any
 
 from ..entries import NO_FILE
 from ..errors import UserError, warn
-from ..hub import commit_of, hub_file
+from ..hub import OPEN_CLIP_PREFIX, commit_of, hub_file
 from ..params import Params, validate_params
 from ..reading.corpus import read_corpus
 from ..reading.dataset import list_dataset, read_references
-from .params_file import merged, render
+from .params_file import HEADER, merged, render, starter_text
 from .raw_inputs import raw_inputs
 from .sections import Sections
 
@@ -29,8 +29,7 @@ def create_project(folder: Path, changes: Sections, backbone: str | None) -> Non
         raise UserError(f"{folder} exists and is not empty. Give a new or an empty folder.")
     if shutil.which("git") is None:
         raise UserError("A project is a git repository, and git is not installed.")
-    starter = (TEMPLATE / "params.yaml").read_text("utf-8")
-    content = merged(starter, changes)
+    content = merged(changes)
     if backbone:
         name = str(Path(backbone).resolve()) if Path(backbone).is_dir() else backbone
         if name != content["backbone"]["name"]:
@@ -38,7 +37,11 @@ def create_project(folder: Path, changes: Sections, backbone: str | None) -> Non
     if changes:
         _read_inputs(validate_params(content))
         _rebase_paths(content, folder)
-    params = render(starter, content) if changes or backbone else starter
+    params = (
+        HEADER + render(content)
+        if changes
+        else starter_text(content["backbone"] if backbone else None)
+    )
 
     copy_code(folder)
     for name in (*FILES, *FILES_IN_DATA):
@@ -58,7 +61,7 @@ def copy_code(folder: Path) -> None:
 
 def _latest_revision(name: str) -> str | None:
     """Pinned, so that a team gets the same weights. A folder and open_clip have none to pin."""
-    if Path(name).is_dir() or name.startswith("open_clip:"):
+    if Path(name).is_dir() or name.startswith(OPEN_CLIP_PREFIX):
         return None
     return commit_of(hub_file(name, "config.json"))
 

@@ -11,6 +11,7 @@ from ..errors import UserError, warn
 from ..languages import is_language, language, primary
 from ..reading.captions import read_captions
 from ..reading.corpus import read_corpus
+from ..settings import FINE_TUNING
 from .sections import (
     Entry,
     Sections,
@@ -21,7 +22,7 @@ from .sections import (
     plus_model,
     translation_entry,
 )
-from .sizes import FINE_TUNING, SIZES
+from .sizes import SIZES
 
 MULTILINGUAL_BACKBONE = {
     "name": "google/siglip2-base-patch16-224",
@@ -41,31 +42,31 @@ class OwnData:
     split_sentences: bool = False
 
 
-def own_data(own: OwnData) -> Sections:
-    entry = _corpus_entry(own.corpus, language(own.lang) if own.lang else None, own.encoding)
-    if own.split_sentences:
+def own_data(given: OwnData) -> Sections:
+    entry = _corpus_entry(
+        given.corpus, language(given.lang) if given.lang else None, given.encoding
+    )
+    if given.split_sentences:
         entry["split_sentences"] = True
     targets = read_corpus(CorpusParams(**entry)).targets
     source = entry["source"]
     examples = {lang: sum(map(bool, texts)) for lang, texts in targets.items()}
     parts: list[Sections] = [SIZES["small"], {"corpora": {"own": entry}}]
     corpus = "own"
-    if own.translate:
-        corpus, target = "translated", language(own.translate[0])
+    if given.translate:
+        corpus, target = "translated", language(given.translate[0])
         if target in examples:
-            raise UserError(f"{own.corpus} already has {target} text.")
+            raise UserError(f"{given.corpus} already has {target} text.")
         examples[target] = examples[source]
-        parts.append(_early_translation(corpus, source, target, own.translate[1]))
+        parts.append(_early_translation(corpus, source, target, given.translate[1]))
     languages = [source, *(other for other in examples if other != source)]
     parts += [plus_model(corpus, languages), {"training": _schedule(examples[source])}]
-    # For a model that the user adds. `plus` takes its limits from the corpus.
-    parts.append({"decoding": {"min_length": 2, "max_length": {"default": 40}}})
     if primary(source) != "en":
         parts.append({"backbone": MULTILINGUAL_BACKBONE})
-    if own.pairs:
-        parts.append(_fine_tuning(*own.pairs, languages, own.encoding))
-    if own.media:
-        parts.append(_test(own, ["plus", "tuned"] if own.pairs else ["plus"], languages))
+    if given.pairs:
+        parts.append(_fine_tuning(*given.pairs, languages, given.encoding))
+    if given.media:
+        parts.append(_test(given, ["plus", "tuned"] if given.pairs else ["plus"], languages))
     return joined(parts)
 
 
@@ -91,15 +92,15 @@ def _fine_tuning(media: Path, captions: Path, languages: Sequence[str], encoding
     }
 
 
-def _test(own: OwnData, models: Sequence[str], languages: Sequence[str]) -> Sections:
+def _test(given: OwnData, models: Sequence[str], languages: Sequence[str]) -> Sections:
     paths = dict.fromkeys(languages, NO_FILE)
-    dataset = dataset_entry(str(own.media), NO_FILE)
-    if own.media and own.references:
-        dataset = _captioned(own.media, own.references, own.encoding)
-        for lang in _described(own.references, languages, own.encoding):
-            paths[lang] = str(own.references)
+    dataset = dataset_entry(str(given.media), NO_FILE)
+    if given.media and given.references:
+        dataset = _captioned(given.media, given.references, given.encoding)
+        for lang in _described(given.references, languages, given.encoding):
+            paths[lang] = str(given.references)
     references = {
-        f"test-{lang}": {"dataset": "test", "lang": lang, "path": path, "encoding": own.encoding}
+        f"test-{lang}": {"dataset": "test", "lang": lang, "path": path, "encoding": given.encoding}
         for lang, path in paths.items()
     }
     return {"datasets": {"test": dataset}} | evaluations(models, references)

@@ -14,6 +14,8 @@ def refill_cache() -> None:
         try:
             with read_hdf5(path, "features") as file:  # not yet the vectors, which are large
                 space, hashes = file.attrs["space"], [key.decode() for key in file["hashes"][:]]
+            if not hashes:
+                continue
             cache = EmbeddingCache(space)
             if lacking := set(cache.lacks(hashes)):
                 items = zip(hashes, load_features(path).per_item(), strict=True)

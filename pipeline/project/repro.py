@@ -39,7 +39,8 @@ def reproduce(arguments: Sequence[str]) -> int:
 
     present = [path for path in outputs if path.exists()]
     # DVC deletes a stage's outputs before it runs the stage, even if that then fails.
-    refill_cache()
+    if "--dry" not in arguments:
+        refill_cache()
     status = 1
     try:
         status = _dvc("repro", *arguments)

@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from .. import layout
 from ..errors import UserError
 from ..params import Params
+from ..reporting.studies import evaluations_by_seeds
 from ..reporting.table import late_translations, score_rows
 
 
 def scores_table(params: Params, columns: Sequence[str] | None = None) -> str:
     scores = {name: json.loads(layout.metrics(name).read_bytes()) for name in _finished(params)}
-    rows = score_rows(scores, columns)
+    rows = score_rows(scores, evaluations_by_seeds(params, scores), columns)
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     rows.insert(1, ["-" * width for width in widths])
     table = "\n".join(_table_row(row, widths) for row in rows)

@@ -1,6 +1,6 @@
 """The settings of `--size`, which go over the starter's."""
 
-from .sections import Entry, Sections
+from .sections import Sections
 
 _LENGTHS = {"max_length": {"default": 20, "zh": 30}}
 
@@ -20,5 +20,3 @@ SIZES: dict[str, Sections] = {
         "decoding": _LENGTHS,
     },
 }
-# The paper's, at either size: on 60 pictures, a tenfold rate did harm from the second epoch on.
-FINE_TUNING: Entry = {"learning_rate": 1e-5, "warmup": 0.0, "schedule": "constant"}

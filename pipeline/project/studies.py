@@ -7,6 +7,7 @@ from .. import layout
 from ..entries import DatasetParams
 from ..errors import UserError
 from ..reading.dataset import list_dataset
+from ..settings import FINE_TUNING
 from .benchmark import Benchmark
 from .sections import (
     Entry,
@@ -19,7 +20,7 @@ from .sections import (
     paired_model_entry,
     translation_entry,
 )
-from .sizes import FINE_TUNING, SIZES
+from .sizes import SIZES
 
 SEEDS = (0, 1, 2)
 # Table 5, in its order: K, then whether IA and FA are on, then the kind of concept.

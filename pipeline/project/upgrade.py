@@ -15,6 +15,7 @@ from .sections import report_entries
 
 FILES = ("dvc.yaml", "data/README.md")
 REPLACED = ("pipeline", "stages", *FILES)
+USERS_FOLDERS = ("pipeline/methods/custom", "pipeline/methods/rerankers")
 
 
 def upgrade_project() -> None:
@@ -28,18 +29,20 @@ def upgrade_project() -> None:
         raise UserError("The project's code is not in git. Commit it first.")
 
     for name in filter(None, _git("ls-files", "-z", "--", *REPLACED).split("\0")):
-        Path(name).unlink()
+        if Path(name).parent.as_posix() not in USERS_FOLDERS:
+            Path(name).unlink()
     copy_code(Path())
     for name in FILES:
         shutil.copyfile(TEMPLATE / name, name)
 
     present = YAML(typ="safe", pure=True).load(Path("params.yaml"))
-    if new := {k: v for k, v in report_entries(params.model_dump()).items() if k not in present}:
-        _append(Path("params.yaml"), render((TEMPLATE / "params.yaml").read_text("utf-8"), new))
+    entries = report_entries(params.model_dump())
+    if new := render({name: section for name, section in entries.items() if name not in present}):
+        _append(Path("params.yaml"), new)
     if (ignore := Path(".gitignore")).exists():
-        own = ignore.read_text("utf-8").splitlines()
+        ignored = ignore.read_text("utf-8").splitlines()
         lines = (TEMPLATE / ".gitignore").read_text("utf-8").splitlines()
-        if lacking := [line for line in lines if line.startswith("/data/") and line not in own]:
+        if lacking := [line for line in lines if line.startswith("/data/") and line not in ignored]:
             _append(ignore, "\n".join(lacking) + "\n")
 
 

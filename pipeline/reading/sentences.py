@@ -16,9 +16,9 @@ def split_rows(targets: Mapping[str, Sequence[str]], source: str) -> dict[str, l
     split: dict[str, list[str]] = {}
     for lang, rows in parts.items():
         split[lang], unequal = [], 0
-        for own, wanted in zip(rows, parts[source], strict=True):
-            split[lang] += own if len(own) == len(wanted) else [""] * len(wanted)
-            unequal += len(own) not in (0, len(wanted))
+        for found, wanted in zip(rows, parts[source], strict=True):
+            split[lang] += found if len(found) == len(wanted) else [""] * len(wanted)
+            unequal += len(found) not in (0, len(wanted))
         if unequal:
             warn(
                 f"{unequal:,} {lang} rows have another number of sentences than their {source} "

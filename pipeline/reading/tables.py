@@ -77,11 +77,11 @@ def _records(path: Path, lines: list[str], start: int, separator: str, width: in
     records, first = [], start
     try:
         for cells in reader:
-            own = lines[first : start + reader.line_num]
-            if len(own) > 1 and _each_is_a_row(own, separator, width):
+            spanned = lines[first : start + reader.line_num]
+            if len(spanned) > 1 and _each_is_a_row(spanned, separator, width):
                 raise csv.Error("the quoted text runs on into the next rows")
-            records.append(Record(first + 1, "\n".join(own), cells))
-            first += len(own)
+            records.append(Record(first + 1, "\n".join(spanned), cells))
+            first += len(spanned)
     except csv.Error as error:
         if separator not in "\t|":
             raise UserError(

@@ -28,22 +28,27 @@ class Card:
 
 
 def gallery(
-    own: Evaluation, every: list[Evaluation], thumbnails: Mapping[ItemId, str], report: ReportParams
+    subject: Evaluation,
+    every: list[Evaluation],
+    thumbnails: Mapping[ItemId, str],
+    report: ReportParams,
 ) -> dict[str, list[Card]]:
     """No item comes twice. Without references there are random ones alone."""
-    left = [item for item in own.items if item in thumbnails or not thumbnails]
+    left = [item for item in subject.items if item in thumbnails or not thumbnails]
     chosen = {}
-    if "CIDEr" in own.metrics:
-        ranked = sorted(left, key=lambda item: -own.items[item]["CIDEr"])
+    if "CIDEr" in subject.metrics:
+        ranked = sorted(left, key=lambda item: -subject.items[item]["CIDEr"])
         count = min(report.examples, len(ranked) // 2)
         chosen = {"Best": ranked[:count], "Worst": ranked[::-1][:count]}
         left = ranked[count : len(ranked) - count]
     chosen["Random"] = sample_items(left, report.seed, report.examples)
 
-    others = [e for e in every if e.entry.dataset == own.entry.dataset and e is not own]
+    others = [e for e in every if e.entry.dataset == subject.entry.dataset and e is not subject]
     # Its model in other languages, then its language from other models, then the rest.
-    others.sort(key=lambda e: (e.entry.model != own.entry.model, e.entry.lang != own.entry.lang))
-    shown = [own, *others][:BESIDE]
+    others.sort(
+        key=lambda e: (e.entry.model != subject.entry.model, e.entry.lang != subject.entry.lang)
+    )
+    shown = [subject, *others][:BESIDE]
     return {
         title: [Card(item, thumbnails.get(item), shown) for item in items]
         for title, items in chosen.items()

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from sklearn.manifold import TSNE
+from torch.nn import functional as F
 
 from ..encoding.features import Features, like_batches
-from ..models.bank import pooled
 from ..models.model import Model
-from ..training.augment import feature_augmentation
 
-BATCH = 32  # pictures for each pass over a model's memory
+BATCH = 32  # pictures that are projected at once
 
 
 @dataclass(frozen=True)
@@ -30,12 +29,10 @@ def received(model: Model, media: Features, captions: Features) -> tuple[np.ndar
     pictures = torch.empty(len(items), media.vectors.shape[1])
     for batch in like_batches(items, BATCH):
         seen = torch.from_numpy(np.stack([items[index] for index in batch])).float()
-        if model.memory:
-            seen = model.memory.bank.scan(seen, model.decoding.temperature)[0]
-        pictures[batch] = pooled(seen)
+        pictures[batch] = F.normalize(model.method.project(seen, model.decoding).mean(dim=1))
     torch.manual_seed(0)
     sentences = torch.from_numpy(captions.vectors[rows]).float()
-    return pictures.numpy(), feature_augmentation(sentences, model.method.noise).numpy()
+    return pictures.numpy(), model.method.augment(sentences).numpy()
 
 
 def modality_map(model: Model, media: Features, captions: Features) -> Map | None:

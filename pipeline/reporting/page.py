@@ -1,7 +1,6 @@
 """The report as one HTML file, from cached files alone."""
 
 import json
-import re
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -13,12 +12,14 @@ from ..entries import ReportParams
 from ..params import Params
 from .charts import Chart, Point, chart
 from .gallery import Evaluation, gallery
-from .table import INTERVAL, Scores, by_seeds, late_translations, score_rows, without_seed
+from .studies import ablations, evaluations_by_seeds, few_shot_point, models_by_seeds
+from .table import INTERVAL, Scores, late_translations, score_rows
 
 
 def render_report(params: Params, report: ReportParams) -> str:
     evaluations = [_evaluation(params, name) for name in params.evaluations]
     scores = {evaluation.name: evaluation.metrics for evaluation in evaluations}
+    scored = {name: metrics for name, metrics in scores.items() if "CIDEr" in metrics}
     thumbnails = {name: dict(_exhibit("thumbnails", name)["items"]) for name in params.thumbnails}
     templates = Environment(
         loader=FileSystemLoader(Path(__file__).with_name("templates")),
@@ -28,14 +29,15 @@ def render_report(params: Params, report: ReportParams) -> str:
         lstrip_blocks=True,
     )
     return templates.get_template("report.html").render(
-        rows=score_rows(scores, first=("CIDEr", INTERVAL)),  # a phone shows only the left end
+        # CIDEr first, because a phone shows only the left end.
+        rows=score_rows(scores, evaluations_by_seeds(params, scores), first=("CIDEr", INTERVAL)),
         notes=late_translations(params, scores),
-        ablation={n: m for n, m in scores.items() if n.startswith("ablation-") and "CIDEr" in m},
-        few_shot=few_shot_charts(scores),
-        curves=_loss_charts([*params.models, *params.paired_models]),
+        ablations=[{name: scored[name] for name in names} for names in ablations(params, scored)],
+        few_shot=few_shot_charts(params, scored),
+        curves=_loss_charts(params),
         galleries=[
-            (own, gallery(own, evaluations, thumbnails.get(own.entry.dataset, {}), report))
-            for own in evaluations
+            (shown, gallery(shown, evaluations, thumbnails.get(shown.entry.dataset, {}), report))
+            for shown in evaluations
         ],
         maps=_maps(params) if params.maps else [],
         wording=[
@@ -47,28 +49,28 @@ def render_report(params: Params, report: ReportParams) -> str:
     )
 
 
-def few_shot_charts(scores: Scores) -> dict[str, Chart]:
-    """Figure 2, for each language and data set that ends a name such as `tuned-60-seed0-en`."""
+def few_shot_charts(params: Params, scores: Scores) -> dict[str, Chart]:
+    """Figure 2, for each entry of references. A point is the mean of its seeds."""
     found: dict[str, dict[str, list[Point]]] = {}
-    for name, runs in by_seeds(scores).items():
-        if (parts := re.fullmatch(r"(tuned|supervised)-([1-9]\d*)-(.+)", name)) and all(
-            "CIDEr" in run for run in runs
-        ):
-            point = int(parts[2]), fmean(run["CIDEr"] for run in runs)
-            found.setdefault(parts[3], {}).setdefault(parts[1], []).append(point)
+    for runs in evaluations_by_seeds(params, scores).values():
+        if point := few_shot_point(params, runs[0]):
+            series, items = point
+            lines = found.setdefault(params.evaluations[runs[0]].references, {})
+            lines.setdefault(series, []).append((items, fmean(scores[r]["CIDEr"] for r in runs)))
     return {
-        end: chart({kind: sorted(points) for kind, points in series.items()}, log_x=True)
-        for end, series in found.items()
+        references: chart({series: sorted(points) for series, points in lines.items()}, log_x=True)
+        for references, lines in found.items()
     }
 
 
-def _loss_charts(models: list[str]) -> dict[str, Chart]:
+def _loss_charts(params: Params) -> dict[str, Chart]:
     """A model's seeds share one."""
-    found: dict[str, dict[str, list[Point]]] = {}
-    for name in models:
-        points = [(p["step"], p["loss"]) for p in json.loads(layout.curve(name).read_bytes())]
-        found.setdefault(without_seed(name), {})[name] = points
-    return {name: chart(series) for name, series in found.items()}
+
+    def curve(model: str) -> list[Point]:
+        return [(p["step"], p["loss"]) for p in json.loads(layout.curve(model).read_bytes())]
+
+    groups = models_by_seeds(params)
+    return {label: chart({name: curve(name) for name in runs}) for label, runs in groups.items()}
 
 
 def _maps(params: Params) -> list[tuple[str, str, float, Chart]]:

@@ -1,6 +1,5 @@
 """The table of scores, which `multicap results` prints and the report shows."""
 
-import re
 from collections.abc import Mapping, Sequence
 from statistics import fmean, stdev
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 from .. import layout
 from ..errors import UserError
 from ..params import Params
+from .studies import Groups
 
 METRICS = ("Bleu_1", "Bleu_4", "METEOR", "ROUGE_L", "CIDEr")
 INTERVAL = "95% interval"  # of CIDEr, by the bootstrap; for several seeds, the mean of their bounds
@@ -15,24 +15,12 @@ INTERVAL = "95% interval"  # of CIDEr, by the bootstrap; for several seeds, the 
 Scores = Mapping[str, dict[str, Any]]  # each evaluation's metrics
 
 
-def without_seed(name: str) -> str:
-    return re.sub(r"-seed\d+(?=-|$)", "", name)
-
-
-def by_seeds(scores: Scores) -> dict[str, list[dict[str, Any]]]:
-    """Evaluations whose names differ only in `-seed<n>` are runs of one."""
-    runs: dict[str, list[dict[str, Any]]] = {}
-    for name, metrics in scores.items():
-        runs.setdefault(without_seed(name), []).append(metrics)
-    return runs
-
-
 def score_rows(
-    scores: Scores, columns: Sequence[str] | None = None, first: Sequence[str] = ()
+    scores: Scores, groups: Groups, columns: Sequence[str] | None = None, first: Sequence[str] = ()
 ) -> list[list[str]]:
     """The header, then the rows, with the columns `first` at the left.
 
-    Seeds share a row: mean ± standard deviation.
+    Each of `groups`, the seeds of one evaluation, has one row: mean ± standard deviation.
     """
     known = {key: value for metrics in scores.values() for key, value in metrics.items()}
     keys = [key for key, value in known.items() if isinstance(value, float)]
@@ -42,9 +30,10 @@ def score_rows(
     columns = [*first, *(key for key in columns if key not in first)]
 
     rows = [["evaluation", *columns, "items"]]
-    for name, own in by_seeds(scores).items():
-        label = name if name in scores and len(own) == 1 else f"{name} (seeds: {len(own)})"
-        rows.append([label, *(_cell(own, key) for key in columns), str(own[0]["items"])])
+    for name, members in groups.items():
+        runs = [scores[member] for member in members]
+        label = name if len(runs) == 1 else f"{name} (seeds: {len(runs)})"
+        rows.append([label, *(_cell(runs, key) for key in columns), str(runs[0]["items"])])
     return rows
 
 

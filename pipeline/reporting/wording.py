@@ -1,11 +1,11 @@
-"""A corpus's commonest words and the lengths of its sentences."""
+"""A corpus's wording: its commonest words, and the lengths of its sentences."""
 
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from ..encoding.index import spread
-from ..scoring.words import plain_words
+from ..sampling import spread
+from ..text.words import plain_words
 
 WORDS = 30
 

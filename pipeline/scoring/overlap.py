@@ -23,11 +23,13 @@ class Seen:
     sentences: frozenset[str] = frozenset()  # short hashes
 
     def and_also(self, items: Iterable[ItemId], texts: Mapping[str, Sequence[str]]) -> "Seen":
-        keys = {key for own in texts.values() for text in own if (key := _sentence_key(text))}
+        keys = {key for lines in texts.values() for text in lines if (key := _sentence_key(text))}
         return Seen(self.items | set(map(_item_key, items)), self.sentences | keys)
 
-    def save(self, path: Path) -> None:
+    def save(self, path: Path) -> str:
+        """Returns the file's hash."""
         storage.save(path, "seen", items=sorted(self.items), sentences=sorted(self.sentences))
+        return storage.file_hash(path)
 
     @classmethod
     def load(cls, path: Path) -> "Seen":

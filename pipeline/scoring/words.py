@@ -5,17 +5,11 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-import regex
 from pycocoevalcap.tokenizer import ptbtokenizer
 
 from ..errors import UserError
-from ..languages import primary, tidy
-from ..text.segment import WORD, cut_chinese
-
-# As near to the Penn Treebank's rules as one expression gets: `man 's`, `do n't`, `3.5`.
-_ENGLISH_WORD = regex.compile(
-    r"\w+?(?=n't\b)|n't\b|(?<=[\w ])'(?:s|re|ve|ll|d|m)\b|\d+(?:[.,:]\d+)+|\w+(?:[-/]\w+)*|[&$%#]"
-)
+from ..languages import primary
+from ..text.words import plain_words
 
 
 @cache
@@ -37,15 +31,6 @@ def to_words(sentences: Sequence[str], lang: str) -> list[str]:
     # The Java tools work by lines, so a line break of any kind would shift all that follows.
     lines = [" ".join(sentence.split()) for sentence in sentences]
     return _penn_treebank(lines) if tokenizer_name(lang) == "ptb" else plain_words(lines, lang)
-
-
-def plain_words(lines: Sequence[str], lang: str) -> list[str]:
-    """As `to_words`, but never with Java, so the same on every machine."""
-    if primary(lang) == "zh":
-        cut = (cut_chinese(tidy(line, "zh").lower()) for line in lines)
-        return [" ".join(word for word in words if regex.search(r"\w", word)) for words in cut]
-    word = _ENGLISH_WORD if primary(lang) == "en" else WORD
-    return [" ".join(word.findall(line.lower().replace("\u2019", "'"))) for line in lines]
 
 
 def _penn_treebank(lines: list[str]) -> list[str]:

@@ -7,7 +7,7 @@ from typing import Any
 import gradio as gr
 from fastapi import FastAPI
 
-from ..decoding.captioner import Caption, Unreadable
+from ..captioning.captioner import Caption, Unreadable
 from ..reporting.thumbnails import thumbnail
 
 DOUBT = "The training text has little like this picture."
@@ -70,7 +70,7 @@ def mount_page(
 
 
 def _shown(value: Any) -> Any:
-    """An empty box is hidden: a model may have no concepts, or no memory."""
+    """An empty box is hidden: a model may have no concepts, or no nearest sentences."""
     return gr.update(value=value or None, visible=bool(value))
 
 

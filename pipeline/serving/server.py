@@ -19,7 +19,7 @@ from fastapi.middleware.trustedhost import TrustedHostMiddleware
 from fastapi.responses import JSONResponse
 from PIL import Image
 
-from ..decoding.captioner import Caption, Captioner, Unreadable
+from ..captioning.captioner import Caption, Captioner, Unreadable
 from ..errors import UserError
 from ..reading.ids import MEDIA_SUFFIX
 from .page import mount_page

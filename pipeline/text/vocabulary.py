@@ -55,8 +55,8 @@ class Vocabulary:
         used = {lang: self._used(sentences, lang) for lang, sentences in texts.items()}
         pieces = [*self.pieces, *sorted(set().union(*used.values()) - set(self.pieces))]
         languages = dict(self.languages)
-        for lang, own in used.items():
-            ids = (index for index, piece in enumerate(pieces) if piece in own)
+        for lang, wanted in used.items():
+            ids = (index for index, piece in enumerate(pieces) if piece in wanted)
             languages[lang] = sorted({END, *self.languages.get(lang, ()), *ids})
         return Vocabulary(self.tokenizer, pieces, languages)
 
@@ -117,7 +117,7 @@ def _check_scripts(name: str, tokenizer: Tokenizer, texts: Texts) -> None:
     unknown = getattr(tokenizer.model, "unk_token", "")
     for lang, sentences in texts.items():
         sample = [*filter(None, sentences)][:1000]
-        tokens = [t for own in tokenizer.encode_batch(sample, False, False) for t in own.tokens]
+        tokens = [t for cut in tokenizer.encode_batch(sample, False, False) for t in cut.tokens]
         if (share := tokens.count(unknown) / max(len(tokens), 1)) > 0.05:
             warn(
                 f"The vocabulary {name} lacks {share:.0%} of the {lang} text's words or "
@@ -138,8 +138,8 @@ def _learn_tokenizer(texts: Texts) -> Tokenizer:
     """
     parts = [
         part
-        for lang, own in texts.items()
-        for text in own
+        for lang, lines in texts.items()
+        for text in lines
         for _, part in _stretches(tidy(text, lang), lang)
     ]
     tokenizer = Tokenizer(models.BPE(unk_token="[UNK]"))

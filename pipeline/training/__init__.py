@@ -1,1 +1,1 @@
-"""Examples, augmentation and the training loop."""
+"""Examples, the training loop, and the finishing of a model."""

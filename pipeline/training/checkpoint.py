@@ -25,8 +25,8 @@ class Progress:
 
 def fingerprint(inputs: Sequence[Path], settings: Sequence[object]) -> str:
     """All that decides the weights: the input files, the settings, and the code."""
-    here = Path(__file__).parent
-    code = sorted([*here.glob("*.py"), *here.with_name("models").glob("*.py")])
+    package, folders = Path(__file__).parents[1], ("training", "models", "methods")
+    code = sorted(file for folder in folders for file in (package / folder).rglob("*.py"))
     return text_hash(repr([*map(file_hash, [*inputs, *code]), *settings]))
 
 

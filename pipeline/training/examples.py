@@ -64,10 +64,11 @@ def language_examples(
 
 
 def shuffled_batches(examples: Sequence[Examples], size: int) -> list[tuple[int, Tensor]]:
-    """One epoch: each batch's place in `examples`, and the numbers of its own."""
+    """One epoch: each batch's place in `examples`, and the numbers of its examples there."""
     batches = []
-    for lang, own in enumerate(examples):
-        lengths = torch.cat([(part != IGNORE).sum(dim=1) for part in own.tokens.split(10_000)])
+    for lang, language in enumerate(examples):
+        parts = language.tokens.split(10_000)
+        lengths = torch.cat([(part != IGNORE).sum(dim=1) for part in parts])
         for pool in torch.randperm(len(lengths)).split(size * POOL):
             ordered = pool[lengths[pool].argsort(stable=True)]
             batches += [(lang, chosen) for chosen in ordered.split(size)]

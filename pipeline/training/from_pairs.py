@@ -8,22 +8,22 @@ import torch
 from pycocoevalcap.cider.cider import Cider
 from torch import Tensor
 
-from ..decoding.predict import BATCH, predict
+from ..captioning.steps import BATCH, Steps
 from ..encoding.features import MEDIA_PREPROCESSING
 from ..encoding.pairs import Pairs
 from ..errors import UserError
 from ..hardware import Hardware, detect_hardware
+from ..methods.paper import Paper
 from ..models.kinds import grown, make_decoder
 from ..models.model import Model
 from ..models.prompts import nearest_concepts
-from ..scoring.words import plain_words
-from ..settings import NO_METHOD, Architecture, Decoding, Training
+from ..settings import LONGEST, NO_METHOD, Architecture, Decoding, Training
 from ..text.vocabulary import Vocabulary
+from ..text.words import plain_words
 from .checkpoint import Checkpoint, Curve
 from .examples import language_examples
-from .lengths import LONGEST, corpus_limits
+from .lengths import corpus_limits
 from .loop import fit
-from .remember import with_pairs
 
 
 def train_from_pairs(
@@ -35,7 +35,7 @@ def train_from_pairs(
     decoding: Decoding,
     checkpoint: Checkpoint,
 ) -> tuple[Model, Curve]:
-    """A model to `start` from keeps its concept prompts and its memory. Nothing is augmented."""
+    """A model to `start` from keeps its concept prompts and its method. Nothing is augmented."""
     if validation and len(validation.features.ids) < 2:
         raise UserError("Validation needs two pictures or more: CIDEr is 0 for one.")
     torch.manual_seed(training.seed)
@@ -45,30 +45,32 @@ def train_from_pairs(
             vocabulary,
             lang,
             ((row, text) for row, texts in enumerate(items) for text in texts),
-            LONGEST if model.method.corpus_lengths else training.max_length,
+            LONGEST if model.method.settings.corpus_lengths else training.max_length,
         )
         for lang, items in pairs.captions.items()
     ]
     hardware = detect_hardware()
     concepts = model.concept_features.to(hardware.device, torch.float32)
+    shown = _shown(model, pairs)
+    model = replace(model, method=model.method.with_pairs(shown, pairs.captions))
+
+    def inputs(rows: Tensor) -> tuple[Tensor, Tensor]:
+        features = shown[rows].to(concepts)  # [batch, keys, d]
+        return features, concepts[nearest_concepts(features, concepts, model.prompts)]
+
+    validate = partial(validation_cider, model, validation, hardware) if validation else None
+    return model, fit(model.decoder, examples, inputs, training, hardware, checkpoint, validate)
+
+
+def _shown(model: Model, pairs: Pairs) -> Tensor:
+    """[items, keys, d]: the decoder learns from what it will be shown for a picture."""
     vectors = torch.from_numpy(pairs.features.vectors)
     counts = torch.from_numpy(pairs.features.counts).long()
     # A picture among videos is repeated for each frame, which attention cannot tell from one key.
     frames = torch.arange(int(counts.max())) % counts[:, None]
     frame_rows = (counts.cumsum(0) - counts)[:, None] + frames  # [items, frames]
-    if model.memory:  # the decoder learns from what it will be shown: one projected feature
-        scan = model.memory.bank.scan
-        parts = (vectors[rows].float() for rows in frame_rows.split(BATCH))
-        vectors = torch.cat([scan(part, decoding.temperature)[0][:, 0] for part in parts])
-        frame_rows = torch.arange(len(vectors))[:, None]
-        model = replace(model, memory=with_pairs(model.memory, vectors, pairs.captions))
-
-    def inputs(rows: Tensor) -> tuple[Tensor, Tensor]:
-        features = vectors[frame_rows[rows]].to(concepts)  # [batch, frames, d]
-        return features, concepts[nearest_concepts(features, concepts, model.prompts)]
-
-    validate = partial(validation_cider, model, validation, hardware) if validation else None
-    return model, fit(model.decoder, examples, inputs, training, hardware, checkpoint, validate)
+    parts = (vectors[rows].float() for rows in frame_rows.split(BATCH))
+    return torch.cat([model.method.project(part, model.decoding) for part in parts])
 
 
 def _initial_model(
@@ -76,7 +78,7 @@ def _initial_model(
 ) -> Model:
     width = pairs.features.vectors.shape[1]
     if isinstance(start, Model):
-        if start.method.corpus_lengths:
+        if start.method.settings.corpus_lengths:
             decoding = corpus_limits(decoding, vocabulary, pairs.texts, start.decoding)
         decoder = grown(start.decoder, width, vocabulary)
         return replace(start, decoder=decoder, vocabulary=vocabulary, decoding=decoding)
@@ -85,7 +87,7 @@ def _initial_model(
         vocabulary,
         [],
         torch.zeros(0, width, dtype=torch.float16),
-        NO_METHOD,
+        Paper(NO_METHOD),
         decoding,
         pairs.features.backbone,
         MEDIA_PREPROCESSING,
@@ -95,9 +97,9 @@ def _initial_model(
 
 def validation_cider(model: Model, validation: Pairs, hardware: Hardware) -> float:
     """The mean over the languages that the two share."""
-    scores = []
+    scores, steps = [], Steps(model, hardware)
     for lang in [lang for lang in validation.captions if lang in model.languages]:
-        found = predict(model, validation.features.per_item(), lang, model.decoding, hardware)
+        found = steps.predict(validation.features.per_item(), lang)
         guesses = [plain_words([prediction.caption], lang) for prediction in found]
         truth = [plain_words(texts, lang) for texts in validation.captions[lang]]
         scores.append(Cider().compute_score(dict(enumerate(truth)), dict(enumerate(guesses)))[0])

@@ -2,94 +2,108 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from ..encoding.features import MEDIA_PREPROCESSING, Features
-from ..encoding.index import Index
+from .. import storage
+from ..encoding.features import Features, load_features, require_same_backbone
 from ..errors import UserError
 from ..hardware import detect_hardware
-from ..models.bank import Bank
-from ..models.kinds import make_decoder
-from ..models.model import Model
+from ..methods.interface import Method
+from ..models.kinds import AnyDecoder, make_decoder
 from ..models.prompts import nearest_concepts
-from ..settings import Architecture, Decoding, Method, Training
+from ..settings import LONGEST, Architecture, MethodSettings, Training
 from ..text.vocabulary import Vocabulary
-from .augment import feature_augmentation, input_augmentation
 from .checkpoint import Checkpoint, Curve
 from .examples import make_examples
-from .lengths import LONGEST, corpus_limits
 from .loop import fit
-from .remember import remember
+
+STALE = "The features are of another corpus. Run `multicap repro` to renew them."
 
 
 @dataclass(frozen=True)
 class TextData:
+    lang: str  # of `source`
     source: Sequence[str]
     targets: Mapping[str, Sequence[str]]  # aligned with `source`
     vocabulary: Vocabulary
     captions: Features  # of the distinct source sentences
-    neighbours: np.ndarray  # [distinct sentences, N]
     concepts: Features
-    lang: str  # of `source`
-    index: Index | None = None  # `captions` compressed, for a large corpus
+    items: Sequence[str | int] = ()  # the ids of the pictures that the corpus describes
+
+    @classmethod
+    def load(
+        cls, source: Path, targets: Path, vocabulary: Path, captions: Path, concepts: Path
+    ) -> "TextData":
+        corpus, aligned = storage.load(source, "source"), storage.load(targets, "targets")
+        features = {path: load_features(path) for path in (captions, concepts)}
+        require_same_backbone({path: f.backbone for path, f in features.items() if f.ids})
+        return cls(
+            corpus["lang"],
+            corpus["sentences"],
+            aligned["sentences"],
+            Vocabulary.load(vocabulary),
+            features[captions],
+            features[concepts],
+            aligned.get("items", []),
+        )
+
+    @cached_property
+    def rows(self) -> list[int]:
+        """Each source sentence's row of `captions`."""
+        row_of = {sentence: row for row, sentence in enumerate(self.captions.ids)}
+        if not row_of.keys() >= set(self.source):
+            raise UserError(STALE)
+        return [row_of[sentence] for sentence in self.source]
+
+    @property
+    def texts(self) -> dict[str, Sequence[str]]:
+        """The targets in the languages that the model writes."""
+        return {lang: self.targets[lang] for lang in self.vocabulary.languages}
+
+    @property
+    def width(self) -> int:
+        return self.captions.vectors.shape[1]
+
+    def prompt_features(self, method: MethodSettings) -> Tensor:
+        """[concepts, d]: all the concepts, or none for a method without prompts."""
+        if method.prompts and not self.concepts.ids:
+            raise UserError(
+                "The method uses prompts, but there are no concepts. Raise the concepts' count, "
+                "or set the method's prompts to 0."
+            )
+        kept = len(self.concepts.ids) if method.prompts else 0
+        return torch.from_numpy(self.concepts.vectors[:kept]).reshape(kept, self.width)
 
 
-def train_from_text(
+def fit_decoder(
     data: TextData,
+    neighbours: np.ndarray,
     method: Method,
     shape: Architecture,
     training: Training,
-    decoding: Decoding,
     checkpoint: Checkpoint,
-) -> tuple[Model, Curve]:
-    if method.prompts and not data.concepts.ids:
-        raise UserError(
-            "The method uses prompts, but there are no concepts. Raise the concepts' count, "
-            "or set the method's prompts to 0."
-        )
-    row_of = {sentence: row for row, sentence in enumerate(data.captions.ids)}
-    sizes = {len(row_of), len(data.neighbours), len(data.index.codes if data.index else row_of)}
-    if not row_of.keys() >= set(data.source) or len(sizes) > 1:
-        raise UserError("The features are of another corpus. Run `multicap repro` to renew them.")
-    rows = [row_of[sentence] for sentence in data.source]
-    texts = {lang: data.targets[lang] for lang in data.vocabulary.languages}
-    limit = training.max_length
-    if method.corpus_lengths:
-        limit, decoding = LONGEST, corpus_limits(decoding, data.vocabulary, texts)
-    examples = make_examples(data.vocabulary, texts, rows, limit)
-    sentences = torch.from_numpy(data.captions.vectors)
-
-    width = data.captions.vectors.shape[1]
-    kept = len(data.concepts.ids) if method.prompts else 0
-    torch.manual_seed(training.seed)
-    model = Model(
-        make_decoder(shape, width, data.vocabulary),
-        data.vocabulary,
-        [str(concept) for concept in data.concepts.ids[:kept]],
-        torch.from_numpy(data.concepts.vectors[:kept]).reshape(kept, width),
-        method,
-        decoding,
-        data.captions.backbone,
-        MEDIA_PREPROCESSING,
-        data.lang,
-        remember(_bank(data, rows), texts) if method.memory else None,
-    )
+) -> tuple[AnyDecoder, Curve]:
+    """`neighbours` is [distinct sentences, N]."""
     hardware = detect_hardware()
-    neighbours = torch.from_numpy(data.neighbours).long()
-    concepts = model.concept_features.to(hardware.device, torch.float32)
+    concepts = data.prompt_features(method.settings).to(hardware.device, torch.float32)
+    prompts = min(method.settings.prompts, len(concepts))
+    if len(neighbours) != len(data.captions.ids):
+        raise UserError(STALE)
+    limit = LONGEST if method.settings.corpus_lengths else training.max_length
+    examples = make_examples(data.vocabulary, data.texts, data.rows, limit)
+    sentences = torch.from_numpy(data.captions.vectors)
+    nearest = torch.from_numpy(neighbours).long()
 
     def inputs(rows: Tensor) -> tuple[Tensor, Tensor]:
-        features = sentences[input_augmentation(rows, neighbours)].to(concepts)
-        features = feature_augmentation(features, method.noise)[:, None]  # [batch, 1, d]
-        return features, concepts[nearest_concepts(features, concepts, model.prompts)]
+        features = sentences[method.choose_rows(rows, nearest)].to(concepts)
+        features = method.augment(features)[:, None]  # [batch, 1, d]
+        return features, concepts[nearest_concepts(features, concepts, prompts)]
 
-    return model, fit(model.decoder, examples, inputs, training, hardware, checkpoint)
-
-
-def _bank(data: TextData, rows: list[int]) -> Bank:
-    if data.index is None:
-        return Bank(torch.from_numpy(data.captions.vectors[rows]))
-    return Bank(torch.from_numpy(data.index.codes[rows]), torch.from_numpy(data.index.basis))
+    torch.manual_seed(training.seed)
+    decoder = make_decoder(shape, data.width, data.vocabulary)
+    return decoder, fit(decoder, examples, inputs, training, hardware, checkpoint)

@@ -4,11 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from ..encoding.index import spread
-from ..settings import MAX_TOKENS, Decoding
+from ..sampling import spread
+from ..settings import LONGEST, Decoding
 from ..text.vocabulary import Vocabulary
-
-LONGEST = MAX_TOKENS - 1  # the most that a decoder can be trained on
 
 
 def corpus_limits(

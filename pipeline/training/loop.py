@@ -11,12 +11,11 @@ from torch.nn import functional as F
 from tqdm import tqdm
 
 from ..errors import UserError
-from ..hardware import Hardware, keep_freed_memory
+from ..hardware import Hardware
 from ..models.kinds import AnyDecoder
 from ..settings import Training
 from .checkpoint import Checkpoint, Curve, Progress
 from .examples import IGNORE, Examples, shuffled_batches
-from .loss import cross_entropy
 
 # From feature rows [batch] to features [batch, frames, d] and prompts [batch, K, d].
 Inputs = Callable[[Tensor], tuple[Tensor, Tensor]]
@@ -33,13 +32,12 @@ def fit(
     validate: Callable[[], float] | None = None,
 ) -> Curve:
     """Leaves the decoder at its last epoch or, with `validate`, at the one of highest CIDEr."""
-    keep_freed_memory()
     decoder.to(hardware.device)
     optimizer = _optimizer(decoder, training)
     progress = checkpoint.restore(decoder, optimizer)
     if progress.epochs:
         print(f"Resuming after epoch {progress.epochs}.", file=sys.stderr)
-    per_epoch = sum(math.ceil(len(own.rows) / training.batch_size) for own in examples)
+    per_epoch = sum(math.ceil(len(lang.rows) / training.batch_size) for lang in examples)
     total, step = per_epoch * training.epochs, per_epoch * progress.epochs
 
     with tqdm(desc=f"train ({hardware})", total=total, initial=step, mininterval=1) as bar:
@@ -51,7 +49,7 @@ def fit(
             for index, chosen in shuffled_batches(examples, training.batch_size):
                 for group in optimizer.param_groups:
                     group["lr"] = learning_rate(training, step, total)
-                loss = _loss(decoder, examples[index], chosen, inputs, training, hardware)
+                loss = caption_loss(decoder, examples[index], chosen, inputs, training, hardware)
                 optimizer.zero_grad()
                 loss.backward()
                 torch.nn.utils.clip_grad_norm_(decoder.parameters(), 1.0)
@@ -73,7 +71,7 @@ def fit(
     return progress.curve
 
 
-def _loss(
+def caption_loss(
     decoder: AnyDecoder,
     examples: Examples,
     chosen: Tensor,
@@ -81,6 +79,7 @@ def _loss(
     training: Training,
     hardware: Hardware,
 ) -> Tensor:
+    """Eq. 3: cross-entropy, on the caption's tokens alone."""
     device = hardware.device
     tokens, targets = examples.batch(chosen)
     scored = (targets.flatten() != IGNORE).nonzero()[:, 0]  # here, so that a GPU need not wait
@@ -89,7 +88,8 @@ def _loss(
         hidden = decoder(tokens.to(device), decoder.start(features, prompts, examples.lang))
         hidden = hidden.flatten(0, 1).index_select(0, scored.to(device))
         logits = F.linear(hidden, *decoder.output_layer(examples.ids.to(device)))
-    return cross_entropy(logits, targets.flatten()[scored].to(device), training.label_smoothing)
+    wanted = targets.flatten()[scored].to(device)
+    return F.cross_entropy(logits.float(), wanted, label_smoothing=training.label_smoothing)
 
 
 def _keep_if_best(decoder: AnyDecoder, cider: float, progress: Progress) -> None:

@@ -41,7 +41,7 @@ def translate_file(entry: TranslationParams) -> None:
 
 def translate(sentences: Sequence[str], entry: TranslationParams) -> list[str]:
     if entry.name is None and _is_multicap_model(entry.folder):
-        from ..decoding.captioner import Captioner
+        from ..captioning.captioner import Captioner
 
         captioner = Captioner.load(entry.folder)
         if captioner.source not in (entry.source, None):

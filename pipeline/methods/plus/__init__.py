@@ -1,0 +1,89 @@
+"""`plus`: trained as `paper` is, with a memory of the training text to project onto and vote with.
+
+Fitting a decoder depends on this file, and on none of the others in its folder.
+"""
+
+from collections.abc import Mapping, Sequence
+from copy import copy
+from dataclasses import replace
+from pathlib import Path
+from typing import Self
+
+import torch
+from torch import Tensor
+
+from ...settings import Decoding, MethodSettings
+from ..interface import Candidate, Condition, Method, TrainingText
+from ..paper import Paper
+from .memory import Memory, load_memory, save_memory
+from .recall import Recalled, recall_batch
+from .remember import remember_corpus, with_pairs
+from .vote import Vote
+
+
+class Plus(Paper):
+    files = ("memory.json", "memory.safetensors")
+    limits = (
+        "**This folder holds the sentences that the model learnt from.** "
+        "Whoever gets it can read them.",
+        "`confidence` says whether that text has anything like the picture, "
+        "not whether a caption is right.",
+    )
+    decoding_keys = (
+        *("temperature", "candidates", "voters", "vote_temperature"),
+        *("evidence", "likelihood", "copy_penalty"),
+    )
+    # The projection's last bits follow the batch's shape, and bfloat16 would magnify them.
+    float32_only = True
+
+    def __init__(self, settings: MethodSettings, memory: Memory | None = None) -> None:
+        super().__init__(settings)
+        self._memory = memory
+        self._votes: dict[str, Vote] = {}  # by language: each reads the whole memory once
+
+    @property
+    def memory(self) -> Memory:
+        assert self._memory, "a model has no memory before it is finished"
+        return self._memory
+
+    def finished(self, text: TrainingText) -> Self:
+        return type(self)(self.settings, remember_corpus(text))
+
+    def with_pairs(self, shown: Tensor, captions: Mapping[str, list[list[str]]]) -> Self:
+        return type(self)(self.settings, with_pairs(self.memory, shown[:, 0], captions))
+
+    def save(self, folder: Path) -> None:
+        save_memory(self.memory, folder)
+
+    @classmethod
+    def load(cls, settings: MethodSettings, folder: Path) -> Self:
+        return cls(settings, load_memory(folder))
+
+    def to(self, device: torch.device) -> Self:
+        moved = copy(self)  # it shares the votes, which stay on the CPU
+        moved._memory = replace(self.memory, bank=self.memory.bank.to(device))
+        return moved
+
+    def for_text(self) -> Method:
+        """A sentence's feature needs no projection."""
+        return Paper(self.settings)
+
+    def project(self, frames: Tensor, decoding: Decoding) -> Tensor:
+        return self.memory.bank.scan(frames, decoding.temperature)[0]
+
+    def condition(self, frames: Tensor, lang: str, decoding: Decoding) -> list[Condition]:
+        return [*recall_batch(frames, self.memory, lang, decoding)]
+
+    def beam_size(self, decoding: Decoding) -> int:
+        return decoding.candidates
+
+    def score(
+        self, candidates: Sequence[Candidate], condition: Condition, decoding: Decoding
+    ) -> list[Candidate]:
+        assert isinstance(condition, Recalled)
+        if condition.lang not in self._votes:
+            self._votes[condition.lang] = Vote(self.memory, condition.lang)
+        return self._votes[condition.lang].score(candidates, condition, decoding)
+
+
+METHOD = Plus

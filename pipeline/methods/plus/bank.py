@@ -1,0 +1,88 @@
+"""The features in a model's memory, whole or compressed, and the one pass that searches them.
+
+FAISS makes the compressed form (`encoding/index.py`), and torch reads it: so the two never share a
+process, a GPU can do the search, and a stranger's model is still only tensors.
+"""
+
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from ...encoding.index import BLOCK
+
+
+@dataclass(frozen=True, eq=False)
+class Bank:
+    features: Tensor  # [sentences, d] in float16; or, with a basis, the codes of an `Index`
+    basis: Tensor | None = None
+
+    def __len__(self) -> int:
+        return len(self.features)
+
+    def to(self, device: torch.device) -> "Bank":
+        return Bank(self.features.to(device), None if self.basis is None else self.basis.to(device))
+
+    def vectors(self, rows: list[int]) -> Tensor:
+        """[rows, d] in float32."""
+        return self._decoded(self.features[rows].float())
+
+    def extended(self, vectors: Tensor) -> "Bank":
+        if self.basis is None:
+            return Bank(torch.cat([self.features, vectors.to(self.features)]))
+        steps, offset = self.basis[:-1], self.basis[-1]  # the steps are at right angles
+        codes = ((vectors - offset) @ steps.T / steps.square().sum(dim=1)).round().clamp(0, 255)
+        return Bank(torch.cat([self.features, F.pad(codes, (0, 1), value=1).byte()]), self.basis)
+
+    def scan(self, frames: Tensor, temperature: float) -> tuple[Tensor, Tensor]:
+        """For frames [batch, frames, d], the projections [batch, 1, d] and [batch, sentences].
+
+        A projection is a mean of the features, near ones weighing most. A video's frames are
+        projected one by one: their mean would recall only its main scene. The second result is
+        each sentence's similarity to the frames' mean.
+        """
+        frames = F.normalize(frames, dim=-1)
+        queries = frames if self.basis is None else frames @ self.basis.T  # so nothing is decoded
+        similarities = frames.new_empty(len(frames), len(self))
+        mixed, top = torch.zeros_like(queries), torch.full_like(queries[..., :1], -torch.inf)
+        for start in range(0, len(self), BLOCK):
+            block = self.features[start : start + BLOCK].float()
+            scores = queries @ block.T  # [batch, frames, block]
+            similarities[:, start : start + BLOCK] = scores.mean(dim=1)
+            # A softmax in pieces. It needs no denominator, because the mean is normalized.
+            old, top = top, torch.maximum(top, scores.amax(dim=-1, keepdim=True))
+            weights = scores.sub_(top).div_(temperature).exp_()
+            mixed = mixed * ((old - top) / temperature).exp() + weights @ block
+        projected = pooled(F.normalize(self._decoded(mixed), dim=-1))
+        lengths = frames.mean(dim=1).norm(dim=-1, keepdim=True).clamp(min=1e-12)
+        return projected[:, None], similarities.div_(lengths)
+
+    def _decoded(self, rows: Tensor) -> Tensor:
+        return rows if self.basis is None else rows @ self.basis
+
+    def pack(self) -> dict[str, Tensor]:
+        """Codes are deflated axis by axis, because each has its own spread."""
+        if self.basis is None:
+            return {"features": self.features}
+        deflate = zlib.compressobj(memLevel=9, strategy=zlib.Z_HUFFMAN_ONLY)
+        packed = bytearray()
+        for axes in self.features.split(64, dim=1):
+            packed += deflate.compress(axes.T.contiguous().numpy().data)
+        packed += deflate.flush()
+        return {"codes": torch.frombuffer(packed, dtype=torch.uint8), "basis": self.basis}
+
+    @classmethod
+    def unpack(cls, tensors: Mapping[str, Tensor]) -> "Bank":
+        if "basis" not in tensors:
+            return cls(tensors["features"])
+        codes = bytearray(zlib.decompress(tensors["codes"].numpy().data))
+        axes = torch.frombuffer(codes, dtype=torch.uint8).view(len(tensors["basis"]), -1)
+        return cls(axes.T, tensors["basis"])
+
+
+def pooled(frames: Tensor) -> Tensor:
+    """From [batch, frames, d] to unit vectors [batch, d]."""
+    return F.normalize(frames.mean(dim=1), dim=-1)

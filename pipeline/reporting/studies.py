@@ -1,0 +1,87 @@
+"""Which models and evaluations belong together, found from their settings and not their names."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from .. import layout
+from ..entries import NO_FILE
+from ..params import Params
+
+Groups = dict[str, list[str]]  # from a label to names
+
+
+def models_by_seeds(params: Params) -> Groups:
+    """Models that differ only in their seeds are runs of one."""
+    names = [*params.models, *params.paired_models]
+    return _by_seeds(params, {name: name for name in names}, lambda name: _recipe(params, name))
+
+
+def evaluations_by_seeds(params: Params, names: Iterable[str]) -> Groups:
+    models = {name: params.evaluations[name].model for name in names}
+    return _by_seeds(
+        params, models, lambda name: (_recipe(params, models[name]), _test(params, name))
+    )
+
+
+def ablations(params: Params, names: Iterable[str]) -> list[list[str]]:
+    """Evaluations of text-only models that differ only in their methods and concepts."""
+    found, recipes = defaultdict(list), defaultdict(set)
+    for name in names:
+        if (model := params.evaluations[name].model) in params.models:
+            recipe = _recipe(params, model)
+            shared = {key: x for key, x in recipe.items() if key not in ("method", "concepts")}
+            key = repr((shared, _test(params, name)))
+            found[key].append(name)
+            recipes[key].add(repr(recipe))
+    return [group for key, group in found.items() if len(recipes[key]) > 1]
+
+
+def few_shot_point(params: Params, evaluation: str) -> tuple[str, int] | None:
+    """The series and the number of labelled items, for a model that learnt from a sample."""
+    model = params.paired_models.get(params.evaluations[evaluation].model)
+    if model is None or (items := params.pairs[model.pairs].limit) is None:
+        return None
+    return "supervised" if model.start == NO_FILE else "tuned", items
+
+
+def _by_seeds(params: Params, models: dict[str, str], settings: Callable[[str], object]) -> Groups:
+    """`models` maps each name to its model."""
+    runs, repeats = defaultdict(list), Counter[str]()
+    for name, model in models.items():
+        key = repr(settings(name))
+        run = repr((key, _seeds(params, model)))
+        repeats[run] += 1  # an entry that repeats another, seeds and all, is no further run
+        runs[key, repeats[run]].append(name)
+    groups: Groups = {}
+    for first, *others in runs.values():
+        label = first.replace(f"-seed{_seeds(params, models[first])[0]}", "") if others else first
+        groups[first if label in groups or label in models else label] = [first, *others]
+    return groups
+
+
+def _seeds(params: Params, model: str) -> list[int]:
+    paired = params.paired_models.get(model)
+    return [params.training_of(model).seed, *([params.pairs[paired.pairs].seed] if paired else [])]
+
+
+def _recipe(params: Params, model: str) -> dict[str, Any]:
+    """All that decides a model, apart from its seeds."""
+    entry = params.models.get(model) or params.paired_models[model]
+    recipe = entry.model_dump()
+    recipe["decoder"] = params.decoder.but(entry.decoder)
+    recipe["training"] = params.training_of(model).but({"seed": 0})
+    if "pairs" in recipe:
+        recipe["pairs"] = params.pairs[recipe["pairs"]].but({"seed": 0})
+    return recipe
+
+
+def _test(params: Params, evaluation: str) -> object:
+    """All that decides an evaluation, apart from its model."""
+    entry, output = params.evaluations[evaluation], layout.predictions(evaluation).as_posix()
+    translators = [
+        translation.model_dump(exclude={"input", "output"})
+        for translation in params.translations.values()
+        if translation.output == output
+    ]
+    return entry.references, sorted(entry.overrides.items()), translators

@@ -1,0 +1,35 @@
+"""From a fitted decoder to a model: all that the decoder's weights do not depend on."""
+
+import torch
+
+from ..encoding.features import MEDIA_PREPROCESSING
+from ..encoding.index import Index
+from ..errors import UserError
+from ..methods.interface import Method, TrainingText
+from ..models.kinds import AnyDecoder
+from ..models.model import Model
+from ..settings import Decoding
+from .from_text import STALE, TextData
+from .lengths import corpus_limits
+
+
+def finish_model(
+    decoder: AnyDecoder, data: TextData, index: Index | None, method: Method, decoding: Decoding
+) -> Model:
+    if index and len(index.codes) != len(data.captions.ids):
+        raise UserError(STALE)
+    if method.settings.corpus_lengths:
+        decoding = corpus_limits(decoding, data.vocabulary, data.texts)
+    concepts = data.prompt_features(method.settings)
+    text = TrainingText(data.texts, data.rows, torch.from_numpy(data.captions.vectors), index)
+    return Model(
+        decoder,
+        data.vocabulary,
+        [str(concept) for concept in data.concepts.ids[: len(concepts)]],
+        concepts,
+        method.finished(text),
+        decoding,
+        data.captions.backbone,
+        MEDIA_PREPROCESSING,
+        data.lang,
+    )

@@ -1,0 +1,285 @@
+# The version of this file's format. An unknown key anywhere in the file is an error.
+version: 1
+
+# The frozen model that embeds sentences and pictures.
+#   name      a CLIP or SigLIP model of transformers, by hub name or folder; or one of open_clip, as
+#             open_clip:MODEL:TAG, open_clip:hf-hub:REPO or open_clip:local-dir:FOLDER
+#   revision  a commit on the hub, or null for the latest. Change it together with the name
+backbone:
+  name: ../backbone
+  revision:
+
+# Photographs to copy from scikit-image to data/samples/<entry>. {} copies none.
+samples: {}
+
+# The text to learn from.
+#   path      a file of sentences or annotations, a table with a column per language, or a folder
+#   source    the language that the backbone reads
+#   files     for a folder: the file of each language. They align by line, or by id and number
+#   ids       optional, for a folder: a file in it that lists the items whose captions are used.
+#             For plain files, it names each line's item
+#   split     optional: only this split, or list of splits, of the `ids` file or else of `path`
+#   numbers   optional: only these of each item's captions, counted from 0
+#   limit     optional: at most this many sentences, sampled by hash
+#   split_sentences  optional: true splits each row into its sentences, after the limit
+#   encoding  optional: utf-8 by default
+corpora:
+  own:
+    path: ../text
+    encoding: utf-8
+    files:
+      en: train.en
+      zh: train.zh
+    source: en
+
+# Machine translation. Captions with ids become COCO results. Any others, such as a corpus's
+# data/corpora/<entry>/targets.json, become a file with one more language, for a corpus's `path`.
+#   input           a file of captions
+#   output          data/translations/<name>.json, or an evaluation's predictions.json
+#   source, target  languages
+#   name            a sequence-to-sequence model of transformers on the hub, or null with a folder
+#   folder          such a model or a multicap model, or data/none with a name
+#   prefix          optional: text before each sentence. T5's own is found without it
+#   codes           optional: the model's codes for the two languages, as [eng_Latn, deu_Latn]
+#   beam_size       optional, for transformers: 3 by default
+#   encoding        optional: utf-8 by default
+translations: {}
+
+# The concepts that prompts are chosen from: the commonest of a corpus.
+#   kind      noun (phrases, the paper's choice), verb, or noun+verb
+#   count     how many to keep; the paper has 1000. 0 needs no parser, for methods without prompts
+#   template  the text that is embedded for a concept
+#   parser    a spaCy model for the source language, by name or folder
+concepts:
+  none:
+    corpus: own
+    kind: noun
+    count: 0
+    template: '{concept}'
+    parser: en_core_web_sm
+
+# MultiCapCLIP's three components. `base`, its ZS-CapCLIP, has none of them. The paper has 16
+# prompts and 5 neighbours; a corpus of about a thousand sentences wants fewer.
+# `plus` adds a memory of the training text, which is then part of the model's folder.
+#   prompts     K, the concept prompts before each caption. 0 is off
+#   neighbours  N: train on the feature of one of a sentence's N nearest, itself included. 1 is off
+#   noise       epsilon, the standard deviation of the noise on each coordinate. 0 is off
+#   memory      optional: project onto the training sentences, and let them vote on the captions
+#   corpus_lengths  optional: take min_length and both max_length params from the text instead
+  nouns:
+    corpus: own
+    kind: noun
+    count: 8
+    template: '{concept}'
+    parser: en_core_web_sm
+methods:
+  base:
+    prompts: 0
+    neighbours: 1
+    noise: 0.0
+  paper:
+    prompts: 2
+    neighbours: 2
+    noise: 0.01
+  plus:
+    prompts: 0
+    neighbours: 5
+    noise: 0.01
+    memory: true
+    corpus_lengths: true
+
+# The decoder of every model. The paper's has 6 layers, width 512, 8 heads and feedforward 2048.
+#   kind                transformer, or lstm, which has no use for heads and feedforward
+#   language_embedding  add the language to each token's embedding
+#   cross_attention     read the feature itself. Without it, the prompts alone show the picture
+decoder:
+  layers: 1
+  width: 32
+  heads: 2
+  feedforward: 32
+  dropout: 0.0
+training:
+  epochs: 40
+  batch_size: 16
+  learning_rate: 0.01
+  schedule: linear
+decoding:
+  beam_size: 3
+  length_penalty: 1.0
+  min_length: 2
+  max_length:
+    default: 40
+  temperature: 0.01
+  candidates: 24
+  voters: 100
+  vote_temperature: 0.025
+  evidence: 4.0
+  likelihood: 1.0
+  copy_penalty: 0.3
+
+# Each entry is trained on text alone, into data/models/<entry>.
+#   corpus, concepts, method  entries of the sections above
+#   vocabulary                what cuts the text: `learnt` from it, `words`, or a BERT model by hub
+#                             name or folder
+#   languages                 those of the corpus that the model writes; the first is its default
+#   decoder, training         optional: keys of those sections to change for this entry
+models:
+  plus:
+    corpus: own
+    concepts: none
+    method: plus
+    vocabulary: learnt
+    languages:
+    - en
+    - zh
+
+# The pictures and videos to caption.
+#   media         a folder, searched with its subfolders
+#   ids           an annotation file or a list of ids; data/none for every file in the folder
+#   frames        per video
+#   split         optional: only this split, or list of splits, of the annotation file
+#   limit, seed   optional: at most this many items, sampled by hash
+#   offset        optional: pass over this many first, to get what a sample of that size left
+#   expected      optional: the published number of items, to report beside the number found
+#   skip_missing  optional: true makes a listed item without a file a warning, not an error
+#   skip_unreadable  optional: true does so for a damaged file. The metrics count it as `skipped`
+#   encoding      optional: that of the `ids` file, utf-8 by default
+  paper:
+    corpus: own
+    concepts: nouns
+    vocabulary: learnt
+    languages:
+    - en
+    - zh
+    method: paper
+datasets:
+  pairs:
+    media: ../media
+    ids: ../references.csv
+    frames: 8
+    skip_missing: true
+    encoding: utf-8
+  test:
+    media: ../media
+    ids: ../references.csv
+    frames: 8
+    skip_missing: true
+    encoding: utf-8
+
+# What to score a data set's captions against.
+#   path      a file of captions with ids, a folder, or data/none to leave the captions unscored
+#   files     for a folder: the files in it
+#   ids       optional, for a folder of plain files: the file in it that names each line's item
+#   encoding  optional: utf-8 by default
+references:
+  test-en:
+    dataset: test
+    lang: en
+    path: ../references.csv
+    encoding: utf-8
+  test-zh:
+    dataset: test
+    lang: zh
+    path: ../references.csv
+    encoding: utf-8
+
+# A data set with its captions, to learn from or to validate on, in data/pairs/<entry>.
+#   dataset, languages
+#   path, ids, encoding  as for references
+#   files                for a folder: the list of files in it for each language
+#   limit, seed          optional: at most this many items, each with all its captions
+pairs:
+  own:
+    dataset: pairs
+    path: ../references.csv
+    languages:
+    - en
+    - zh
+    encoding: utf-8
+
+# Each entry is trained on pairs, into data/models/<entry>.
+#   pairs              an entry of the section above
+#   start              a model's folder to fine-tune, such as data/models/paper, or data/none
+#   vocabulary         as for models; null with a start, whose vocabulary gains what it lacks
+#   validation         data/pairs/<entry> keeps the epoch of best CIDEr on it; data/none the last
+#   decoder, training  optional: keys of those sections to change for this entry
+paired_models:
+  tuned:
+    pairs: own
+    start: data/models/plus
+    vocabulary:
+    validation: data/none
+    training:
+      learning_rate: 1e-05
+      warmup: 0.0
+      schedule: constant
+      epochs: 8
+      batch_size: 16
+
+# Each entry writes predictions.json and metrics.json to data/results/<entry>.
+#   model     an entry of models or paired_models
+#   output    predictions; or untranslated, for late translation: the model then writes its first
+#             language to untranslated.json, and an entry of translations writes predictions.json
+#   decoding  optional: keys of `decoding` to change for this entry, such as {beam_size: 5}
+  nic:
+    pairs: own
+    start: data/none
+    vocabulary: words
+    validation: data/none
+    decoder:
+      kind: lstm
+    training:
+      epochs: 80
+evaluations:
+  plus-en:
+    model: plus
+    dataset: test
+    lang: en
+    references: test-en
+    output: predictions
+  plus-zh:
+    model: plus
+    dataset: test
+    lang: zh
+    references: test-zh
+    output: predictions
+  tuned-en:
+    model: tuned
+    dataset: test
+    lang: en
+    references: test-en
+    output: predictions
+  tuned-zh:
+    model: tuned
+    dataset: test
+    lang: zh
+    references: test-zh
+    output: predictions
+
+# BLEU, ROUGE-L and CIDEr are always computed.
+#   meteor  add METEOR, for English, where Java is installed
+#   spice   add SPICE, for English. It needs Java, and downloads Stanford CoreNLP on first use
+scoring:
+  meteor: false
+  spice: false
+
+# The data sets whose pictures the report shows. Teammates who pull will get these small copies.
+#   limit  at most this many items, sampled by hash. The gallery chooses among them
+thumbnails:
+  test:
+    limit: 5000
+
+# The entries of references that the report maps beside their pictures, for each text-only model.
+# They must be in a language that the backbone reads.
+#   limit  at most this many items, sampled by hash, each with its first reference
+maps:
+  test-en:
+    limit: 200
+
+# Each entry writes data/report/<entry>.html. {} writes none.
+#   examples  how many best, worst and random captions of each evaluation
+#   seed      of the random ones
+reports:
+  index:
+    examples: 3
+    seed: 0
