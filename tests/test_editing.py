@@ -127,5 +127,15 @@ def test_an_upgrade_replaces_the_code_adds_sections_and_loses_nothing(work, cli,
     assert {"*.pt", "/data/report/"} < set((project / ".gitignore").read_text().splitlines())
 
 
+def test_an_upgrade_does_not_bring_back_thumbnails_that_were_left_out(work, cli, monkeypatch):
+    monkeypatch.chdir(work.project)
+    yaml, path = YAML(), work.project / "params.yaml"
+    yaml.dump({k: v for k, v in yaml.load(path).items() if k != "thumbnails"}, path)
+    before = path.read_bytes()
+    shell(COMMIT, work.project, work.root)
+    assert cli("upgrade")[0] == 0
+    assert path.read_bytes() == before
+
+
 def test_a_project_does_not_upgrade_from_itself(work):
     assert "own code" in work.run("pipeline", "upgrade", ok=False)

@@ -36,7 +36,8 @@ def upgrade_project() -> None:
         shutil.copyfile(TEMPLATE / name, name)
 
     present = YAML(typ="safe", pure=True).load(Path("params.yaml"))
-    entries = report_entries(params.model_dump())
+    # Only for a project from before the report: another may have left `thumbnails` out on purpose.
+    entries = {} if "reports" in present else report_entries(params.model_dump())
     if new := render({name: section for name, section in entries.items() if name not in present}):
         _append(Path("params.yaml"), new)
     if (ignore := Path(".gitignore")).exists():
