@@ -1,3 +1,4 @@
+import io
 import struct
 import zlib
 
@@ -8,6 +9,7 @@ import tiny
 from PIL import Image
 
 from multicap import UserError
+from multicap.reading.dataset import media_files
 from multicap.reading.media import read_frames
 
 pillow_heif.register_heif_opener()
@@ -77,3 +79,52 @@ def test_a_picture_past_the_limits_is_refused_from_its_header(size, tmp_path):
     path.write_bytes(content)
     with pytest.raises(UserError, match="limit of"):
         read_frames(path, 8)
+
+
+def photograph(**options):
+    noise = np.random.default_rng(0).integers(0, 256, (120, 160, 3), dtype=np.uint8)
+    Image.fromarray(noise).save(content := io.BytesIO(), "JPEG", **options)
+    return content.getvalue()
+
+
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"restart_marker_rows": 1}])
+def test_a_jpeg_may_lack_its_end_marker_and_nothing_more(options, write):
+    whole = photograph(**options)
+    expected = read_frames(write("whole.jpg", whole), 8)[0].tobytes()
+    assert read_frames(write("open.jpg", whole[:-2]), 8)[0].tobytes() == expected
+    for share in (0.3, 0.6, 0.9, 0.99):
+        with pytest.raises(UserError, match="not a readable picture"):
+            read_frames(write("cut.jpg", whole[: int(share * len(whole))]), 8)
+
+
+def test_a_malformed_exif_tag_does_not_stop_a_picture_or_its_turning(write):
+    orientation = struct.pack("<HHIHH", 0x0112, 3, 1, 6, 0)
+    resolution_as_text = struct.pack("<HHI4s", 0x011A, 2, 4, b"abc")
+    tags = struct.pack("<IH", 8, 2) + orientation + resolution_as_text + bytes(4)
+    path = write("a.jpg", photograph(exif=b"Exif\0\0II*\0" + tags))
+    assert read_frames(path, 8)[0].size == (120, 160)
+
+
+def test_linked_folders_are_followed_and_none_is_read_twice(write, tmp_path):
+    for name in ("media/z/1.jpg", "media/.store/2.jpg", "disk/in/3.jpg", "disk/4.jpg", "not/5.jpg"):
+        write(name, "")
+    links = {"media/a": "media/z", "media/b": "disk/in", "media/c": "disk", "media/d": "disk"}
+    links |= {
+        "media/e": "media/.store",
+        "media/up": ".",
+        "disk/back": "media",
+        "disk/in/in": "disk/in",
+    }
+    for link, target in links.items():
+        (tmp_path / link).symlink_to(tmp_path / target)
+    found = [p.relative_to(tmp_path / "media").as_posix() for p in media_files(tmp_path / "media")]
+    assert found == ["b/3.jpg", "c/4.jpg", "e/2.jpg", "z/1.jpg"]
+
+
+def test_camcorder_videos_are_found_and_other_types_are_counted(write, tmp_path, capsys):
+    for name in ("a.psd", "b.PSD", "notes"):
+        write(f"media/{name}", "")
+    videos = [tiny.video(tmp_path / "media" / name) for name in ("cam.m2ts", "tv.ts")]
+    assert list(media_files(tmp_path / "media")) == videos
+    assert "Passed over for their type: 3 (.psd 2, no extension 1)." in capsys.readouterr().err
+    assert [len(read_frames(video, 4)) for video in videos] == [4, 4]

@@ -85,11 +85,13 @@ def caption(args: Namespace) -> int:
         for written in captioner.caption_text(args.paths, args.lang):
             print(json.dumps(asdict(written), ensure_ascii=False) if args.json else written.caption)
         return 0
-    total = sum(1 for _ in _expand_folders(args.paths))  # walked twice, so as to hold no list
+    # The folders are walked twice, so as to hold no list.
+    total = sum(1 for _ in _expand_folders(args.paths, quiet=False))
     status = 0
     with output_files(args) as writers:
         captioner = Captioner.load(args.model, backbone=args.backbone)
-        stream = captioner.stream(_expand_folders(args.paths), args.lang, frames=args.frames)
+        files = _expand_folders(args.paths, quiet=True)
+        stream = captioner.stream(files, args.lang, frames=args.frames)
         for result in tqdm(stream, "caption", total, delay=2, disable=total < 10):
             status |= isinstance(result, Unreadable)
             print_result(result, args.json)
@@ -98,11 +100,11 @@ def caption(args: Namespace) -> int:
     return status
 
 
-def _expand_folders(paths: list[str]) -> Iterator[str]:
+def _expand_folders(paths: list[str], quiet: bool) -> Iterator[str]:
     from ..reading.dataset import media_files
 
     for path in paths:
-        yield from map(str, media_files(Path(path))) if Path(path).is_dir() else [path]
+        yield from map(str, media_files(Path(path), quiet)) if Path(path).is_dir() else [path]
 
 
 def serve(args: Namespace) -> int:

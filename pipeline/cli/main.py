@@ -84,7 +84,9 @@ def _parser() -> argparse.ArgumentParser:
         user.add_argument("--backbone", help="the folder that a local backbone has moved to")
 
     score = command(commands.score)
-    score.add_argument("--references", type=Path, required=True)
+    score.add_argument(
+        "--references", type=Path, required=True, action="append", help="may be repeated"
+    )
     score.add_argument("--predictions", type=Path, required=True)
     score.add_argument("--lang", default="en", help="the language of both (default: en)")
     score.add_argument("--no-meteor", action="store_true", help="skip the slowest metric")

@@ -25,7 +25,7 @@ def read_text(path: Path, encoding: str = "utf-8") -> str:
     remedy = "Save it as UTF-8, or name its encoding with the `encoding` param or --encoding."
     try:
         _check_limits(path, encoding)
-        text = path.read_text(encoding).removeprefix("\ufeff")
+        text = path.read_bytes().decode(encoding).removeprefix("\ufeff")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise UserError(f"{path}, line {line}: not valid {encoding}. {remedy}") from error
@@ -35,7 +35,8 @@ def read_text(path: Path, encoding: str = "utf-8") -> str:
         raise UserError(f"{path} holds NUL bytes, so it is not {encoding} text. {remedy}")
     if not text.strip():
         raise UserError(f"{path} is empty.")
-    return text
+    # Where lines end at LF, a CR by itself is within a line, and must not shift aligned files.
+    return text.replace("\r\n", "\n").replace("\r", " " if "\n" in text else "\n")
 
 
 def _check_limits(path: Path, encoding: str) -> None:

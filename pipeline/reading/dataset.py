@@ -4,8 +4,9 @@ import os
 import re
 import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 
 from ..entries import NO_FILE, DatasetParams, ReferenceParams
@@ -16,19 +17,49 @@ from .ids import MEDIA_SUFFIX, IdIndex, without_suffix
 from .rows import ItemId, Row
 
 
-def media_files(folder: Path) -> Iterator[Path]:
+def media_files(folder: Path, quiet: bool = False) -> Iterator[Path]:
     """Every picture and video below a folder, in a fixed order, hidden files aside."""
     if not folder.is_dir():
         raise UserError(f"The media folder {folder} is missing.")
-    found = False
-    for parent, folders, names in os.walk(folder):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        for name in sorted(names):
-            if not name.startswith(".") and re.search(MEDIA_SUFFIX + "$", name):
-                found = True
-                yield Path(parent, name)
+    found, others = False, Counter[str]()
+    for path in _visible_files(folder):
+        if re.search(MEDIA_SUFFIX + "$", path.name):
+            found = True
+            yield path
+        else:
+            others[path.suffix.lower() or "no extension"] += 1
+    kinds = some_of([f"{kind} {count:,}" for kind, count in others.most_common()])
+    passed = f" Passed over for their type: {others.total():,} ({kinds})." if others else ""
     if not found:
-        raise UserError(f"The folder {folder} holds no pictures or videos.")
+        raise UserError(f"The folder {folder} holds no pictures or videos.{passed}")
+    if others and not quiet:
+        print(f"{folder}:{passed}", file=sys.stderr)
+
+
+def _visible_files(folder: Path) -> Iterator[Path]:
+    """Linked folders are followed, and no folder is read twice."""
+    root = folder.resolve()
+    trees = {root}  # those that are read whole
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        here, kept = Path(parent).resolve(), []
+        for name in sorted(name for name in folders if not name.startswith(".")):
+            path = Path(parent, name)
+            if (real := path.resolve()) in trees:
+                continue
+            if path.is_symlink():
+                loops = any(inside.is_relative_to(real) for inside in (here, root))
+                if loops or _is_shown_in(real, trees):
+                    continue
+                trees.add(real)
+            kept.append(name)
+        folders[:] = kept
+        yield from (Path(parent, name) for name in sorted(names) if not name.startswith("."))
+
+
+def _is_shown_in(folder: Path, trees: set[Path]) -> bool:
+    """Whether it is below one of `trees`, with no hidden folder on the way."""
+    shown = takewhile(lambda step: not step.name.startswith("."), (folder, *folder.parents))
+    return any(step.parent in trees for step in shown)
 
 
 def list_dataset(params: DatasetParams) -> dict[ItemId, str]:
@@ -94,13 +125,15 @@ def read_references(params: ReferenceParams, items: Sequence[ItemId]) -> dict[It
         ids = read_line_ids(root / params.ids, files, params.encoding)
         for path, rows in files.items():
             files[path] = [replace(r, item=i.text) for r, i in zip(rows, ids, strict=False)]
-    return match_references([row for rows in files.values() for row in rows], items, root)
+    found = find_references([row for rows in files.values() for row in rows], items, root)
+    require_references(found, items, str(root))
+    return found
 
 
-def match_references(
+def find_references(
     rows: Sequence[Row], items: Sequence[ItemId], path: Path
 ) -> dict[ItemId, list[str]]:
-    """The references of each of `items`, all of which must have one."""
+    """The references of those of `items` that have any."""
     texts: dict[ItemId, list[str]] = {}
     for row in rows:
         if row.item is not None and row.text:
@@ -114,10 +147,12 @@ def match_references(
     merged: dict[str, list[str]] = {}  # 42 and "42" are one item
     for item, captions in texts.items():
         merged.setdefault(str(item), []).extend(captions)
-    found = {item: merged[key] for item in items if (key := index.find(item)) is not None}
+    return {item: merged[key] for item in items if (key := index.find(item)) is not None}
+
+
+def require_references(found: Container[ItemId], items: Sequence[ItemId], path: str) -> None:
     if missing := [item for item in items if item not in found]:
         raise UserError(
             f"{path} has no reference for {len(missing):,} of {len(items):,} items: "
             f"{some_of(missing)}. Check that both are of the same data set and split."
         )
-    return found

@@ -37,6 +37,8 @@ VIDEO_TYPES = (
     "ogv",
     "3gp",
     "mts",
+    "m2ts",
+    "ts",
 )
 MEDIA_SUFFIX = rf"\.(?i:{'|'.join(IMAGE_TYPES + VIDEO_TYPES)})"
 
@@ -62,25 +64,23 @@ def bare_id(item: ItemId) -> str:
 
 
 class IdIndex(Generic[T]):
+    """`cats/1.jpg` may be `1.jpg` or `photos/cats/1.jpg`, but never `dogs/1.jpg`."""
+
     def __init__(self, entries: Iterable[tuple[ItemId, T]], where: str) -> None:
         self.where = where
-        self._levels: list[dict[str, dict[T, str]]] = [defaultdict(dict) for _ in range(4)]
-        for item, value in entries:
-            spellings = _spellings(item)
-            for level, spelling in zip(self._levels, spellings, strict=True):
-                level[spelling][value] = spellings[0]
+        self._entries = [(_spellings(item), value) for item, value in entries]
+        self._levels: list[_Level[T]] = []  # each is built when a search first gets so far
 
     def find(self, item: ItemId) -> T | None:
         spellings = _spellings(item)
-        for level, spelling in zip(self._levels, spellings, strict=True):
-            found = {
-                value: name
-                for value, name in level.get(spelling, {}).items()
-                if _folders_agree(name, spellings[0])
-            }
+        for number, spelling in enumerate(spellings):
+            if number == len(self._levels):
+                self._levels.append(_Level(self._entries, number))
+            found = self._levels[number].matches(spelling, _folders(spellings[0]))
             if len(found) > 1:
+                names = " or ".join(list(found.values())[:5]) + " or others" * (len(found) > 5)
                 raise UserError(
-                    f"{self.where}: the id {item!r} could mean {' or '.join(found.values())}. "
+                    f"{self.where}: the id {item!r} could mean {names}. "
                     "Give its folder and extension."
                 )
             if found:
@@ -88,7 +88,26 @@ class IdIndex(Generic[T]):
         return None
 
 
-def _folders_agree(one: str, other: str) -> bool:
-    """`cats/1.jpg` may be `1.jpg` or `photos/cats/1.jpg`, but never `dogs/1.jpg`."""
-    ones, others = (name.split("/")[-2::-1] for name in (one, other))
-    return all(a == b for a, b in zip(ones, others, strict=False))
+class _Level(Generic[T]):
+    """The entries under one spelling and their folders, so that files of one name stay apart."""
+
+    def __init__(self, entries: Iterable[tuple[tuple[str, ...], T]], number: int) -> None:
+        self._in: dict[tuple[str, ...], dict[T, str]] = defaultdict(dict)  # just these folders
+        self._ending: dict[tuple[str, ...], dict[T, str]] = defaultdict(dict)  # these, and more
+        for spellings, value in entries:
+            key = (spellings[number], *_folders(spellings[0]))
+            self._in[key][value] = spellings[0]
+            for length in range(1, len(key)):
+                self._ending[key[:length]][value] = spellings[0]
+
+    def matches(self, spelling: str, folders: list[str]) -> dict[T, str]:
+        """Each value with its name."""
+        key, found = (spelling, *folders), {}
+        for length in range(1, len(key) + 1):
+            found.update(self._in.get(key[:length], {}))
+        return found | self._ending.get(key, {})
+
+
+def _folders(name: str) -> list[str]:
+    """The innermost first."""
+    return name.split("/")[-2::-1]

@@ -92,7 +92,9 @@ def _coco(content: Any) -> Iterator[Row]:
     files = {str(_id(image["id"])): image.get("file_name") for image in content.get("images", [])}
     for entry in content["annotations"]:
         item = _id(entry["image_id"])
-        yield Row(_text(entry["caption"]), item, file=files.get(str(item)))
+        # VizWiz marks spam, and the stock sentence for a picture too poor to describe.
+        unused = entry.get("is_rejected") or entry.get("is_precanned")
+        yield Row("" if unused else _text(entry["caption"]), item, file=files.get(str(item)))
 
 
 def _karpathy(content: Any) -> Iterator[Row]:

@@ -1,6 +1,8 @@
 """Pictures and video frames, as a person sees them. A file's content says which it is."""
 
+import io
 import re
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -16,6 +18,7 @@ FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "GIF", "BMP", "TIFF")
 MAX_PIXELS = 250_000_000  # the largest phone cameras have 200 million
 MAX_ASPECT = 1_000  # a backbone that scales the short side would make a thinner picture enormous
 LONGEST_SIDE = 4_096  # a larger picture is shrunk as it is read, so that a batch stays small
+JPEG_START, JPEG_END = b"\xff\xd8", b"\xff\xd9"
 
 
 def is_video(path: Path) -> bool:
@@ -50,14 +53,28 @@ def _prepare_pillow() -> None:
         Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
 
 
-def _open(path: Path) -> Image.Image:
+def _open(path: Path | io.BytesIO) -> Image.Image:
     """Reads the header alone."""
     _prepare_pillow()
     return Image.open(path, formats=FORMATS)
 
 
 def _read_picture(path: Path) -> Image.Image:
-    with _open(path) as image:
+    try:
+        return _decode(path)
+    except OSError:
+        # Some cameras leave out a JPEG's end marker. With one added, a cut-off JPEG decodes too,
+        # but it differs from a whole one in that more bytes before the marker change its pixels.
+        if (content := path.read_bytes()).startswith(JPEG_START):
+            ends = JPEG_END, bytes(range(1, 255)) + JPEG_END
+            ended, padded = (_decode(io.BytesIO(content + end)) for end in ends)
+            if ended == padded:
+                return ended
+        raise
+
+
+def _decode(file: Path | io.BytesIO) -> Image.Image:
+    with _open(file) as image:
         check_size(image)
         if max(image.size) > LONGEST_SIDE:  # JPEG can decode at a lower size
             image.draft(None, (image.width // 4, image.height // 4))
@@ -76,7 +93,8 @@ def check_size(image: Image.Image) -> None:
 def as_seen(image: Image.Image) -> Image.Image:
     """Upright, in RGB and of a bounded size. `image` is changed."""
     image.load()
-    ImageOps.exif_transpose(image, in_place=True)
+    with suppress(Exception):  # after turning it, Pillow writes the tags back, and one may be bad
+        ImageOps.exif_transpose(image, in_place=True)
     seen = _as_rgb(image)
     seen.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
     return seen
