@@ -103,7 +103,7 @@ def test_a_warm_stage_writes_what_a_new_process_does(work):
 
 def test_new_neighbours_also_reruns_neighbours_and_embeds_nothing(work):
     work.set(methods__plus__neighbours=2)
-    ran = stages_run(work.run("dvc", "repro"))
+    ran = stages_run(work.run("multicap", "repro"))
     assert {"neighbours@plus", "train@plus"} <= ran <= DOWNSTREAM | {"neighbours@plus"}
 
 
