@@ -4,6 +4,13 @@ import time
 from argparse import Namespace
 
 from ..errors import UserError
+from .arguments import AddCommand, whole
+
+
+def register(command: AddCommand) -> None:
+    prune = command(cache).add_argument
+    prune("--prune", type=whole, metavar="DAYS", help="remove backbones unused for so long; 0: all")
+    prune("--backbone", default="", help="prune only those whose name holds this text")
 
 
 def cache(args: Namespace) -> int:

@@ -1,0 +1,43 @@
+"""The commands that run inside a project: `repro`, `upgrade` and `results`."""
+
+import sys
+from argparse import Namespace
+
+from .arguments import AddCommand, count
+
+
+def register(command: AddCommand) -> None:
+    command(repro)
+    command(upgrade)
+
+    parser = command(results)
+    parser.add_argument("--captions", type=count, metavar="N", help="also N items' captions")
+    parser.add_argument("--metrics", nargs="+", metavar="KEY", help="the columns to print")
+
+
+def repro(args: Namespace) -> int:
+    """Run the stages whose inputs have changed. Other arguments go to `dvc repro`."""
+    from ..project.repro import reproduce
+
+    return reproduce(args.dvc_arguments)
+
+
+def upgrade(args: Namespace) -> int:
+    """Replace this project's copy of the code with the installed release's."""
+    from ..project.upgrade import upgrade_project
+
+    upgrade_project()
+    print("Upgraded. Review it with `git diff`, commit, and run `multicap repro`.", file=sys.stderr)
+    return 0
+
+
+def results(args: Namespace) -> int:
+    """Print a project's scores as a Markdown table."""
+    from ..params import load_params
+    from ..project.results import captions_list, scores_table
+
+    params = load_params()
+    if args.captions:
+        print(captions_list(params, args.captions), end="\n\n")
+    print(scores_table(params, args.metrics))
+    return 0

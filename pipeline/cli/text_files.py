@@ -1,0 +1,91 @@
+"""The commands that read files of captions: `score`, `words` and `inspect`."""
+
+import json
+from argparse import Namespace
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+
+from .arguments import AddCommand, count, encoding_argument
+
+
+def register(command: AddCommand) -> None:
+    parser = command(score)
+    encoding_argument(parser)
+    parser.add_argument(
+        "--references", type=Path, required=True, action="append", help="may be repeated"
+    )
+    parser.add_argument("--predictions", type=Path, required=True)
+    parser.add_argument("--lang", default="en", help="the language of both (default: en)")
+    parser.add_argument("--no-meteor", action="store_true", help="skip the slowest metric")
+    parser.add_argument("--spice", action="store_true", help="add SPICE; downloads CoreNLP once")
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+    parser = command(words)
+    encoding_argument(parser)
+    parser.add_argument("file", type=Path, metavar="FILE")
+    parser.add_argument("--lang", help="default: those that the file names, or en")
+    parser.add_argument("--top", type=count, default=10, help="words of each class (default: 10)")
+    parser.add_argument("--parser", help="a spaCy model (default: the language's small one)")
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+    parser = command(inspect)
+    encoding_argument(parser)
+    parser.add_argument("file", type=Path, metavar="FILE")
+    parser.add_argument("--rows", action="store_true", help="print each row as a JSON object")
+
+
+def score(args: Namespace) -> int:
+    """Score captions against references."""
+    from ..languages import language
+    from ..scoring import files, metrics
+
+    lang = language(args.lang)
+    pairs = files.pair_files(args.predictions, args.references, lang, args.encoding)
+    scores = metrics.score(*pairs, lang, meteor=not args.no_meteor, spice=args.spice)
+    table = "\n".join(f"{name:<14}{value}" for name, value in scores.items())
+    print(json.dumps(scores) if args.json else table)
+    return 0
+
+
+def words(args: Namespace) -> int:
+    """Count a corpus's commonest nouns, verbs and adjectives, in each of its languages."""
+    from ..languages import language
+    from ..reading.captions import in_language, read_captions
+    from ..text.word_counts import commonest_words
+
+    captions = read_captions(args.file, args.encoding)
+    found = {}
+    for lang in [language(args.lang)] if args.lang else captions.languages or ["en"]:
+        sentences = [row.text for row in in_language(captions, lang, args.file)]
+        found[lang] = commonest_words(sentences, lang, args.top, args.parser)
+    lines = [
+        f"{lang} {name}: " + ", ".join(f"{word} {count}" for word, count in counts.items())
+        for lang, classes in found.items()
+        for name, counts in classes.items()
+    ]
+    print(json.dumps(found, ensure_ascii=False) if args.json else "\n".join(lines))
+    return 0
+
+
+def inspect(args: Namespace) -> int:
+    """Show how a corpus or annotation file is read."""
+    from ..reading.captions import read_captions
+
+    captions = read_captions(args.file, args.encoding)
+    rows = [row for row in captions.rows if row.text]
+    if not args.rows:
+        print(f"format: {captions.format}")
+        if captions.columns:
+            print(f"columns: {captions.columns}")
+        print(f"captions: {len(rows):,}, and {len(captions.rows) - len(rows):,} blank")
+        print(f"items: {len({row.item for row in rows} - {None}):,}")
+        for label, field in (("languages", "lang"), ("splits", "split")):
+            if counts := Counter(filter(None, (getattr(row, field) for row in rows))):
+                print(f"{label}: " + ", ".join(f"{key} {n:,}" for key, n in counts.items()))
+        for reason in captions.skipped:
+            print(f"skipped: {reason}")
+    for row in rows if args.rows else rows[:5]:
+        fields = {key: value for key, value in asdict(row).items() if value is not None}
+        print(json.dumps(fields, ensure_ascii=False))
+    return 0
