@@ -190,6 +190,7 @@ stages:
         - pipeline/reading/media.py
         - pipeline/reading/rows.py
         - pipeline/reading/video.py
+        - pipeline/reading/video_display.py
         - pipeline/reading/video_process.py
         - pipeline/hardware.py
         - pipeline/hub.py

@@ -11,7 +11,9 @@ import tiny
 
 from multicap import UserError
 from multicap.reading import video, video_process
+from multicap.reading.ids import VIDEO_TYPES
 from multicap.reading.media import read_frames
+from multicap.reading.video_display import HLG, PQ
 
 
 def frame_numbers(frames):
@@ -26,13 +28,15 @@ def read(request):
     return lambda path, frames: reader(path, video.plan(path, frames))
 
 
-def encode(path, pictures, times, rotation=0, **options):
+def encode(path, pictures, times, rotation=0, mirrored=False, aspect=None, **options):
     """`times` are in tenths of a second."""
     with av.open(str(path), "w", options=options) as container:
         stream = container.add_stream("libx264", rate=10)
         stream.height, stream.width = pictures[0].shape[:2]
-        if rotation:
-            stream.set_display_rotation(rotation)
+        if rotation or mirrored:
+            stream.set_display_rotation(rotation, hflip=mirrored)
+        if aspect:
+            stream.codec_context.sample_aspect_ratio = aspect
         for picture, start in zip(pictures, times, strict=True):
             frame = av.VideoFrame.from_ndarray(picture, format="rgb24")
             frame.pts, frame.time_base = start, Fraction(1, 10)
@@ -53,19 +57,62 @@ def test_frames_are_the_midpoints_of_equal_intervals(read, length, expected, tmp
     assert frame_numbers(read(tiny.video(tmp_path / "clip.mp4", length), 8)) == expected
 
 
-@pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])
-def test_a_variable_frame_rate_is_sampled_by_time(read, name, tmp_path):
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.flv"])
+def test_a_variable_frame_rate_is_sampled_by_time(name, tmp_path):
     greys = [np.full((64, 96, 3), 8 * n, np.uint8) for n in range(21)]
     path = encode(tmp_path / name, greys, [0, *range(60, 80)])  # the first stays for six seconds
-    assert frame_numbers(read(path, 4)) == pytest.approx([0, 0, 0, 11], abs=1)
+    assert frame_numbers(read_frames(path, 4)) == pytest.approx([0, 0, 0, 11], abs=1)
 
 
-@pytest.mark.parametrize("degrees", [90, 180, -90])
-def test_a_video_is_turned_as_its_metadata_says(read, degrees, tmp_path):
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])
+@pytest.mark.parametrize("mirrored", [False, True])
+@pytest.mark.parametrize("degrees", [0, 90, 180, -90])
+def test_a_video_is_turned_and_mirrored_as_its_metadata_says(degrees, mirrored, name, tmp_path):
     stored = tiny.picture(0, (96, 64))
-    path = encode(tmp_path / "a.mp4", [np.asarray(stored)] * 4, range(4), degrees)
+    path = encode(tmp_path / name, [np.asarray(stored)] * 4, range(4), degrees, mirrored)
     seen = np.asarray(stored.rotate(degrees, expand=True), float)
-    assert np.abs(read(path, 1)[0] - seen).mean() < 8
+    assert np.abs(read_frames(path, 1)[0] - (seen[:, ::-1] if mirrored else seen)).mean() < 8
+
+
+@pytest.mark.parametrize(("degrees", "size"), [(0, (128, 64)), (90, (64, 128))])
+def test_pixels_that_are_not_square_are_stretched(degrees, size, tmp_path):
+    path = encode(tmp_path / "a.mp4", noise(2), range(2), degrees, aspect=Fraction(4, 3))
+    assert read_frames(path, 1)[0].size == size
+
+
+def hdr_colour(path, transfer, signal):
+    """What is read from an HDR video of one colour, whose `signal` goes from 0 to 1."""
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream("libx264", 10, width=32, height=32, pix_fmt="yuv420p10le")
+        stream.codec_context.color_trc = transfer
+        stream.codec_context.color_primaries = stream.codec_context.colorspace = 9  # BT.2020
+        red, _, blue = signal
+        luma = np.dot(signal, [0.2627, 0.6780, 0.0593])
+        chroma = [512 + 896 * (blue - luma) / 1.8814, 512 + 896 * (red - luma) / 1.4746]
+        frame = av.VideoFrame(32, 32, "yuv420p10le")
+        for plane, level in zip(frame.planes, [64 + 876 * luma, *chroma], strict=True):
+            plane.update(np.full(plane.buffer_size // 2, round(level), "<u2"))
+        container.mux([*stream.encode(frame), *stream.encode()])
+    return read_frames(path, 1)[0].getpixel((16, 16))
+
+
+@pytest.mark.parametrize(
+    ("transfer", "signal", "expected"),
+    [
+        # ITU-R BT.2408's levels for black, a grey card and white paper, and the brightest light
+        (HLG, [0] * 3, [0] * 3),
+        (HLG, [0.38] * 3, [108] * 3),
+        (HLG, [0.75] * 3, [232] * 3),
+        (HLG, [1] * 3, [251] * 3),
+        (PQ, [0] * 3, [0] * 3),
+        (PQ, [0.38] * 3, [108] * 3),
+        (PQ, [0.58] * 3, [232] * 3),
+        (PQ, [1] * 3, [255] * 3),
+        (PQ, [0.4537, 0.3139, 0.2789], [180, 60, 60]),  # an ordinary red, in BT.2020's primaries
+    ],
+)
+def test_hdr_gives_ordinary_colours(transfer, signal, expected, tmp_path):
+    assert hdr_colour(tmp_path / "a.mp4", transfer, signal) == pytest.approx(expected, abs=4)
 
 
 def test_video_is_read_without_decord(write, tmp_path, monkeypatch):
@@ -74,27 +121,95 @@ def test_video_is_read_without_decord(write, tmp_path, monkeypatch):
     assert frame_numbers(read_frames(tiny.video(tmp_path / "clip.MP4"), 2)) == [8, 24]
 
 
-@pytest.mark.parametrize(
-    ("name", "codec"),
-    [
-        ("a.mov", "libx265"),
-        ("a.webm", "libvpx-vp9"),
-        ("a.mp4", "libsvtav1"),
-        ("a.avi", "mpeg4"),
-        ("a.mpg", "libx264"),
-        ("a.mts", "libx264"),
-    ],
-)
-def test_other_codecs_and_containers_give_the_same_frames(name, codec, tmp_path):
-    frames = read_frames(tiny.video(tmp_path / name, codec=codec), 2)
-    assert frame_numbers(frames) == pytest.approx([8, 24], abs=1)
+MIDPOINTS = [46, 140, 234, 328, 421, 515, 609, 703]
+X264 = {"preset": "veryfast", "g": "60", "sc_threshold": "0"}
+X265 = {"preset": "ultrafast", "x265-params": "keyint=47:open-gop=1:log-level=none:pools=none"}
+B_FRAMES = {"bf": "2", "g": "15"}
+CLIPS = {
+    "plain.mp4": ("libx264", X264),
+    "plain.mov": ("libx264", X264),
+    "open-gop.mp4": ("libx264", X264 | {"g": "47", "x264-params": "open-gop=1:b-adapt=0"}),
+    "intra-refresh.mp4": ("libx264", X264 | {"intra-refresh": "1"}),
+    "hevc.mov": ("libx265", X265),
+    "av1.mp4": ("libsvtav1", {"preset": "12", "g": "60", "svtav1-params": "lp=1"}),
+    "a.m4v": ("libx264", X264),
+    "a.3gp": ("mpeg4", B_FRAMES),
+    "a.mkv": ("libx264", X264),
+    "vp9.webm": ("libvpx-vp9", {"deadline": "realtime", "cpu-used": "8", "g": "60"}),
+    "h264.avi": ("libx264", X264),
+    "mpeg4.avi": ("mpeg4", B_FRAMES),
+    "mpeg2.mpg": ("mpeg2video", B_FRAMES),
+    "h264.mpeg": ("libx264", X264),
+    "a.mts": ("libx264", X264),
+    "a.m2ts": ("libx264", X264),
+    "a.ts": ("mpeg2video", B_FRAMES),
+    "a.wmv": ("wmv2", {}),
+    "a.flv": ("libx264", X264),
+    "a.ogv": ("libvpx", {"deadline": "realtime", "cpu-used": "8"}),
+}
 
 
-def test_a_video_without_timestamps_is_left_to_pyav(tmp_path):
-    path = tiny.video(tmp_path / "a.mpg")
-    with pytest.raises(ValueError, match="needs timestamps"):
-        video.read_with_decord(path, video.plan(path, 2))
-    assert frame_numbers(read_frames(path, 2)) == [8, 24]
+def numbered(path, codec, options, numbers=range(750)):
+    """Each frame shows its number in binary, as twelve stripes."""
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream(codec, 25, options, width=96, height=64, thread_count=1)
+        for number in numbers:
+            planes = np.full((96, 96), 128, np.uint8)
+            planes[:64] = np.repeat(40 + 170 * (number >> np.arange(12) & 1), 8)
+            frame = av.VideoFrame.from_ndarray(planes, format="yuv420p")
+            frame.pts = number
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return path
+
+
+def numbers_shown(frames):
+    return [int((np.asarray(f)[32, 4::8, 1] > 128) @ (1 << np.arange(12))) for f in frames]
+
+
+def test_every_extension_has_a_long_clip():
+    assert {name.rpartition(".")[2] for name in CLIPS} == set(VIDEO_TYPES)
+
+
+@pytest.mark.parametrize("name", CLIPS)
+def test_a_long_video_gives_the_right_frames(name, tmp_path):
+    path = numbered(tmp_path / name, *CLIPS[name])
+    assert numbers_shown(read_frames(path, 8)) == MIDPOINTS
+    assert video.plan(path, 8).suits_decord == (name in ("plain.mp4", "plain.mov", "a.m4v"))
+    many = video.plan(path, 150)  # so that some lie just before a keyframe, and some just after
+    assert numbers_shown(video.read_with_pyav(path, many)) == list(range(2, 750, 5))
+
+
+def test_both_readers_give_the_same_pixels(tmp_path):
+    pytest.importorskip("decord", reason="decord has no wheel for this system")
+    path = encode(tmp_path / "a.mp4", noise(9), range(9))
+    chosen = video.plan(path, 4)
+    found = video.read_with_decord(path, chosen)
+    np.testing.assert_array_equal(found, video.read_with_pyav(path, chosen))
+
+
+def test_a_trimmed_video_starts_where_it_was_trimmed(tmp_path):
+    path = numbered(tmp_path / "a.mp4", "libx264", X264, range(-20, 160))  # an edit list hides 20
+    assert numbers_shown(read_frames(path, 8)) == list(range(10, 160, 20))
+
+
+@pytest.mark.parametrize("start", [0, 2048])
+def test_recordings_that_were_joined_are_sampled_as_one(start, write, tmp_path):
+    first = numbered(tmp_path / "1.ts", "libx264", X264, range(80))
+    second = numbered(tmp_path / "2.ts", "libx264", X264, range(start, start + 80))
+    joined = write("a.ts", first.read_bytes() + second.read_bytes())
+    assert numbers_shown(read_frames(joined, 4)) == [20, 60, start + 20, start + 60]
+
+
+def test_a_recording_that_starts_between_keyframes_is_read(write, tmp_path):
+    whole = numbered(tmp_path / "whole.ts", "libx264", X264).read_bytes()
+    path = write("a.ts", whole[188 * (len(whole) // 188 // 25) :])  # less its first 30 frames
+    assert numbers_shown(read_frames(path, 4)) == pytest.approx([120, 300, 480, 660], abs=3)
+
+
+def test_frames_are_counted_where_there_are_more_packets_than_frames(tmp_path):
+    fields = video.Plan(64, video.frame_indices(64, 2), None, False)
+    assert frame_numbers(video.read_with_pyav(tiny.video(tmp_path / "a.mts"), fields)) == [8, 24]
 
 
 def test_a_video_under_a_pictures_name_is_a_video(tmp_path):

@@ -20,6 +20,8 @@ from .embed import in_order, provenance, report, unit_vectors
 from .features import MEDIA_PREPROCESSING, Item, write_features
 
 MOST_FILES = 64  # in a batch, with the cached and the unreadable ones
+# In a video's key. Raise it when videos give other frames; pictures and models then stay valid.
+VIDEO_READING = "v2"
 
 Encoded = list[np.ndarray | str]  # for each file, its [frames, width] or why it has none
 
@@ -119,7 +121,7 @@ def _batches(
         except OSError as error:
             batch.files.append(MediaEmbedding(path, error=error.strerror))
         else:
-            key = f"{digest}/{frames}" if video else digest
+            key = f"{digest}/{frames}/{VIDEO_READING}" if video else digest
             vectors = cache.get([key]).get(key)
             batch.files.append(MediaEmbedding(path, key, vectors, cached=vectors is not None))
             if vectors is None and key not in batch.new:

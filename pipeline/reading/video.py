@@ -2,20 +2,30 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+
+from .video_display import as_displayed, is_displayed_as_stored
 
 MAX_PIXELS = 40_000_000  # in a frame; 8K has 33 million
 # FFmpeg also takes playlists, which would have it open other files and addresses.
 CONTAINERS = "mov,matroska,avi,mpeg,mpegts,mpegvideo,asf,flv,ogg"
+# These store when each frame is shown. For the others FFmpeg guesses, wrongly with B-frames.
+TIMED = ("mov", "matroska", "mpegts", "flv")
+
+
+class Stop(NamedTuple):
+    keyframe: int  # the number of the packet from which the frame can be decoded
+    time: int  # the frame's timestamp
 
 
 @dataclass(frozen=True)
 class Plan:
     total: int  # frames in the video
     wanted: list[int]
-    timed: bool = True  # whether every frame has a timestamp
+    stops: list[Stop] | None  # for each wanted frame, where the timestamps can be trusted
+    suits_decord: bool
 
 
 def frame_indices(total: int, frames: int) -> list[int]:
@@ -26,43 +36,73 @@ def frame_indices(total: int, frames: int) -> list[int]:
 def plan(path: Path, frames: int) -> Plan:
     """From the packets: headers often lack the count, and packets are far cheaper than frames."""
     with _open(path) as container:
-        stream = _video_stream(container)
-        if stream.width * stream.height > MAX_PIXELS:
-            raise ValueError(
-                f"{stream.width:,}×{stream.height:,} is past the limit of {MAX_PIXELS:,} pixels"
-            )
-        starts, stored, end, last = [], 0, 0.0, 0
+        stream, kind = _video_stream(container), container.format.name.split(",")[0]
+        _check_size(stream)
+        plain = kind == "mov" and stream.codec_context.name == "h264"
+        starts, keyframes, number, stored, end, last = [], {}, 0, 0, 0.0, 0
         for packet in container.demux():
             if packet.size and packet.pts is not None:
                 end = max(end, float((packet.pts + (packet.duration or 0)) * packet.time_base))
-            if packet.size and packet.stream.index == stream.index:
+            if packet.stream.index != stream.index:
+                continue
+            if packet.size:
                 stored += not packet.is_corrupt
+                if packet.is_keyframe:
+                    keyframes[number] = packet.pts
+                    plain = plain and _starts_afresh(bytes(packet))
                 if not packet.is_discard:  # as where a phone has trimmed the clip
                     starts.append(packet.pts)
                     last = packet.duration or 0
+            number += 1
         # MP4 lists its frames, and Matroska its duration. The others' headers are estimates.
-        kind = container.format.name
-        if (kind.startswith("mov") and stored < len(stream.index_entries)) or (
-            kind.startswith("matroska") and end < 0.9 * (container.duration or 0) / 1e6 - 0.5
+        if (kind == "mov" and stored < len(stream.index_entries)) or (
+            kind == "matroska" and end < 0.9 * (container.duration or 0) / 1e6 - 0.5
         ):
             raise ValueError("the file is cut short")
     if not starts:
         raise ValueError("no frames")
-    if None in starts:
-        return Plan(len(starts), frame_indices(len(starts), frames), timed=False)
+    total = len(starts)
+    if None in starts or None in keyframes.values():
+        return Plan(total, frame_indices(total, frames), None, False)
     times = np.sort(starts)
+    # The clock of an MPEG stream jumps where two recordings were joined.
+    wanted = frame_indices(total, frames) if "mpeg" in kind else _by_time(times, last, frames)
+    if kind not in TIMED or len(set(starts)) < total:
+        return Plan(total, wanted, None, False)
+    stops = [
+        Stop(max((n for n, shown in keyframes.items() if shown <= time), default=0), time)
+        for time in times[wanted].tolist()
+    ]
+    return Plan(total, wanted, stops, plain and stored == total)
+
+
+def _by_time(times: np.ndarray, last: int, frames: int) -> list[int]:
+    """The frames on the screen at the midpoints of equal times. `last` is the last one's length."""
     gaps = np.diff(times)
     if not len(gaps) or gaps.max() <= 1.5 * gaps.min():
-        return Plan(len(times), frame_indices(len(times), frames))
-    # A variable frame rate: what is on the screen at the midpoints of equal times.
+        return frame_indices(len(times), frames)
     moments = times[0] + (np.arange(frames) + 0.5) / frames * (times[-1] + last - times[0])
-    return Plan(len(times), (np.searchsorted(times, moments, side="right") - 1).tolist())
+    return (np.searchsorted(times, moments, side="right") - 1).tolist()
+
+
+def _starts_afresh(packet: bytes) -> bool:
+    """Whether an H.264 keyframe is an IDR picture, across which no frame refers to another."""
+    place = 0
+    while place + 4 < len(packet):  # units of a length in four bytes, then a type in five bits
+        if packet[place + 4] & 31 == 5:
+            return True
+        place += 4 + int.from_bytes(packet[place : place + 4])
+    return False
 
 
 def read_with_decord(path: Path, chosen: Plan) -> list[np.ndarray]:
-    """It seeks, so it is the faster on a long video. It has no wheel for ARM, and no AV1."""
-    if not chosen.timed:  # it seeks by them, and would return other frames without a word
-        raise ValueError("decord needs timestamps")
+    """For plain H.264 in MP4 or MOV. Elsewhere decord returns other frames without a word."""
+    with _open(path) as container:
+        stream = _video_stream(container)
+        if not (
+            chosen.suits_decord and is_displayed_as_stored(next(container.decode(stream)), stream)
+        ):
+            raise ValueError("decord is not exact on this video")
     import decord
 
     decord.logging.set_level(decord.logging.QUIET)
@@ -73,14 +113,44 @@ def read_with_decord(path: Path, chosen: Plan) -> list[np.ndarray]:
 
 
 def read_with_pyav(path: Path, chosen: Plan) -> list[np.ndarray]:
-    found = {}
+    if chosen.stops and (found := _read_from_keyframes(path, chosen.stops)):
+        return found
+    found, total = _read_in_order(path, chosen.wanted)
+    if total != chosen.total:  # as where a camcorder stores each frame as two fields
+        found, _ = _read_in_order(path, [n * total // chosen.total for n in chosen.wanted])
+    if not found:
+        raise ValueError("no frames")
+    return found
+
+
+def _read_from_keyframes(path: Path, stops: list[Stop]) -> list[np.ndarray] | None:
+    """Decodes only the packets that lead to the wanted frames. None if one does not appear."""
+    found: list[np.ndarray] = []
     with _open(path) as container:
-        for index, frame in enumerate(container.decode(_video_stream(container))):
-            if index in chosen.wanted:
-                found[index] = np.asarray(frame.to_image().rotate(frame.rotation, expand=True))
-            if index == chosen.wanted[-1]:
-                return [found[wanted] for wanted in chosen.wanted]
-    raise ValueError("frames are missing")
+        stream = _video_stream(container)
+        for number, packet in enumerate(container.demux(stream)):
+            if number < stops[len(found)].keyframe:
+                continue
+            if number == stops[len(found)].keyframe:
+                stream.codec_context.flush_buffers()
+            for frame in packet.decode():
+                while frame.pts == stops[len(found)].time:
+                    found.append(as_displayed(frame, stream))
+                    if len(found) == len(stops):
+                        return found
+    return None
+
+
+def _read_in_order(path: Path, wanted: list[int]) -> tuple[list[np.ndarray], int]:
+    """Decodes every frame. Returns the wanted ones, and how many there were."""
+    found, total = [], 0
+    with _open(path) as container:
+        stream = _video_stream(container)
+        for frame in container.decode(stream):
+            if total in wanted:
+                found += [as_displayed(frame, stream)] * wanted.count(total)
+            total += 1
+    return found, total
 
 
 def _open(path: Path) -> Any:
@@ -97,3 +167,9 @@ def _video_stream(container: Any) -> Any:
         if not stream.disposition & stream.disposition.attached_pic:  # a song's cover
             return stream
     raise ValueError("no video stream")
+
+
+def _check_size(stream: Any) -> None:
+    width = max(stream.width, round(stream.width * (stream.sample_aspect_ratio or 1)))
+    if width * stream.height > MAX_PIXELS:
+        raise ValueError(f"{width:,}×{stream.height:,} is past the limit of {MAX_PIXELS:,} pixels")
