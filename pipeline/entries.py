@@ -48,6 +48,7 @@ Language = Annotated[str, AfterValidator(_standard_language)]
 Languages = Annotated[list[Language], Field(min_length=1), AfterValidator(_distinct)]
 Encoding = Annotated[str, AfterValidator(_known_encoding)]
 Splits = str | Annotated[list[str], Field(min_length=1)] | None
+Column = str | PositiveInt  # a name, or a number from 1
 Overrides = dict[str, Any]  # some keys of a top-level section, checked together with the rest
 
 
@@ -62,6 +63,8 @@ class CorpusParams(Section):
     files: dict[Language, str] = {}
     ids: str | None = None
     split: Splits = None
+    column: Column | None = None
+    facts: list[str] = []
     numbers: list[NonNegativeInt] = []
     limit: PositiveInt | None = None
     split_sentences: bool = False

@@ -10,7 +10,11 @@ def main(params: Params, name: str) -> None:
     entry = params.corpora[name]
     corpus = read_corpus(entry)
     storage.save(layout.source(name), "source", lang=entry.source, sentences=corpus.source)
-    storage.save(layout.targets(name), "targets", sentences=corpus.targets, items=corpus.items)
+    # Without facts the file has no such key, so that an upgrade leaves its hash as it is.
+    facts = {"facts": corpus.facts} if corpus.facts else {}
+    storage.save(
+        layout.targets(name), "targets", sentences=corpus.targets, items=corpus.items, **facts
+    )
 
 
 if __name__ == "__main__":

@@ -26,6 +26,14 @@ def register(command: AddCommand) -> None:
 
     corpus = parser.add_argument_group("with --corpus").add_argument
     corpus("--lang", help="the language of the corpus (default: en)")
+    corpus("--column", metavar="NAME|N", help="the text's column")
+    corpus(
+        "--fact",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help="a column whose value is given for each picture, and never guessed; may be repeated",
+    )
     corpus("--split-sentences", action="store_true", help="for rows of several sentences")
     corpus("--media", type=Path, help="a folder of pictures or videos to caption")
     corpus("--references", type=Path, help="captions of those, to score against")

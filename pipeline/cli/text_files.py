@@ -86,6 +86,6 @@ def inspect(args: Namespace) -> int:
         for reason in captions.skipped:
             print(f"skipped: {reason}")
     for row in rows if args.rows else rows[:5]:
-        fields = {key: value for key, value in asdict(row).items() if value is not None}
+        fields = {key: value for key, value in asdict(row).items() if value not in (None, ())}
         print(json.dumps(fields, ensure_ascii=False))
     return 0

@@ -40,12 +40,19 @@ class OwnData:
     translate: tuple[str, str] | None = None  # a language, and the translator's name or folder
     encoding: str = "utf-8"
     split_sentences: bool = False
+    column: str | None = None
+    fact: Sequence[str] = ()
 
 
 def own_data(given: OwnData) -> Sections:
-    entry = _corpus_entry(
-        given.corpus, language(given.lang) if given.lang else None, given.encoding
-    )
+    lang = language(given.lang) if given.lang else None
+    entry: Entry
+    if given.column:
+        entry = {"path": str(given.corpus), "source": lang or "en", "column": given.column}
+    else:
+        entry = _corpus_entry(given.corpus, lang, given.encoding)
+    if given.fact:
+        entry["facts"] = list(given.fact)
     if given.split_sentences:
         entry["split_sentences"] = True
     targets = read_corpus(CorpusParams(**entry)).targets

@@ -8,11 +8,11 @@ from pathlib import Path
 from ..entries import Splits
 from ..errors import UserError
 from ..languages import require_script
+from .caption_tables import read_table
 from .ids import MEDIA_SUFFIX, without_suffix
 from .json_formats import read_json
 from .line_formats import read_keyed, read_plain
 from .rows import Captions, ItemId, Row
-from .tables import read_table
 
 MAX_LINE = 100_000  # characters in a line of a text file or table; JSON is often one line
 MAX_BYTES = 2_000_000_000  # COCO's largest caption file has 150 million

@@ -53,3 +53,7 @@ def _language_of(name: str) -> str | None:
     if re.fullmatch(r"[a-z]{2}([_-][a-z]{2,4})?", name) and name not in ("id", "no"):
         return language(name) if is_language(name) else None
     return _LANGUAGE_COLUMNS.get(name)
+
+
+def is_known(name: str) -> bool:
+    return re.sub(r"[\s_-]", "", name).lower() in (*TEXT_COLUMNS, *ITEM_COLUMNS, "split")

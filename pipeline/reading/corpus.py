@@ -16,8 +16,9 @@ from .captions import (
     require_same_length,
 )
 from .ids import IdIndex, without_suffix
-from .rows import ItemId, Row
+from .rows import ItemId, Row, clean
 from .sentences import split_rows
+from .tables import read_table
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Corpus:
     source: list[str]
     targets: dict[str, list[str]]  # by language, the source's too; "" where there is no translation
     items: list[ItemId] = field(default_factory=list)  # those that the sentences describe
+    facts: dict[str, list[str]] = field(default_factory=dict)  # by column; "" for a blank cell
 
 
 def read_corpus(params: CorpusParams) -> Corpus:
@@ -61,15 +63,26 @@ def read_corpus(params: CorpusParams) -> Corpus:
                 f"{paths[lang]} is taken for {lang}, but reads like {found}. "
                 "Name its language, with --lang or in params.yaml."
             )
+    origins = rows
     if params.split_sentences:
-        targets = split_rows(targets, params.source)
+        targets, counts = split_rows(targets, params.source)
+        origins = [row for row, count in zip(rows, counts, strict=True) for _ in range(count)]
+    facts = {name: [row.facts[i] for row in origins] for i, name in enumerate(params.facts)}
     items = dict.fromkeys(described.get(row.number, row.item) for row in rows)
-    return Corpus(targets[params.source], targets, [item for item in items if item is not None])
+    return Corpus(targets[params.source], targets, [x for x in items if x is not None], facts)
 
 
 def _read_languages(
     root: Path, params: CorpusParams
 ) -> tuple[dict[str, Path], dict[str, list[Row]]]:
+    if params.column or params.facts:
+        table = read_table(root, params.encoding, [str(params.column), *params.facts])
+        text, *facts = map(table.column, [params.column or "caption", *params.facts])
+        rows = [
+            Row(clean(cells[text]), number=line, facts=tuple(clean(cells[i]) for i in facts))
+            for line, cells, _ in table.rows(text)
+        ]
+        return {params.source: root}, {params.source: rows}
     if not root.is_dir():
         captions = read_captions(root, params.encoding)
         if params.files or params.ids:

@@ -4,10 +4,10 @@ import re
 from pathlib import Path
 
 from ..errors import UserError
+from .caption_tables import HEADER_SEARCH, SEPARATORS, TABLE_SUFFIXES, unquote
 from .columns import TEXT_COLUMNS
 from .ids import MEDIA_SUFFIX
 from .rows import Captions, Row, clean
-from .tables import HEADER_SEARCH, SEPARATORS, TABLE_SUFFIXES, unquote
 
 # A name with punctuation counts only before a separator: a sentence may mention a file.
 _FILE_NAME = rf'[^\t,;|"]+?{MEDIA_SUFFIX}|[^\t]+?{MEDIA_SUFFIX}(?="? *[\t,;|])'

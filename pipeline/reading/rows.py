@@ -17,6 +17,7 @@ class Row:
     lang: str | None = None  # only where the file itself says so
     split: str | None = None
     file: str | None = None  # the item's file, where that is not its id
+    facts: tuple[str, ...] = ()  # the values of the columns that were asked for
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,13 @@ from ..languages import primary
 _AFTER_CJK_STOP = regex.compile(r"(?<=[。！？!?][”’」』）]*)(?![。！？!?”’」』）])")
 
 
-def split_rows(targets: Mapping[str, Sequence[str]], source: str) -> dict[str, list[str]]:
-    """A translation is kept where it has as many sentences as its source: else none would align."""
+def split_rows(
+    targets: Mapping[str, Sequence[str]], source: str
+) -> tuple[dict[str, list[str]], list[int]]:
+    """The sentences by language, and how many each row gave.
+
+    A translation is kept where it has as many sentences as its source: else none would align.
+    """
     parts = {lang: _sentences(texts, lang) for lang, texts in targets.items()}
     split: dict[str, list[str]] = {}
     for lang, rows in parts.items():
@@ -24,7 +29,7 @@ def split_rows(targets: Mapping[str, Sequence[str]], source: str) -> dict[str, l
                 f"{unequal:,} {lang} rows have another number of sentences than their {source} "
                 "rows, and are left out."
             )
-    return split
+    return split, [len(sentences) for sentences in parts[source]]
 
 
 def _sentences(texts: Sequence[str], lang: str) -> list[list[str]]:
