@@ -30,7 +30,7 @@ VERSIONS = {
     "source": 1,
     "targets": 1,
     "thumbnails": 1,
-    "vocabulary": 1,
+    "vocabulary": 2,
     "wording": 1,
 }
 

@@ -8,8 +8,9 @@ from pipeline.text.vocabulary import build_vocabulary
 
 def main(params: Params, name: str) -> None:
     entry = params.models[name]
-    targets = storage.load(layout.targets(entry.corpus), "targets")["sentences"]
-    build_vocabulary(entry.vocabulary, targets, entry.languages).save(layout.vocabulary(name))
+    targets = storage.load(layout.targets(entry.corpus), "targets")
+    texts, cells = targets["sentences"], targets.get("facts")
+    build_vocabulary(entry.vocabulary, texts, entry.languages, cells).save(layout.vocabulary(name))
 
 
 if __name__ == "__main__":

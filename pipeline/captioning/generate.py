@@ -2,23 +2,34 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import islice
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
-from ..decoding.beam import beam_search
+from ..decoding.beam import WHOLE, beam_search
+from ..decoding.constrained import Ending, Search, constrained_search
+from ..decoding.constraints import Constraints
 from ..decoding.packed import SteadyLinear, can_pack, packed_decoder
 from ..hardware import Hardware
+from ..languages import tidy
 from ..methods.interface import Candidate, Condition
 from ..models.decoder import Decoder
+from ..models.kinds import AnyState
 from ..models.model import Model
 from ..models.prompts import nearest_concepts
-from ..settings import Decoding
+from ..settings import LONGEST, Decoding
+
+WIDTHS = (12, 96, 384)  # beams, at least, of each attempt at a whole caption under constraints
+MOST_BEAMS = 384  # of a batch
+BARELY_WHOLE = 0.01  # the least `closing` of a caption that is given for a limit on its length
 
 
 @dataclass(frozen=True)
 class Generated:
-    candidates: list[Candidate]  # likeliest first
+    candidates: list[Candidate]  # likeliest first, with slots for facts; none if none is possible
     concepts: list[str]  # the prompts, nearest first
 
 
@@ -32,25 +43,90 @@ class Generator:
             lang: torch.tensor(ids, device=hardware.device)
             for lang, ids in model.vocabulary.languages.items()
         }
-        self._output_layers: dict[str, Callable[[Tensor], Tensor]] = {}
-        if isinstance(model.decoder, Decoder) and can_pack(hardware):
+        packs = isinstance(model.decoder, Decoder) and can_pack(hardware)
+        if isinstance(model.decoder, Decoder) and packs:
             self._decoder = packed_decoder(model.decoder, hardware.dtype)
-            for lang, ids in self._ids.items():
-                weight, bias = model.decoder.output_layer(ids)
-                self._output_layers[lang] = SteadyLinear(weight, bias, hardware.dtype)
+        self._output_layers: dict[str, Callable[[Tensor], Tensor]] = {}
+        self.rarest: dict[str, int] = {}  # by language: the position of its least likely token
+        for lang, ids in self._ids.items():
+            weight, bias = model.decoder.output_layer(ids)
+            self._output_layers[lang] = (
+                SteadyLinear(weight, bias, hardware.dtype)
+                if packs
+                else partial(F.linear, weight=weight, bias=bias)
+            )
+            self.rarest[lang] = 1 + int(bias[1:].argmin())
 
-    def __call__(self, conditions: Sequence[Condition], decoding: Decoding) -> list[Generated]:
+    def __call__(
+        self,
+        conditions: Sequence[Condition],
+        decoding: Decoding,
+        constraints: Sequence[Constraints] | None = None,
+    ) -> list[Generated]:
         """The conditions are of one language and one shape."""
         model, lang = self._model, conditions[0].lang
         features = torch.stack([condition.features for condition in conditions])
         prompts = nearest_concepts(features, self._concepts, model.prompts)
-        state = self._decoder.start(features, self._concepts[prompts], model.languages.index(lang))
-        search = self._ids[lang], decoding, decoding.limit(lang), self._output_layers.get(lang)
-        found = beam_search(self._decoder, state, len(features), *search)
+
+        def start(rows: list[int]) -> AnyState:
+            shown = features[rows], self._concepts[prompts[rows]]
+            return self._decoder.start(*shown, model.languages.index(lang))
+
+        rows = list(range(len(features)))
+        found: dict[int, list[Candidate]] = {}
+        if constraints is None:
+            search = self._ids[lang], decoding, decoding.limit(lang), self._output_layers[lang]
+            for row, beams in enumerate(beam_search(self._decoder, start(rows), len(rows), *search)):
+                found[row] = [Candidate(model.vocabulary.decode(ids, lang), s) for s, ids in beams]
+        # An item whose beams all ran into the token limit is searched again, more widely.
+        left = {r: constraints[r] if constraints else Constraints() for r in rows if not found.get(r)}
+        found |= self._constrained(start, left, lang, decoding)
         return [
-            Generated(
-                [Candidate(model.vocabulary.decode(ids, lang), score) for score, ids in beams],
-                [model.concepts[row] for row in rows],
-            )
-            for beams, rows in zip(found, prompts.tolist(), strict=True)
+            Generated(found[row], [model.concepts[concept] for concept in own])
+            for row, own in enumerate(prompts.tolist())
         ]
+
+    def _constrained(
+        self,
+        start: Callable[[list[int]], AnyState],
+        constraints: dict[int, Constraints],
+        lang: str,
+        decoding: Decoding,
+    ) -> dict[int, list[Candidate]]:
+        """By row. The search widens for the items that have no whole caption yet."""
+        pieces = list(self._model.vocabulary.positions[lang])
+        searches: dict[int, Search] = {}
+        left = list(constraints)
+        for size in sorted({max(width, decoding.beam_size) for width in WIDTHS}):
+            step = max(MOST_BEAMS // size, 1)
+            for rows in (left[first : first + step] for first in range(0, len(left), step)):
+                searches |= {row: _search(constraints[row], decoding, lang) for row in rows}
+                constrained_search(
+                    *(self._decoder, start(rows), [searches[row] for row in rows]),
+                    *(self._ids[lang], pieces, size),
+                    *(decoding.length_penalty, self._output_layers[lang]),
+                )
+            left = [row for row in left if not searches[row].totals]
+        return {
+            row: [Candidate(tidy(e.draft, lang), e.score) for e in _best(search, decoding)]
+            for row, search in searches.items()
+        }
+
+
+def _search(constraints: Constraints, decoding: Decoding, lang: str) -> Search:
+    """A limit in characters goes before the model's own limits in tokens."""
+    least = 1 if constraints.limits_length else decoding.min_length
+    most = decoding.limit(lang) * (2 if constraints.min_chars else 1)
+    owed = sum(len(need.phrases[0].tokens) for need in constraints.needs)
+    return Search(constraints, least, min(most + owed, LONGEST), WHOLE)
+
+
+def _best(search: Search, decoding: Decoding) -> list[Ending]:
+    """The likeliest of the whole captions or, where there is none, the most nearly whole one."""
+    accepts = search.constraints.accepts
+    if search.totals:
+        whole = sorted((e for e in search.endings if e.closing >= WHOLE), reverse=True)
+        return list(islice((e for e in whole if accepts(e.draft)), decoding.beam_size))
+    least = BARELY_WHOLE if search.constraints.limits_length else 0.0
+    nearly = sorted(search.endings, key=lambda ending: -ending.closing)
+    return list(islice((e for e in nearly if e.closing >= least and accepts(e.draft)), 1))

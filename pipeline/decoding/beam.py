@@ -12,6 +12,8 @@ from ..models.kinds import AnyDecoder, AnyState
 from ..settings import Decoding
 from ..text.vocabulary import END
 
+WHOLE = 0.1  # a caption is whole if the decoder would end it there with this probability
+
 
 @torch.inference_mode()
 def beam_search(
@@ -27,7 +29,7 @@ def beam_search(
 
     A beam that ends among the `beam_size` best candidates of a step is a finished caption, ranked
     by log-probability / length ** length_penalty. An item is done with `beam_size` of those. At
-    `max_length` every beam must end, and pays for it, so a whole sentence beats a cut one.
+    `max_length`, the beams that are whole end and the others are dropped, so an item may get none.
 
     `output_layer` is a faster form of the decoder's own for `ids`.
     """
@@ -50,7 +52,9 @@ def beam_search(
 
         if length >= decoding.min_length:
             ended = endings > -math.inf
-            if length < max_length:
+            if length == max_length:
+                ended &= endings - scores >= math.log(WHOLE)
+            else:
                 rivals = torch.cat([best, endings], dim=1)
                 ended &= endings >= rivals.topk(min(size, rivals.shape[1])).values[:, -1:]
             for item, score, caption in zip(

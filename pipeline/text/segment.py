@@ -7,10 +7,13 @@ import regex
 
 from ..languages import primary
 
-_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 # A script without spaces is counted by characters; any other by words, hyphens included.
-WORD = regex.compile(rf"(?V1)(?={_UNSPACED})\X|(?:[\w--{_UNSPACED}]|\b-\b)+")
+WORD = regex.compile(rf"(?V1)(?={UNSPACED})\X|(?:[\w--{UNSPACED}]|\b-\b)+")
 _WORD_OR_MARK = regex.compile(rf"{WORD.pattern}|\S")
+# Each stands for one declared fact. Unicode keeps these characters for a program's own use.
+SLOTS = "".join(map(chr, range(0xFDD0, 0xFDF0)))
+SLOT = regex.compile(f"[{SLOTS}]")
 
 
 def cut_chinese(text: str) -> list[str]:

@@ -7,18 +7,20 @@ the space before it, and a caption is its pieces joined.
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from itertools import chain, pairwise
 from pathlib import Path
 
+import regex
 from tokenizers import Regex, Tokenizer, models, pre_tokenizers, trainers
 
 from .. import storage
 from ..errors import UserError, warn
 from ..hub import hub_errors, hub_file
 from ..languages import CJK, primary, tidy
-from .segment import word_starts
+from .facts import Cells, Facts, Usage, learn_facts
+from .segment import SLOT, UNSPACED, word_starts
 
 END = 0  # ends a caption, and also starts one
 WORDS = "words"  # the name of the vocabulary of whole words
@@ -34,10 +36,29 @@ class Vocabulary:
     tokenizer: Tokenizer | None  # None cuts between words
     pieces: list[str]  # by token id
     languages: dict[str, list[int]]  # the ids that each language uses, ascending from END
+    facts: Facts = field(default_factory=Facts)  # their slots are among the pieces
 
     @cached_property
     def _ids(self) -> dict[str, dict[str, int]]:
         return {lang: {self.pieces[i]: i for i in ids} for lang, ids in self.languages.items()}
+
+    @cached_property
+    def positions(self) -> dict[str, dict[str, int]]:
+        """By language: each of its pieces, in order, with its position among them."""
+        return {lang: {p: n for n, p in enumerate(ids)} for lang, ids in self._ids.items()}
+
+    def spell(self, phrase: str, lang: str) -> tuple[str, tuple[int, ...]]:
+        """Any phrase as it joins a caption, and its `positions`. What no piece has is left out."""
+        known, (parts,) = self.positions[lang], self._cut([phrase], lang)
+        if not any(piece.startswith(" ") for piece in known) or regex.match(UNSPACED, phrase):
+            parts[0] = parts[0].lstrip()
+        tokens = []
+        for rest in parts:
+            while rest:
+                size = next((n for n in range(len(rest), 0, -1) if rest[:n] in known), 0)
+                tokens += [known[rest[:size]]] if size else []
+                rest = rest[size or 1 :]
+        return "".join(parts), tuple(tokens)
 
     def encode(self, sentences: Sequence[str], lang: str) -> list[list[int]]:
         """For the sentences that the vocabulary was built from."""
@@ -58,7 +79,7 @@ class Vocabulary:
         for lang, wanted in used.items():
             ids = (index for index, piece in enumerate(pieces) if piece in wanted)
             languages[lang] = sorted({END, *self.languages.get(lang, ()), *ids})
-        return Vocabulary(self.tokenizer, pieces, languages)
+        return replace(self, pieces=pieces, languages=languages)
 
     def save(self, path: Path) -> None:
         storage.save(
@@ -67,13 +88,17 @@ class Vocabulary:
             pieces=self.pieces,
             languages=self.languages,
             tokenizer=self.tokenizer and self.tokenizer.to_str(),
+            # Version 2 has facts. A vocabulary without them opens in any release.
+            **({"facts": asdict(self.facts)} if self.facts.columns else {"version": 1}),
         )
 
     @classmethod
     def load(cls, path: Path) -> "Vocabulary":
         content = storage.load(path, "vocabulary")
         tokenizer = content["tokenizer"] and Tokenizer.from_str(content["tokenizer"])
-        return cls(tokenizer, content["pieces"], content["languages"])
+        facts = content.get("facts", {"usage": {}})
+        facts["usage"] = {lang: Usage(**usage) for lang, usage in facts["usage"].items()}
+        return cls(tokenizer, content["pieces"], content["languages"], Facts(**facts))
 
     def _used(self, sentences: Sequence[str], lang: str) -> set[str]:
         counts = Counter(chain.from_iterable(self._cut(sentences, lang)))
@@ -93,30 +118,38 @@ class Vocabulary:
                 ]
             else:
                 starts = word_starts(text, lang)
+            for slot in SLOT.finditer(text):  # a piece of its own, whatever the tokenizer does
+                starts += [slot.start(), slot.end() + text.startswith(" ", slot.end())]
             cuts = {start - (text[start - 1] == " ") for start in starts if start > 0}
             yield [text[start:end] for start, end in pairwise(sorted(cuts | {0, len(text)}))]
 
 
-def build_vocabulary(name: str, targets: Texts, languages: Sequence[str]) -> Vocabulary:
-    """`name` is `words`, `learnt`, or the hub name or folder of a model with a tokenizer.json."""
+def build_vocabulary(
+    name: str, targets: Texts, languages: Sequence[str], cells: Cells | None = None
+) -> Vocabulary:
+    """`name` is `words`, `learnt`, or the hub name or folder of a model with a tokenizer.json.
+
+    `cells` are the values of the corpus's facts.
+    """
     if missing := [lang for lang in languages if lang not in targets]:
         raise UserError(
             f"The model's languages include {', '.join(missing)}, but its corpus has only: "
             f"{', '.join(targets)}."
         )
-    texts = {lang: targets[lang] for lang in languages}
+    facts = learn_facts({lang: targets[lang] for lang in languages}, cells or {})
+    texts = {lang: facts.templates(targets[lang], lang, cells) for lang in languages}
     tokenizer = None
     if name != WORDS:
         tokenizer = _learn_tokenizer(texts) if name == LEARNT else _load_tokenizer(name)
         _check_scripts(name, tokenizer, texts)
-    return Vocabulary(tokenizer, [""], {}).extended(texts)
+    return Vocabulary(tokenizer, [""], {}, facts).extended(texts)
 
 
 def _check_scripts(name: str, tokenizer: Tokenizer, texts: Texts) -> None:
     """Nothing is lost where a tokenizer knows no pieces, but each such word becomes one token."""
     unknown = getattr(tokenizer.model, "unk_token", "")
     for lang, sentences in texts.items():
-        sample = [*filter(None, sentences)][:1000]
+        sample = [SLOT.sub(" ", text) for text in [*filter(None, sentences)][:1000]]
         tokens = [t for cut in tokenizer.encode_batch(sample, False, False) for t in cut.tokens]
         if (share := tokens.count(unknown) / max(len(tokens), 1)) > 0.05:
             warn(
@@ -140,7 +173,7 @@ def _learn_tokenizer(texts: Texts) -> Tokenizer:
         part
         for lang, lines in texts.items()
         for text in lines
-        for _, part in _stretches(tidy(text, lang), lang)
+        for _, part in _stretches(SLOT.sub(" ", tidy(text, lang)), lang)
     ]
     tokenizer = Tokenizer(models.BPE(unk_token="[UNK]"))
     kana = pre_tokenizers.Split(Regex(r"\p{Hiragana}+|[\p{Katakana}\x{30FC}]+"), "isolated")

@@ -1,7 +1,7 @@
 """Text-only training: S → P → T, with the sentence's own feature standing in for a picture's."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from ..methods.interface import Method
 from ..models.kinds import AnyDecoder, make_decoder
 from ..models.prompts import nearest_concepts
 from ..settings import LONGEST, Architecture, MethodSettings, Training
+from ..text.facts import Cells
 from ..text.vocabulary import Vocabulary
 from .checkpoint import Checkpoint, Curve
 from .examples import make_examples
@@ -34,6 +35,7 @@ class TextData:
     captions: Features  # of the distinct source sentences
     concepts: Features
     items: Sequence[str | int] = ()  # the ids of the pictures that the corpus describes
+    cells: Cells = field(default_factory=dict)  # the values of its facts
 
     @classmethod
     def load(
@@ -50,6 +52,7 @@ class TextData:
             features[captions],
             features[concepts],
             aligned.get("items", []),
+            aligned.get("facts", {}),
         )
 
     @cached_property
@@ -60,10 +63,13 @@ class TextData:
             raise UserError(STALE)
         return [row_of[sentence] for sentence in self.source]
 
-    @property
+    @cached_property
     def texts(self) -> dict[str, Sequence[str]]:
-        """The targets in the languages that the model writes."""
-        return {lang: self.targets[lang] for lang in self.vocabulary.languages}
+        """The targets in the languages that the model writes, with slots for their facts."""
+        return {
+            lang: self.vocabulary.facts.templates(self.targets[lang], lang, self.cells)
+            for lang in self.vocabulary.languages
+        }
 
     @property
     def width(self) -> int:
