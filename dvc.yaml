@@ -50,7 +50,10 @@ stages:
         - pipeline/models
         - pipeline/reading
         - pipeline/translation
+        - pipeline/text/facts.py
+        - pipeline/text/mentions.py
         - pipeline/text/segment.py
+        - pipeline/text/slots.py
         - pipeline/text/vocabulary.py
         - pipeline/text/words.py
         - pipeline/hardware.py
@@ -69,6 +72,8 @@ stages:
       deps:
         - data/corpora/${item.corpus}/targets.json
         - stages/vocabulary.py
+        - pipeline/text/facts.py
+        - pipeline/text/mentions.py
         - pipeline/text/segment.py
         - pipeline/text/vocabulary.py
         - pipeline/hub.py
@@ -224,6 +229,8 @@ stages:
         - stages/vocabulary_pairs.py
         - pipeline/encoding/features.py
         - pipeline/encoding/pairs.py
+        - pipeline/text/facts.py
+        - pipeline/text/mentions.py
         - pipeline/text/segment.py
         - pipeline/text/vocabulary.py
         - pipeline/hub.py
@@ -259,6 +266,8 @@ stages:
         - pipeline/models/kinds.py
         - pipeline/models/lstm.py
         - pipeline/models/prompts.py
+        - pipeline/text/facts.py
+        - pipeline/text/mentions.py
         - pipeline/text/segment.py
         - pipeline/text/vocabulary.py
         - pipeline/training/checkpoint.py
@@ -297,6 +306,8 @@ stages:
         - pipeline/reading/ids.py
         - pipeline/reading/rows.py
         - pipeline/scoring/overlap.py
+        - pipeline/text/facts.py
+        - pipeline/text/mentions.py
         - pipeline/text/segment.py
         - pipeline/text/vocabulary.py
         - pipeline/text/words.py
@@ -323,7 +334,9 @@ stages:
         - pipeline/methods
         - pipeline/models
         - pipeline/training
+        - pipeline/captioning/alternatives.py
         - pipeline/captioning/generate.py
+        - pipeline/captioning/request.py
         - pipeline/captioning/steps.py
         - pipeline/encoding/features.py
         - pipeline/encoding/index.py
@@ -331,7 +344,10 @@ stages:
         - pipeline/reading/ids.py
         - pipeline/reading/rows.py
         - pipeline/scoring/overlap.py
+        - pipeline/text/facts.py
+        - pipeline/text/mentions.py
         - pipeline/text/segment.py
+        - pipeline/text/slots.py
         - pipeline/text/vocabulary.py
         - pipeline/text/words.py
         - pipeline/hardware.py
@@ -356,12 +372,17 @@ stages:
         - pipeline/decoding
         - pipeline/methods
         - pipeline/models
+        - pipeline/captioning/alternatives.py
         - pipeline/captioning/generate.py
         - pipeline/captioning/overrides.py
+        - pipeline/captioning/request.py
         - pipeline/captioning/steps.py
         - pipeline/encoding/features.py
         - pipeline/encoding/index.py
+        - pipeline/text/facts.py
+        - pipeline/text/mentions.py
         - pipeline/text/segment.py
+        - pipeline/text/slots.py
         - pipeline/text/vocabulary.py
         - pipeline/text/words.py
         - pipeline/hardware.py
@@ -460,6 +481,8 @@ stages:
         - pipeline/reporting
         - pipeline/encoding/features.py
         - pipeline/encoding/index.py
+        - pipeline/text/facts.py
+        - pipeline/text/mentions.py
         - pipeline/text/segment.py
         - pipeline/text/vocabulary.py
         - pipeline/text/words.py

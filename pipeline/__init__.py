@@ -4,13 +4,29 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .captioning.captioner import Caption, Captioner, TextCaption, Unreadable
+    from .captioning.captioner import Caption, Captioner, Embedded, TextCaption, Unmet, Unreadable
+    from .captioning.corrections import Correction, Corrections, read_corrections
+    from .captioning.facts_table import FactsTable, read_facts
     from .errors import UserError
     from .methods.interface import Candidate
 
 # A project's copy of the code keeps the number of the release that it came from.
 __version__ = "0.2.0"
-__all__ = ["Candidate", "Caption", "Captioner", "TextCaption", "Unreadable", "UserError"]
+__all__ = [
+    "Candidate",
+    "Caption",
+    "Captioner",
+    "Correction",
+    "Corrections",
+    "Embedded",
+    "FactsTable",
+    "TextCaption",
+    "Unmet",
+    "Unreadable",
+    "UserError",
+    "read_corrections",
+    "read_facts",
+]
 
 
 def __getattr__(name: str) -> Any:
@@ -18,4 +34,8 @@ def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     homes = {"Candidate": ".methods.interface", "UserError": ".errors"}
+    homes |= dict.fromkeys(["FactsTable", "read_facts"], ".captioning.facts_table")
+    homes |= dict.fromkeys(
+        ["Correction", "Corrections", "read_corrections"], ".captioning.corrections"
+    )
     return getattr(import_module(homes.get(name, ".captioning.captioner"), __name__), name)

@@ -1,9 +1,10 @@
+import math
 import random
 
 import pytest
 import torch
 
-from multicap.decoding.beam import beam_search
+from multicap.decoding.beam import WHOLE, beam_search
 from multicap.decoding.packed import can_pack, packed_decoder
 from multicap.hardware import Hardware
 from multicap.models.decoder import Decoder, plain_attention
@@ -32,7 +33,8 @@ def plain_beam_search(decoder, features, prompts, ids, decoding, max_length):
             weight, bias = decoder.output_layer(torch.arange(12))
             logits = weight @ hidden + bias
             for token, log_prob in zip(ids, logits[ids].log_softmax(0).tolist(), strict=True):
-                if length >= decoding.min_length if token == END else length < max_length:
+                whole = length < max_length or log_prob >= math.log(WHOLE)
+                if whole and length >= decoding.min_length if token == END else length < max_length:
                     candidates.append((score + log_prob, [*tokens, token]))
         candidates.sort(reverse=True)
         for score, tokens in candidates[: decoding.beam_size]:

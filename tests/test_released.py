@@ -5,7 +5,6 @@ import json
 import os
 import re
 import shutil
-from dataclasses import asdict
 from pathlib import Path
 
 import pytest
@@ -41,7 +40,7 @@ def test_each_kind_of_model_gives_its_captions_from_the_cache(name, stored, monk
             near = (
                 {"confidence": pytest.approx(row["confidence"], abs=0.002)} if "path" in row else {}
             )
-            assert asdict(result) == row | near
+            assert {key: getattr(result, key) for key in row} == row | near
     assert "warning" not in capsys.readouterr().err
 
 

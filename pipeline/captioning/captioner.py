@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby, islice, tee
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -15,17 +15,31 @@ from ..encoding.embed import provenance, unit_vectors
 from ..encoding.embed_media import embed_files
 from ..encoding.embed_text import embed_sentences
 from ..encoding.features import MEDIA_PREPROCESSING, require_same_backbone
-from ..errors import UserError
+from ..errors import UserError, warn
 from ..languages import fits_script
 from ..methods.interface import Candidate
 from ..models.model import Model, load_model
 from ..reading.pixels import Pixels, read_pixels
 from ..reading.rows import clean
+from .corrections import Correction, Corrections
 from .locate import model_folder
+from .options import Options, Steering, checked
+from .precedents import PrecedentStore
 from .steps import BATCH, Prediction, Steps
 
 FilePath = str | os.PathLike[str]
-Media = FilePath | Pixels
+
+
+@dataclass(frozen=True, eq=False)
+class Embedded:
+    """A picture or video as its features. It can be captioned many times without being read."""
+
+    path: str
+    hash: str  # of the file; "" for a picture in memory
+    vectors: np.ndarray  # [frames, width]
+
+
+Media = FilePath | Pixels | Embedded
 
 
 @dataclass(frozen=True)
@@ -36,6 +50,10 @@ class Caption:
     concepts: list[str]  # the prompts, nearest first; empty for a model without prompts
     nearest: list[str]  # training sentences, nearest first; empty for `paper`
     confidence: float | None  # from 0 to 1, or None for `paper`
+    certainty: float | None = None  # from 0 to 1: how likely the caption is to be good
+    doubtful_words: list[str] = field(default_factory=list)  # as they stand in the caption
+    alternatives: list[str] = field(default_factory=list)  # best first, where they were asked for
+    corrected: bool = False  # whether the caption is the user's own
 
     @property
     def doubtful(self) -> bool:
@@ -57,11 +75,16 @@ class Unreadable:
     error: str
 
 
+class Unmet(Unreadable):
+    """An input that was read, and for which no caption meets the request."""
+
+
 class Captioner:
     def __init__(self, model: Model, backbone: Backbone) -> None:
         require_same_backbone({"the model": model.backbone, "the backbone": provenance(backbone)})
         model.check_preprocessing(MEDIA_PREPROCESSING)
         self._model, self._backbone = model, backbone
+        self._precedents = PrecedentStore(backbone, model.vocabulary.facts)
 
     @classmethod
     def load(
@@ -84,11 +107,21 @@ class Captioner:
         """The language that `caption_text` reads. None for a model trained on pairs alone."""
         return self._model.source
 
+    @property
+    def facts(self) -> list[str]:
+        """The columns that the model was trained with as facts."""
+        return self._model.vocabulary.facts.columns
+
     def caption(
-        self, paths: Media | Iterable[Media], lang: str | None = None, *, frames: int = 8
+        self,
+        paths: Media | Iterable[Media],
+        lang: str | None = None,
+        *,
+        frames: int = 8,
+        **options: Unpack[Options],
     ) -> list[Caption | Unreadable]:
         """One result per file, PIL image or array, in order. A bad one does not stop the rest."""
-        return list(self.stream(paths, lang, frames=frames))
+        return list(self.stream(paths, lang, frames=frames, **options))
 
     def caption_text(
         self, sentences: str | Iterable[str], lang: str | None = None
@@ -113,22 +146,48 @@ class Captioner:
         return [TextCaption(t, lang, by_text[t].caption, by_text[t].concepts) for t in texts]
 
     def stream(
-        self, paths: Media | Iterable[Media], lang: str | None = None, *, frames: int = 8
+        self,
+        paths: Media | Iterable[Media],
+        lang: str | None = None,
+        *,
+        frames: int = 8,
+        **options: Unpack[Options],
     ) -> Iterator[Caption | Unreadable]:
         """As `caption`, but takes the inputs and yields the results batch by batch."""
         lang = self._model.choose_language(lang)
-        for name, p in self._predict(paths, lang, frames):
-            if isinstance(p, Unreadable):
-                yield p
-            else:
-                yield Caption(name, lang, p.caption, p.concepts, p.nearest, p.confidence)
+        found = self._predict(paths, lang, frames, checked(options, self.facts))
+        return (p if isinstance(p, Unreadable) else _caption(name, lang, p) for name, p in found)
 
     def candidates(
-        self, paths: Media | Iterable[Media], lang: str | None = None, *, frames: int = 8
+        self,
+        paths: Media | Iterable[Media],
+        lang: str | None = None,
+        *,
+        frames: int = 8,
+        **options: Unpack[Options],
     ) -> list[list[Candidate] | Unreadable]:
         """For each input, the captions that were chosen among, with their scores, best first."""
-        found = self._predict(paths, self._model.choose_language(lang), frames)
-        return [p if isinstance(p, Unreadable) else p.candidates for _, p in found]
+        lang = self._model.choose_language(lang)
+        found = self._predict(paths, lang, frames, checked(options, self.facts))
+        return [p if isinstance(p, Unreadable) else _candidates(p) for _, p in found]
+
+    def embed(
+        self, paths: Media | Iterable[Media], *, frames: int = 8
+    ) -> Iterator[Embedded | Unreadable]:
+        """Each input's features, which the other methods take in its place."""
+        given = [paths] if isinstance(paths, str | os.PathLike | Pixels | Embedded) else paths
+        numbered: Iterable[tuple[int, Any]] = enumerate(given)
+        for held, run in groupby(numbered, lambda pair: isinstance(pair[1], Pixels | Embedded)):
+            if held:
+                yield from (self._embed_held(f"<picture {n}>", item) for n, item in run)
+                continue
+            names, ahead = tee(os.fspath(path) for _, path in run)
+            files = embed_files(self._backbone, map(Path, ahead), frames)
+            for name, file in zip(names, files, strict=True):
+                if file.vectors is None:
+                    yield Unreadable(name, str(file.error))
+                else:
+                    yield Embedded(name, file.key.partition("/")[0], file.vectors)
 
     @cached_property
     def _steps(self) -> Steps:
@@ -140,30 +199,55 @@ class Captioner:
         return Steps(model, self._backbone.hardware)
 
     def _predict(
-        self, paths: Media | Iterable[Media], lang: str, frames: int
-    ) -> Iterator[tuple[str, Prediction | Unreadable]]:
-        given = [paths] if isinstance(paths, str | os.PathLike | Pixels) else paths
-        embedded = self._embed(given, frames)
+        self, paths: Media | Iterable[Media], lang: str, frames: int, steering: Steering
+    ) -> Iterator[tuple[str, Prediction | Correction | Unreadable]]:
+        embedded, corrections = self.embed(paths, frames=frames), steering.corrections
+        precedents = None
+        if corrections:
+            rows = corrections.latest(lang, self.languages[0])
+            precedents = self._precedents.precedents(rows, lang, frames)
         while batch := list(islice(embedded, BATCH)):
-            items = [vectors for _, vectors in batch if not isinstance(vectors, str)]
-            found = iter(self._steps.predict(items, lang))
-            for name, vectors in batch:
-                yield name, Unreadable(name, vectors) if isinstance(vectors, str) else next(found)
+            settled = [self._settled(item, lang, corrections) for item in batch]
+            todo = [item for item in settled if isinstance(item, Embedded)]
+            requests = [steering.request_for(item.path) for item in todo]
+            items = [item.vectors for item in todo]
+            found = iter(self._steps.predict(items, lang, requests, precedents))
+            for item, outcome in zip(batch, settled, strict=True):
+                p = next(found) if isinstance(outcome, Embedded) else outcome
+                fault = p.fault if isinstance(p, Prediction) else None
+                yield item.path, Unmet(item.path, fault) if fault else p
 
-    def _embed(self, given: Iterable[Any], frames: int) -> Iterator[tuple[str, np.ndarray | str]]:
-        """Each input's name, and its [frames, width] or why it has none."""
-        for held, run in groupby(enumerate(given), lambda pair: isinstance(pair[1], Pixels)):
-            if held:
-                yield from ((f"<picture {n}>", self._embed_pixels(pixels)) for n, pixels in run)
-                continue
-            names, ahead = tee(os.fspath(path) for _, path in run)
-            files = embed_files(self._backbone, map(Path, ahead), frames)
-            for name, file in zip(names, files, strict=True):
-                yield name, str(file.error) if file.vectors is None else file.vectors
+    def _settled(
+        self, item: Embedded | Unreadable, lang: str, corrections: Corrections | None
+    ) -> Embedded | Correction | Unreadable:
+        """The item's correction, or else the item."""
+        if isinstance(item, Unreadable) or not corrections:
+            return item
+        found = corrections.find(item.path, item.hash, lang, self.languages[0])
+        if not found and corrections.is_outdated(item.path, item.hash):
+            warn(
+                f"{item.path} has changed since it was corrected, and is captioned anew. "
+                "To keep the correction, clear its `hash` cell."
+            )
+        return found or item
 
-    def _embed_pixels(self, pixels: Pixels) -> np.ndarray | str:
+    def _embed_held(self, name: str, item: Pixels | Embedded) -> Embedded | Unreadable:
+        if isinstance(item, Embedded):
+            return item
         try:
-            picture = read_pixels(pixels)
+            inputs = self._backbone.prepare([read_pixels(item)])
         except UserError as error:
-            return str(error)
-        return unit_vectors(self._backbone.encode_images(self._backbone.prepare([picture])))
+            return Unreadable(name, str(error))
+        return Embedded(name, "", unit_vectors(self._backbone.encode_images(inputs)))
+
+
+def _caption(path: str, lang: str, p: Prediction | Correction) -> Caption:
+    if isinstance(p, Correction):
+        return Caption(path, lang, p.caption, [], [], None, certainty=1.0, corrected=True)
+    assert p.doubt, "a prediction with a caption has one"
+    doubt = round(p.doubt.certainty, 3), p.doubt.words, p.alternatives
+    return Caption(path, lang, p.caption, p.concepts, p.nearest, p.confidence, *doubt)
+
+
+def _candidates(p: Prediction | Correction) -> list[Candidate]:
+    return [Candidate(p.caption, 0.0)] if isinstance(p, Correction) else p.candidates

@@ -61,7 +61,7 @@ class Generator:
         self,
         conditions: Sequence[Condition],
         decoding: Decoding,
-        constraints: Sequence[Constraints] | None = None,
+        constraints: Sequence[Constraints | None],
     ) -> list[Generated]:
         """The conditions are of one language and one shape."""
         model, lang = self._model, conditions[0].lang
@@ -72,14 +72,14 @@ class Generator:
             shown = features[rows], self._concepts[prompts[rows]]
             return self._decoder.start(*shown, model.languages.index(lang))
 
-        rows = list(range(len(features)))
         found: dict[int, list[Candidate]] = {}
-        if constraints is None:
+        if free := [row for row, own in enumerate(constraints) if own is None]:
             search = self._ids[lang], decoding, decoding.limit(lang), self._output_layers[lang]
-            for row, beams in enumerate(beam_search(self._decoder, start(rows), len(rows), *search)):
+            written = beam_search(self._decoder, start(free), len(free), *search)
+            for row, beams in zip(free, written, strict=True):
                 found[row] = [Candidate(model.vocabulary.decode(ids, lang), s) for s, ids in beams]
-        # An item whose beams all ran into the token limit is searched again, more widely.
-        left = {r: constraints[r] if constraints else Constraints() for r in rows if not found.get(r)}
+        # A free item whose beams all ran into the token limit is searched again, more widely.
+        left = {r: own or Constraints() for r, own in enumerate(constraints) if not found.get(r)}
         found |= self._constrained(start, left, lang, decoding)
         return [
             Generated(found[row], [model.concepts[concept] for concept in own])

@@ -23,6 +23,7 @@ class Request:
     never: Sequence[str] = ()  # words
     min_chars: int | None = None
     max_chars: int | None = None
+    alternatives: int = 0
 
     def __str__(self) -> str:
         """As in "a caption with 'red', of at most 30 characters"."""
@@ -56,7 +57,15 @@ class Rules:
             if self._never and (clash := self._never.search(wanted)):
                 raise UserError(f"the caption must hold {wanted!r}, and never {clash[0]!r}")
 
-    def constraints(self) -> Constraints:
+    @property
+    def given(self) -> str:
+        """The words that are the user's own."""
+        return " ".join([*self._values.values(), *self._must])
+
+    def constraints(self) -> Constraints | None:
+        """None where plain beam search will do."""
+        if not (self._facts.columns or str(self.request)):
+            return None
         needs = [self._slot_need(slot, value) for slot, value in self._values.items()]
         for phrase, pattern in self._must.items():
             others = [*self._values.values(), *(p for p in self._must if len(p) > len(phrase))]

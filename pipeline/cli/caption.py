@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ..errors import UserError
 from .arguments import AddCommand, count, model_arguments
+from .steering import NAMES, steering_arguments, steering_options
 
 
 def register(command: AddCommand) -> None:
@@ -22,6 +23,7 @@ def register(command: AddCommand) -> None:
     write("--metadata", action="store_true", help="the folder's metadata.jsonl, for Hugging Face")
     write("--txt", action="store_true", help="a .txt file beside each picture or video")
     write("--overwrite", action="store_true", help="replace such files where they exist")
+    steering_arguments(parser)
     model_arguments(parser)
 
 
@@ -37,6 +39,8 @@ def caption(args: Namespace) -> int:
     if args.text:
         if args.csv or args.metadata or args.txt:
             raise UserError("--csv, --metadata and --txt are for files, not for --text.")
+        if steered := [name for name in NAMES if getattr(args, name) is not None]:
+            raise UserError(f"--{steered[0].replace('_', '-')} is for files, not for --text.")
         captioner = Captioner.load(args.model, backbone=args.backbone)
         for written in captioner.caption_text(args.paths, args.lang):
             print(json.dumps(asdict(written), ensure_ascii=False) if args.json else written.caption)
@@ -47,7 +51,8 @@ def caption(args: Namespace) -> int:
     with output_files(args) as writers:
         captioner = Captioner.load(args.model, backbone=args.backbone)
         files = _expand_folders(args.paths, quiet=True)
-        stream = captioner.stream(files, args.lang, frames=args.frames)
+        options = steering_options(args, captioner, args.paths)
+        stream = captioner.stream(files, args.lang, frames=args.frames, **options)
         for result in tqdm(stream, "caption", total, delay=2, disable=total < 10):
             status |= isinstance(result, Unreadable)
             print_result(result, args.json)

@@ -1,5 +1,6 @@
 """What a method decides, and the values that pass between the steps of captioning."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -41,6 +42,28 @@ class Candidate:
     @property
     def score(self) -> float:
         return sum(self.scores.values())
+
+
+@dataclass(frozen=True, eq=False)
+class Precedents:
+    """Pictures whose captions the user has corrected."""
+
+    pictures: Tensor  # [corrections, d], unit vectors on the CPU
+    captions: Sequence[str]  # with slots for facts, as the training text has
+
+
+@dataclass(frozen=True)
+class Known:
+    """What the user has said about a batch."""
+
+    facts: Sequence[Mapping[str, str]]  # for each item, by column
+    precedents: Precedents | None = None
+
+
+@dataclass(frozen=True)
+class Doubt:
+    certainty: float  # from 0 to 1: how likely the caption is to be good
+    words: list[str]  # those of the caption that are least to be trusted
 
 
 Reranker = Callable[[Candidate, Condition], float]
@@ -102,6 +125,12 @@ class Method:
     def condition(self, frames: Tensor, lang: str, decoding: Decoding) -> list[Condition]:
         return [Condition(lang, features) for features in self.project(frames, decoding)]
 
+    def condition_knowing(
+        self, known: Known, frames: Tensor, lang: str, decoding: Decoding
+    ) -> list[Condition]:
+        """As `condition`, for a method that can use the user's facts or corrections."""
+        return self.condition(frames, lang, decoding)
+
     def beam_size(self, decoding: Decoding) -> int:
         return decoding.beam_size
 
@@ -110,3 +139,7 @@ class Method:
     ) -> list[Candidate]:
         """The same candidates, in their order, with their `scores`."""
         return [replace(c, scores={"likelihood": c.likelihood}) for c in candidates]
+
+    def doubt(self, ranked: Sequence[Candidate], condition: Condition, given: str) -> Doubt:
+        """For the best of `ranked`. The words of `given` are the user's, and beyond doubt."""
+        return Doubt(math.exp(min(ranked[0].likelihood, 0.0)), [])

@@ -1,6 +1,5 @@
 """Finding a value, such as a brand, in a sentence: whatever its case, spaces and punctuation."""
 
-import os
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -23,7 +22,7 @@ class Mention(NamedTuple):
 
 def units(text: str) -> list[Mention]:
     """The words, or the characters of a script without spaces."""
-    return [Mention(*found.span(), _folded(found[0])) for found in _UNIT.finditer(text)]
+    return [Mention(word.start(), word.end(), _folded(word[0])) for word in _UNIT.finditer(text)]
 
 
 def key_of(value: str) -> str:
@@ -61,7 +60,7 @@ def _inflects(form: str, key: str) -> bool:
     """As `Mens` does `Men`, and `Москве` does `Москва`. Short values change too easily."""
     if form == key or not key.isalpha() or regex.search(JOINED, key):
         return form == key
-    stem = len(os.path.commonprefix([form, key]))
+    stem = max(n for n in range(len(key) + 1) if form.startswith(key[:n]))
     return stem >= max(3, len(key) - (len(key) > 4)) and len(form) - stem <= min(3, stem - 2)
 
 

@@ -1,0 +1,55 @@
+"""The options that steer a caption, which `caption` and `review` share."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..errors import UserError
+from .arguments import count, whole
+
+if TYPE_CHECKING:
+    from ..captioning.captioner import Captioner
+    from ..captioning.options import Options
+
+NAMES = ("facts", "must", "never", "min_chars", "max_chars", "alternatives", "corrections")
+
+
+def steering_arguments(parser: ArgumentParser, corrections: bool = True) -> None:
+    """Without `corrections`, the command has its own option of that name, and reads the file."""
+    add = parser.add_argument_group("to steer the captions").add_argument
+    add("--facts", type=Path, metavar="TABLE", help="each picture's id, and a column for each fact")
+    add("--must", action="append", metavar="WORDS", help="words or phrases, between commas")
+    add("--never", action="append", metavar="WORDS", help="words, between commas or spaces")
+    add("--min-chars", type=whole, metavar="N", help="the shortest caption allowed")
+    add("--max-chars", type=count, metavar="N", help="the longest caption allowed")
+    add("--alternatives", type=whole, metavar="N", help="give up to N other captions too")
+    if corrections:
+        add("--corrections", type=Path, metavar="FILE", help="a CSV with `image` and `caption`")
+    parser.set_defaults(reads_corrections=corrections)
+
+
+def steering_options(args: Namespace, captioner: "Captioner", paths: Sequence[str]) -> "Options":
+    """Reads the tables, and says what they lack for `paths`, the command's files and folders."""
+    from ..captioning.corrections import read_corrections
+    from ..captioning.facts_table import read_facts
+    from ..reading.dataset import media_files
+
+    options: Options = {"must": args.must, "never": args.never, "alternatives": args.alternatives}
+    options.update({"min_chars": args.min_chars, "max_chars": args.max_chars})
+    if args.facts:
+        if not captioner.facts and not getattr(args, "fill", None):
+            raise UserError(
+                "This model has no facts. Train one with `multicap init --fact COLUMN`, or "
+                "give the words with --must."
+            )
+        files = [
+            file
+            for path in map(Path, paths)
+            for file in (media_files(path, quiet=True) if path.is_dir() else [path])
+        ]
+        options["facts"] = table = read_facts(args.facts, captioner.facts, files)
+        table.check(files)
+    if args.reads_corrections and args.corrections:
+        options["corrections"] = read_corrections(args.corrections, paths)
+    return options
