@@ -4,6 +4,7 @@ import errno
 import hashlib
 import json
 import os
+import shlex
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -51,15 +52,17 @@ def check_stamp(found: Any, kind: str, path: Path) -> None:
 
 def damaged(path: Path, error: Exception) -> UserError:
     state = f"is damaged ({error})" if path.exists() else "is missing"
-    return UserError(f"{path} {state}. Restore it with `dvc checkout`, or run `multicap repro`.")
+    return UserError(
+        f"{path} {state}. Restore it with `dvc checkout --force {shlex.quote(path.as_posix())}`, "
+        "or run `multicap repro`."
+    )
 
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a scratch path for a file or folder, which becomes `path` once it is complete."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f"{path.name}.partial")
-    _remove(scratch)
+    scratch = remove_scratch(path)
     try:
         yield scratch
         if scratch.is_dir():
@@ -74,6 +77,13 @@ def atomic(path: Path) -> Iterator[Path]:
         ) from error
     finally:
         _remove(scratch)
+
+
+def remove_scratch(path: Path) -> Path:
+    """Remove what a killed writer of `path` left, and return its place."""
+    scratch = path.with_name(f"{path.name}.partial")
+    _remove(scratch)
+    return scratch
 
 
 def _remove(path: Path) -> None:

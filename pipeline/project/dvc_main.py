@@ -1,23 +1,63 @@
-"""DVC's command line, with three changes that it has no setting for."""
+"""DVC's command line, with the changes that it has no setting for."""
 
+import os
+import signal
 import sys
+import time
 from pathlib import Path
+from threading import Thread
 from typing import Any
 
+import psutil
+
+from .stopping import end_processes, stop_requests
 from .warm import WarmStages, warm_stages
 
 LITTER = (".DS_Store", "Thumbs.db", "desktop.ini")
+CODE = ("pipeline/", "stages/")
 
 
 def run() -> int:
+    parent = os.getppid()
     # DVC is imported late throughout, so that the stages' servers are forked without it.
     with warm_stages(first_run=not Path("dvc.lock").exists()) as stages:
         from dvc.cli import main
 
+        Thread(target=_end_with, args=[parent], daemon=True).start()
+        _stop_cleanly()
         _ignore_litter_everywhere()
         _start_stages_warm(stages)
         _let_dry_runs_lack_inputs()
+        _keep_what_cannot_be_made_again()
         return main(sys.argv[1:])
+
+
+def _end_with(parent: int) -> None:
+    """After `kill -9` of `multicap repro`, DVC would go on unseen, and block the next run."""
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    end_processes(psutil.Process().children())
+    os.kill(os.getpid(), signal.SIGTERM)
+
+
+def _stop_cleanly() -> None:
+    """On SIGTERM, DVC releases its locks. It first finishes dvc.lock, which it writes in place."""
+    from dvc.dvcfile import Lockfile
+
+    def stop(*_: object) -> None:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)  # a second would cut the clearing up short
+        sys.exit(128 + signal.SIGTERM)
+
+    plain = Lockfile.dump_stages
+
+    def dump_whole(*arguments: Any, **options: Any) -> None:
+        with stop_requests() as heard:
+            plain(*arguments, **options)
+        if heard:
+            stop()
+
+    Lockfile.dump_stages = dump_whole
+    signal.signal(signal.SIGTERM, stop)
 
 
 def _ignore_litter_everywhere() -> None:
@@ -62,6 +102,25 @@ def _let_dry_runs_lack_inputs() -> None:
         plain(self, stage, *arguments, **options)
 
     StageCache.restore = restore
+
+
+def _keep_what_cannot_be_made_again() -> None:
+    """Newer code does not rerun a stage whose raw data is missing, which could only fail."""
+    from dvc.stage import Stage
+
+    plain = Stage.changed_deps
+
+    def changed_deps(self: Any, allow_missing: bool = False, **options: Any) -> bool:
+        deps = self.deps
+        absent = {dep.fs_path for dep in deps if allow_missing and not dep.exists}
+        if absent and absent - {out.fs_path for out in self.repo.index.outs}:
+            self.deps = [dep for dep in deps if not dep.def_path.startswith(CODE)]
+        try:
+            return plain(self, allow_missing=allow_missing, **options)
+        finally:
+            self.deps = deps
+
+    Stage.changed_deps = changed_deps
 
 
 if __name__ == "__main__":

@@ -9,7 +9,6 @@ import multiprocessing
 import os
 import re
 import runpy
-import signal
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -44,14 +43,11 @@ class WarmStages:
         server = self.with_torch if stage in (*WITH_TORCH, "report") else self.light
         if server is None:
             return None
-        handler = signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the stage to handle
         try:
             server.send((stage, entry, folder, dict(environment)))
             return server.recv()
         except (EOFError, OSError):  # the server was killed
             return 1
-        finally:
-            signal.signal(signal.SIGINT, handler)
 
 
 @contextmanager
@@ -83,7 +79,7 @@ def _server(ahead: Sequence[str]) -> Iterator[Connection]:
 def _serve(requests: Connection, other_end: Connection, ahead: Sequence[str]) -> None:
     other_end.close()  # so that the pipe ends when DVC does
     gc.disable()  # imports make little garbage, and looking for it takes a seventh of their time
-    with suppress(EOFError, OSError, KeyboardInterrupt):
+    with suppress(EOFError, OSError):
         _import(name for name in ahead if not requests.poll())
         while True:
             stage, *rest = requests.recv()
@@ -91,9 +87,7 @@ def _serve(requests: Connection, other_end: Connection, ahead: Sequence[str]) ->
             gc.freeze()
             process = multiprocessing.get_context("fork").Process(target=_run, args=(stage, *rest))
             process.start()
-            with suppress(KeyboardInterrupt):
-                process.join()
-            process.join()  # after Ctrl-C, the stage is still clearing up
+            process.join()
             requests.send(process.exitcode)
 
 
