@@ -28,8 +28,10 @@ def stored(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("name", CAPTIONS)
 def test_each_kind_of_model_gives_its_captions_from_the_cache(name, stored, monkeypatch, capsys):
-    monkeypatch.delattr(TransformersBackbone, "_load")  # so nothing can be embedded
     captioner = Captioner.load(f"models/{name}", backbone="backbone")
+    captioner.caption("media/clip.mp4")  # videos alone are embedded again
+    monkeypatch.delattr(TransformersBackbone, "encode_images")
+    monkeypatch.delattr(TransformersBackbone, "encode_text")
     assert captioner.languages == list(CAPTIONS[name])
     for lang, expected in CAPTIONS[name].items():
         found = captioner.caption([row["path"] for row in expected if "path" in row], lang=lang)
@@ -44,8 +46,9 @@ def test_each_kind_of_model_gives_its_captions_from_the_cache(name, stored, monk
     assert "warning" not in capsys.readouterr().err
 
 
-def test_its_features_and_params_open_whole():
+def test_its_features_and_params_open_whole(capsys):
     features = {p.parent.name + "/" + p.stem: load_features(p) for p in RELEASED.rglob("*.h5")}
+    assert "test.h5 has 1 videos that release 0.1.0 embedded" in capsys.readouterr().err
     assert features["captions/own"].ids == [english for english, _ in tiny.PAIRS]
     assert [len(rows) for rows in features["media/test"].per_item()] == [1, 1, 1, 1, 8]
     assert [len(features[f"concepts/{name}"].ids) for name in ("none", "nouns")] == [0, 8]
@@ -93,7 +96,7 @@ def test_its_documented_commands_run(stored, cli):
 
 
 @pytest.mark.slow
-def test_its_project_survives_an_upgrade_and_embeds_nothing_again(tmp_path):
+def test_its_project_survives_an_upgrade_and_embeds_only_videos_again(tmp_path):
     work = Workspace(shutil.copytree(RELEASED, tmp_path / "work"))
     shutil.rmtree(work.root / "cache")  # the project's features must do
     for name in ("dvc.yaml", "dvc.lock"):
@@ -111,5 +114,5 @@ def test_its_project_survives_an_upgrade_and_embeds_nothing_again(tmp_path):
     assert (work.project / "params.yaml").read_bytes() == params
     output = run("multicap repro")
     assert stages_run(output) >= {"fit@plus", "train@paper", "train_pairs@tuned", "report@index"}
-    assert set(re.findall(r"Embedded (\d+) ", output)) == {"0"}
+    assert set(re.findall(r"Embedded (\d+) ", output)) == {"0", "1"}  # the video
     assert "| tuned-zh " in run("multicap results --captions 5")

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -13,7 +14,7 @@ from typing import Any
 import h5py
 import numpy as np
 
-from ..errors import UserError
+from ..errors import UserError, warn
 from ..storage import atomic, check_stamp, damaged, stamp
 
 # Part of the embedding cache's key. Raise a number when the same input would give another vector.
@@ -157,7 +158,7 @@ def write_features(path: Path, backbone: Provenance, space: str, items: Iterable
 
 def load_features(path: Path) -> Features:
     with read_hdf5(path, "features") as file:
-        return Features(
+        features = Features(
             Provenance(**json.loads(file.attrs["backbone"])),
             file.attrs["space"],
             [json.loads(item) for item in file["ids"][:]],
@@ -165,3 +166,10 @@ def load_features(path: Path) -> Features:
             file["counts"][:],
             file["vectors"][:],
         )
+    # Such a key is a file's hash and its number of frames, with no version after them.
+    if old := sum(1 for key in features.hashes if re.fullmatch(r"\w+/\d+", key)):
+        warn(
+            f"{path} has {old:,} videos that release 0.1.0 embedded, which could take the wrong "
+            "frames. Where the videos are present, `multicap repro` embeds them again."
+        )
+    return features
