@@ -1,35 +1,93 @@
-"""What `caption` prints, and the files that it writes."""
+"""What `caption` prints, and the options for the files that it and `review` write."""
 
-import csv
 import json
-import os
 import sys
-from argparse import Namespace
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
-from typing import TextIO
+from typing import TYPE_CHECKING
 
-from tqdm import tqdm
+from ..errors import UserError
+from ..languages import language
 
-from ..captioning.captioner import Caption, Unreadable
-from ..errors import UserError, warn
-from ..storage import atomic
+if TYPE_CHECKING:
+    from ..captioning.captioner import Caption, Captioner, Unreadable
+    from ..captioning.facts_table import FactsTable
+    from ..captioning.options import Options
+    from ..writing.outputs import Outputs
 
-Result = Caption | Unreadable
-Writer = Callable[[Result], None]
-
-COLUMNS = ("path", "lang", "caption", "confidence", "concepts", "error")
-FORMULA = tuple("=+-@＝＋－＠\t\r\n")  # what a spreadsheet would compute, at a cell's start
+NOT_CSV = (".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ".json", ".jsonl", ".gz")
 
 
-def print_result(result: Result, as_json: bool) -> None:
+def output_arguments(parser: ArgumentParser, title: str = "to write files too") -> None:
+    add = parser.add_argument_group(title).add_argument
+    add("--csv", type=Path, metavar="FILE", help="a table, for a spreadsheet")
+    add(
+        "--fill",
+        action="append",
+        metavar="COLUMN",
+        help="make --csv the table of --facts, with the captions in this column's blank cells; "
+        "LANG=COLUMN, repeated, for several languages",
+    )
+    add("--xmp", action="store_true", help="an XMP sidecar with alt text, beside each file")
+    add("--txt", action="store_true", help="a .txt file beside each picture or video")
+    add("--metadata", action="store_true", help="the folder's metadata.jsonl, for Hugging Face")
+    add("--overwrite", action="store_true", help="replace such files and texts where they exist")
+
+
+def outputs_of(args: Namespace, paths: Sequence[str]) -> "Outputs":
+    """A table that would be overwritten is refused now, before the model is loaded."""
+    from ..writing.outputs import Outputs
+
+    if args.metadata and (len(paths) > 1 or not Path(paths[0]).is_dir()):
+        raise UserError("--metadata describes one folder. Give that folder alone.")
+    if args.fill and not (args.facts and args.csv):
+        raise UserError("--fill needs --facts TABLE, to read, and --csv FILE, to write.")
+    if args.fill and args.csv.suffix.lower() in NOT_CSV:
+        raise UserError(f"--fill writes plain text. Name a .csv file, not {args.csv}.")
+    if args.csv and args.corrections and args.csv.resolve() == args.corrections.resolve():
+        raise UserError(f"{args.csv} holds the corrections. Give --csv another file.")
+    folder = Path(paths[0]) if args.metadata else None
+    outputs = Outputs(args.csv, args.fill or (), folder, args.txt, args.xmp, args.overwrite)
+    if args.overwrite and not outputs.names():
+        raise UserError("--overwrite needs --csv, --metadata, --txt or --xmp.")
+    outputs.refuse_existing()
+    return outputs
+
+
+def languages_of(given: Sequence[str] | None, captioner: "Captioner") -> list[str]:
+    """From `--lang`, which may be repeated, hold commas, or be `all`."""
+    codes = [code.strip() for text in given or captioner.languages[:1] for code in text.split(",")]
+    if codes == ["all"]:
+        return captioner.languages
+    for code in codes:
+        captioner.caption([], code)  # refuses one that the model does not write
+    return list(dict.fromkeys(map(language, codes)))
+
+
+def table_of(options: "Options") -> "FactsTable | None":
+    facts = options.get("facts")
+    return None if isinstance(facts, Mapping) else facts
+
+
+def tell(message: str) -> None:
+    from tqdm import tqdm
+
+    tqdm.write(message, sys.stderr)
+
+
+def print_result(result: "Caption | Unreadable", as_json: bool) -> None:
+    from tqdm import tqdm
+
+    from ..captioning.captioner import Caption, Unreadable
+
     if isinstance(result, Unreadable):
-        tqdm.write(f"error: {result.path}: {result.error}", sys.stderr)
+        tell(f"error: {result.path}: {result.error}")
     elif result.doubtful:
         doubt = f"the training text has little like it (confidence {result.confidence})"
-        tqdm.write(f"warning: {result.path}: {doubt}.", sys.stderr)
+        tell(f"warning: {result.path}: {doubt}.")
     if as_json:
         tqdm.write(json.dumps(asdict(result), ensure_ascii=False))
     elif isinstance(result, Caption):
@@ -37,80 +95,9 @@ def print_result(result: Result, as_json: bool) -> None:
 
 
 @contextmanager
-def output_files(args: Namespace) -> Iterator[list[Writer]]:
-    """A table that would be overwritten is refused now, before any picture is read."""
-    with ExitStack() as stack:
+def output_files(args: Namespace) -> "Iterator[list[Callable[[Caption | Unreadable], None]]]":
+    from ..writing.entry import Entry
 
-        def create(path: Path, encoding: str) -> TextIO:
-            if path.is_dir():
-                raise UserError(f"{path} is a folder. Name a file.")
-            if os.path.lexists(path) and not args.overwrite:
-                raise UserError(f"{path} exists. Pass --overwrite to replace it.")
-            scratch = stack.enter_context(atomic(path))
-            file = scratch.open("w", encoding=encoding, errors="backslashreplace", newline="")
-            return stack.enter_context(file)
-
-        writers = []
-        if args.txt:  # first, so that the tables are whole before it reports any clash
-            writers.append(stack.enter_context(_sidecars(args.overwrite)))
-        if args.csv:  # without the byte-order mark, Excel garbles all but ASCII
-            writers.append(_csv(create(args.csv, "utf-8-sig")))
-        if args.metadata:
-            folder = Path(args.paths[0])
-            if len(args.paths) > 1 or not folder.is_dir():
-                raise UserError("--metadata describes one folder. Give that folder alone.")
-            writers.append(_metadata(create(folder / "metadata.jsonl", "utf-8"), folder))
-        yield writers
-
-
-def _csv(file: TextIO) -> Writer:
-    # Quoted throughout: a spreadsheet that splits at `;` must not find a new cell within one.
-    table = csv.DictWriter(file, COLUMNS, extrasaction="ignore", quoting=csv.QUOTE_NONNUMERIC)
-    table.writeheader()
-
-    def write(result: Result) -> None:
-        row = asdict(result)
-        row["concepts"] = "; ".join(row.get("concepts", []))
-        table.writerow({key: _inert(value) for key, value in row.items()})
-
-    return write
-
-
-def _inert(cell: object) -> object:
-    live = isinstance(cell, str) and cell.lstrip(" ").startswith(FORMULA)
-    return f"'{cell}" if live else cell
-
-
-def _metadata(file: TextIO, folder: Path) -> Writer:
-    def write(result: Result) -> None:
-        if isinstance(result, Caption):
-            name = Path(result.path).relative_to(folder).as_posix()
-            row = {"file_name": name, "text": result.caption}
-            file.write(json.dumps(row, ensure_ascii=False) + "\n")
-
-    return write
-
-
-@contextmanager
-def _sidecars(overwrite: bool) -> Iterator[Writer]:
-    """Existing files are passed over, so that a run can go on where another stopped."""
-    owners: dict[Path, Path] = {}
-    clashes = []
-
-    def write(result: Result) -> None:
-        if isinstance(result, Unreadable):
-            return
-        media = Path(os.path.abspath(result.path))
-        path = media.with_suffix(".txt")
-        if path == media or owners.setdefault(path, media) != media:  # a.jpg and a.png
-            clashes.append(f"  {result.path}")
-        elif path.is_dir() or (os.path.lexists(path) and not overwrite):
-            warn(f"{path} exists, and is kept. --overwrite replaces files.")
-        else:
-            with atomic(path) as scratch:
-                scratch.write_bytes(f"{result.caption}\n".encode())
-
-    yield write
-    if clashes:
-        listed = "\n".join(clashes)
-        raise UserError(f"These got no .txt, as its name is taken. Rename them:\n{listed}")
+    outputs = outputs_of(Namespace(**vars(args), fill=None, xmp=False), args.paths)
+    with outputs.writer([], None, tell) as write:
+        yield [lambda result: write(Entry.of(result))]

@@ -1,0 +1,96 @@
+"""Changes to a user's table that leave every other byte of it as it was."""
+
+import re
+from collections.abc import Mapping, Sequence
+from itertools import islice, pairwise
+
+from ..reading.table import Dialect, Table
+from ..reading.text_file import BOM, read_text
+
+EXCEL = Dialect(",", "\r\n", bom=True)  # without the byte-order mark, Excel garbles all but ASCII
+FORMULA = tuple("=+-@＝＋－＠\t\r\n")  # what a spreadsheet would compute, at a cell's start
+
+
+def inert(cell: str) -> str:
+    return f"'{cell}" if cell.lstrip(" ").startswith(FORMULA) else cell
+
+
+class TableDraft:
+    """A row is known by its `Record.line` in `table`, whatever is added or removed above it.
+
+    A table that is no text file, such as a workbook, becomes CSV.
+    """
+
+    def __init__(self, table: Table, free_text: int | None = None) -> None:
+        self._dialect, self._width = table.dialect or EXCEL, table.width
+        self._cells = {row.line: row.cells for row in table.rows(free_text)}
+        if table.dialect:
+            end = table.dialect.line_end[-1]
+            lines = re.split(f"(?<={end})", read_text(table.path).removeprefix(BOM))
+            starts = [*(record.line for record in table.records), len(lines) + 1]
+            self._head = "".join(lines[: starts[0] - 1])
+            self._texts = {a: "".join(lines[a - 1 : b - 1]) for a, b in pairwise(starts)}
+        else:
+            head = [*(record.cells for record in table.above), *filter(None, [table.header])]
+            self._head = "".join(map(self._row_text, head))
+            self._texts = {record.line: self._row_text(record.cells) for record in table.records}
+
+    def content(self) -> bytes:
+        return "".join([BOM * self._dialect.bom, self._head, *self._texts.values()]).encode()
+
+    def set(self, line: int, changes: Mapping[int, str]) -> None:
+        """`changes` has the new cells, by column."""
+        separator, cells = self._dialect.separator, self._cells[line]
+        text, end = _split_end(self._texts[line])
+        # However a cell was quoted, its text has as many separators as its value.
+        pieces = iter(text.split(separator))
+        written = [separator.join(islice(pieces, cell.count(separator) + 1)) for cell in cells]
+        for column, cell in changes.items():
+            if cell != cells[column] or separator in cell:
+                written[column] = self._quoted(cell)
+        self._cells[line] = [changes.get(column, cell) for column, cell in enumerate(cells)]
+        self._texts[line] = separator.join([*written, *pieces]) + end
+
+    def append(self) -> int:
+        """Add a blank row, and return its line."""
+        last = next(reversed(self._texts), 0)
+        if not last:
+            self._head = self._ended(self._head)
+        else:
+            self._texts[last] = self._ended(self._texts[last])
+        self._cells[last + 1] = [""] * self._width
+        self._texts[last + 1] = self._row_text(self._cells[last + 1])
+        return last + 1
+
+    def remove(self, line: int) -> None:
+        del self._cells[line], self._texts[line]
+
+    def add_column(self, name: str) -> int:
+        """Returns its index."""
+        separator = self._dialect.separator
+        self._head = f"{separator}{name}".join(_split_end(self._head))
+        for line, text in self._texts.items():
+            if cells := self._cells.get(line):
+                # The last cell may have had separators in it without quotes, and now needs them.
+                self._cells[line] = [*cells, ""]
+                self.set(line, {self._width - 1: cells[-1]})
+            elif text.strip(f'{separator}" \t\r\n'):  # the header again, where files were joined
+                self._texts[line] = f"{separator}{name}".join(_split_end(text))
+        self._width += 1
+        return self._width - 1
+
+    def _ended(self, text: str) -> str:
+        return text if _split_end(text)[1] else text + self._dialect.line_end
+
+    def _row_text(self, cells: Sequence[str]) -> str:
+        return self._dialect.separator.join(map(self._quoted, cells)) + self._dialect.line_end
+
+    def _quoted(self, cell: str) -> str:
+        # Programs that read tabs often know no quotes. A spreadsheet may split at `,` or `;`.
+        needs = r'^"|[\t\r\n]' if self._dialect.separator == "\t" else r'[",;|\t\r\n]'
+        return '"' + cell.replace('"', '""') + '"' if re.search(needs, cell) else cell
+
+
+def _split_end(text: str) -> tuple[str, str]:
+    body = text.rstrip("\r\n")
+    return body, text[len(body) :]

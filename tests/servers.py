@@ -1,0 +1,73 @@
+"""`serve` and `review` on loopback: in this process, or as the real command."""
+
+import os
+import re
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+from threading import Event, Thread
+
+from multicap import Captioner
+from multicap.serving import server
+from multicap.serving.export import Exporter
+from multicap.serving.review_app import review_app
+from multicap.serving.suggester import Suggester
+from multicap.writing.outputs import Outputs
+
+HOST = "127.0.0.1"
+RELEASED = Path(__file__).parent / "released"
+MODEL = "--model", RELEASED / "models/plus", "--backbone", RELEASED / "backbone"
+
+
+def load_captioner():
+    return Captioner.load(MODEL[1], backbone=str(MODEL[3]))
+
+
+@contextmanager
+def serving(app, port=0):
+    with server.listen(HOST, port) as listener, server.running(app, listener, HOST) as address:
+        yield address
+
+
+def serving_review(review, port=0, outputs=None):
+    return serving(review_app(review, Exporter(review, outputs or Outputs())), port)
+
+
+def caption_all(review, captioner, **options):
+    """Returns the suggester, which has nothing left to do."""
+    suggester = Suggester(review, captioner, 8, {"alternatives": 3} | options)
+    while suggester.step():
+        pass
+    return suggester
+
+
+@contextmanager
+def working(suggester):
+    """In a thread, as the command does it in its main one."""
+    stop = Event()
+
+    def work():
+        while not stop.is_set():
+            if not suggester.step():
+                stop.wait(0.05)
+
+    (thread := Thread(target=work)).start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()
+
+
+@contextmanager
+def command(*arguments, **variables):
+    """The process, once it listens, and its address."""
+    line = [sys.executable, "-m", "multicap", *map(str, [*arguments, *MODEL])]
+    env = os.environ | {name: str(value) for name, value in variables.items()}
+    with subprocess.Popen(line, env=env, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            lines = (re.match(r"Serving at (.*)", line) for line in process.stderr)
+            yield process, next(found[1] for found in lines if found)
+        finally:
+            process.kill()
