@@ -1,10 +1,7 @@
-"""A real `multicap serve`, on loopback."""
+"""`multicap serve`: its route, and its page in a real browser."""
 
-import os
-import re
+import json
 import socket
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import asdict
@@ -13,63 +10,50 @@ from http.client import HTTPConnection
 import httpx
 import pytest
 import tiny
-from browser import PHONE, browser_page, fits_width
-from gradio_client import Client, handle_file
-from gradio_client.exceptions import AppError
+from browser import PHONE, chromium, fits_width, watched_page
 from playwright.sync_api import expect
+from servers import MODEL, command, load_captioner, serving
 
-from multicap import Captioner
-
-pytestmark = pytest.mark.slow
-
-
-@pytest.fixture(scope="module")
-def address(built, tmp_path_factory):
-    scratch = tmp_path_factory.mktemp("scratch")
-    command = [sys.executable, "-m", "multicap", "serve", "--model", "data/models/plus"]
-    with subprocess.Popen(
-        [*command, "--port", "0", "--max-upload", "1"],
-        cwd=built.project,
-        env=os.environ | {"MULTICAP_CACHE": str(scratch / "cache"), "TMPDIR": str(scratch)},
-        stderr=subprocess.PIPE,
-        text=True,
-    ) as process:
-        try:
-            lines = (re.match(r"Serving at (.*)", line) for line in process.stderr)
-            yield next(found[1] for found in lines if found)
-        finally:
-            process.terminate()
-            log = process.communicate(timeout=60)[1]
-    assert "Traceback" not in log
-    assert not [*scratch.rglob("*.png"), *scratch.rglob("*.jpg")]  # no upload is left
+from multicap.serving.upload_app import upload_app
+from multicap.storage import file_hash
 
 
 @pytest.fixture(scope="module")
-def captioner(built):
-    return Captioner.load(built.project / "data/models/plus")
+def captioner():
+    return load_captioner()
+
+
+@pytest.fixture(scope="module")
+def address(captioner):
+    with serving(upload_app(captioner, megabytes=1)) as address:
+        yield address
+
+
+@pytest.fixture(scope="module")
+def media(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("media")
+    for seed, name in enumerate(["a.jpg", "b.png", "scan.tiff"]):
+        tiny.picture(seed).save(folder / name)
+    tiny.picture(4, (300, 900)).save(folder / "portrait.png")
+    tiny.video(folder / "clip.mp4")
+    return folder
 
 
 def post(address, name, content, **data):
     return httpx.post(f"{address}/caption", files={"file": (name, content)}, data=data, timeout=60)
 
 
-@pytest.fixture
-def eight(tmp_path):
-    """Requests for files of one name."""
+def test_it_answers_no_other_name_than_its_own(address):
+    assert httpx.get(address).status_code == 200
+    assert httpx.get(address, headers={"Host": "shop.example"}).status_code == 400
+
+
+def test_eight_requests_at_once_each_get_their_own_answer(address, captioner, tmp_path):
     paths = [tmp_path / str(seed) / "a.png" for seed in range(7)]
     for seed, path in enumerate(paths):
         path.parent.mkdir()
         tiny.picture(seed + 10).save(path)
-    return list(zip([*paths, tiny.video(tmp_path / "a.mp4")], ["en", "zh"] * 4, strict=True))
-
-
-def test_it_is_on_loopback_with_analytics_off(address):
-    assert address.startswith("http://127.0.0.1:")
-    assert httpx.get(f"{address}/config", timeout=60).json()["analytics_enabled"] is False
-    assert httpx.get(address, headers={"Host": "shop.example"}).status_code == 400
-
-
-def test_eight_requests_at_once_each_get_their_own_answer(address, captioner, eight):
+    eight = list(zip([*paths, tiny.video(tmp_path / "a.mp4")], ["en", "zh"] * 4, strict=True))
     with ThreadPoolExecutor(8) as pool:
         sent = [pool.submit(post, address, p.name, p.read_bytes(), lang=lang) for p, lang in eight]
     right = [asdict(captioner.caption(p, lang)[0]) | {"path": p.name} for p, lang in eight]
@@ -77,29 +61,41 @@ def test_eight_requests_at_once_each_get_their_own_answer(address, captioner, ei
     assert len({str(answer) for answer in right}) > 5
 
 
-def test_so_do_eight_visitors_of_the_page(address, captioner, eight, tmp_path):
-    client = Client(address, analytics_enabled=False, verbose=False, download_files=False)
-    jobs = [client.submit(handle_file(path), lang, api_name="/caption") for path, lang in eight]
-    for job, (path, lang) in zip(jobs, eight, strict=True):
-        boxes, (right,) = job.result(60), captioner.caption(path, lang)
-        assert boxes[2]["value"] == right.caption
-        assert boxes[4]["value"].startswith(f"{right.confidence:.2f}")
-        assert boxes[5]["value"].splitlines() == right.nearest
-    with pytest.raises(AppError, match="Upload the file itself"):
-        client.predict(handle_file(f"{address}/config"), "en", api_name="/caption")
+def test_a_request_steers_the_caption(address, captioner, media):
+    path = media / "a.jpg"
+    options = {"must": ["horse", "garden"], "never": "red", "max_chars": 40, "alternatives": 2}
+    answer = post(address, "a.jpg", path.read_bytes(), **options, min_chars="").json()
+    assert answer == asdict(captioner.caption(path, **options)[0]) | {"path": "a.jpg"}
+    assert {"horse", "garden"} <= set(answer["caption"].strip(".").split())
+    for known_by in ({"image": "a"}, {"hash": file_hash(path)}):
+        corrections = json.dumps([known_by | {"caption": "Mine."}])
+        answer = post(address, "a.jpg", path.read_bytes(), corrections=corrections)
+        assert answer.json()["caption"] == "Mine."
 
 
-def test_a_bad_request_gets_a_message(address, built):
-    picture = (built.root / "media/a.jpg").read_bytes()
+def test_a_bad_request_gets_a_message(address, media, write):
+    picture, route = (media / "a.jpg").read_bytes(), f"{address}/caption"
+    table = str(write("table.csv", "image,caption\na.jpg,From a file."))
+    two = [("file", ("a.jpg", picture))] * 2
     for answer, status, message in [
         (post(address, "a.jpg", picture[:300]), 422, "not a readable picture"),
         (post(address, "../a.mp4", b""), 422, "not a readable video"),
         (post(address, "a.jpg", picture, lang="fr"), 400, "use: en, zh"),
-        (httpx.post(f"{address}/caption", content=picture), 400, "field `file`"),
-        (httpx.post(f"{address}/caption", content=iter([picture])), 411, "Content-Length"),
+        (post(address, "a.jpg", picture, max_chars="ten"), 400, "max_chars: "),
+        (post(address, "a.jpg", picture, must="horse", max_chars=3), 422, "horse"),
+        (post(address, "a.jpg", picture, facts='{"brand": "Acme"}'), 400, "no fact 'brand'"),
+        (post(address, "a.jpg", picture, facts=table), 400, "facts: Invalid JSON"),
+        (post(address, "a.jpg", picture, corrections=table), 400, "corrections: Invalid JSON"),
+        (httpx.post(route, files=two), 400, "one file in each request"),
+        (httpx.post(route, content=picture), 400, "field `file`"),
+        (httpx.post(route, content=iter([picture])), 411, "Content-Length"),
+        (httpx.get(route), 405, "Not Allowed"),
     ]:
-        assert (answer.status_code, message in answer.json()["error"]) == (status, True)
-    assert post(address, "a.jpg", picture).json()["lang"] == "en"
+        assert (answer.status_code, message in answer.json()["error"]) == (status, True), (
+            answer.text
+        )
+    answer = httpx.post(route, params={"lang": "zh"}, files=two[:1])
+    assert answer.json()["lang"] == "zh"
 
 
 def test_a_large_upload_is_refused_before_it_is_sent(address):
@@ -107,35 +103,132 @@ def test_a_large_upload_is_refused_before_it_is_sent(address):
         connection.request("POST", "/caption", headers={"Content-Length": str(2**21)})
         answer = connection.getresponse()
         assert (answer.status, b"limit of 1 MB" in answer.read()) == (413, True)
-    files = {"files": ("a.png", bytes(2**20 + 1))}
-    assert httpx.post(f"{address}/gradio_api/upload", files=files).status_code == 413
 
 
-def test_a_port_in_use_is_named(built, cli):
+def test_a_port_in_use_is_named(cli):
     with socket.create_server(("127.0.0.1", 0)) as taken:
-        options = "--model", built.project / "data/models/plus", "--port", taken.getsockname()[1]
-        assert "Try another --port" in cli("serve", *options)[0]
+        assert "Try another --port" in cli("serve", *MODEL, "--port", taken.getsockname()[1])[0]
 
 
-def test_the_page_captions_a_drop_in_each_language_and_explains_a_bad_file(
-    address, built, captioner, write
-):
-    with browser_page() as (page, faults):
+@pytest.mark.slow
+def test_broken_uploads_and_sigterm_leave_no_traceback_and_no_file(media, tmp_path):
+    def half_an_upload():
+        connection = HTTPConnection(address.removeprefix("http://"), timeout=60)
+        part = b'--x\r\nContent-Disposition: form-data; name="file"; filename="a.jpg"\r\n\r\n'
+        headers = {"Content-Type": "multipart/form-data; boundary=x", "Content-Length": "9000000"}
+        connection.request("POST", "/caption", part + bytes(3_000_000), headers)
+        return connection
 
-        def drop(path):
-            page.goto(address)
-            page.locator("input[type=file]").set_input_files(path)
+    (scratch := tmp_path / "scratch").mkdir()
+    with command("serve", "--port", 0, TMPDIR=scratch) as (process, address):
+        half_an_upload().close()
+        with closing(half_an_upload()):  # this one stalls
+            assert post(address, "a.jpg", (media / "a.jpg").read_bytes()).status_code == 200
+            process.terminate()
+            log = process.communicate(timeout=60)[1]
+    assert (process.returncode, log) == (0, "")
+    assert not [path for path in scratch.rglob("*") if path.is_file()]
 
-        for name in ("a.jpg", "clip.mp4"):
-            drop(path := built.root / "media" / name)
-            for lang in ("en", "zh"):
-                page.get_by_label(lang, exact=True).check()
-                (right,) = captioner.caption(path, lang)
-                expect(page.get_by_label("Caption")).to_have_value(right.caption, timeout=60_000)
-                expect(page.get_by_label("Nearest")).to_have_value("\n".join(right.nearest))
-        page.set_viewport_size(PHONE)
-        drop(write("<img src=x onerror=alert(1)>.jpg", "no picture"))
-        error = re.compile("not a readable picture")
-        expect(page.get_by_role("textbox", name="Error")).to_have_value(error, timeout=60_000)
-        assert fits_width(page)
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(browser, address):
+    page, faults = watched_page(browser)
+    page.goto(address)
+    yield page
+    page.close()
     assert faults == []
+
+
+def choose(page, *paths):
+    page.get_by_label("Choose pictures").set_input_files(paths)
+
+
+def drop(page, target, *paths):
+    files = [[path.name, list(path.read_bytes())] for path in paths]
+    transfer = page.evaluate_handle(
+        """files => {
+            const transfer = new DataTransfer();
+            for (const [name, bytes] of files)
+                transfer.items.add(new File([new Uint8Array(bytes)], name));
+            return transfer;
+        }""",
+        files,
+    )
+    page.dispatch_event(target, "drop", {"dataTransfer": transfer})
+
+
+def test_a_video_gets_a_sign_of_work_a_player_and_each_language(page, captioner, media):
+    held = []
+    page.route("**/caption", lambda route: held.append(route), times=1)
+    choose(page, media / "clip.mp4")
+    expect(page.get_by_text("Writing a caption")).to_be_visible()
+    expect(page.locator("video[controls]")).to_have_js_property("duration", 4)
+    held[0].continue_()
+    for lang, name in (("en", "English"), ("zh", "Chinese")):
+        page.get_by_role("radio", name=name).check()
+        (right,) = captioner.caption(media / "clip.mp4", lang)
+        expect(page.locator(f".caption[lang={lang}]")).to_have_text(right.caption)
+        expect(page.locator("[data-part=nearest] li")).to_have_text(right.nearest)
+    expect(page.get_by_text("Writing a caption")).to_be_hidden()
+    expect(page.get_by_text("Confidence says only whether")).to_be_visible()
+
+
+def test_a_drop_replaces_the_last_and_all_its_files_are_captioned(page, captioner, media, write):
+    choose(page, media / "portrait.png")
+    expect(page.locator(".caption")).to_be_visible()
+    paths = [media / name for name in ("a.jpg", "b.png", "scan.tiff")]
+    bad = write("<img src=x onerror=alert(1)>.jpg", "no picture")
+    drop(page, ".card img", *paths, bad)
+    expect(page.locator(".card h2")).to_have_text([path.name for path in [*paths, bad]])
+    right = [found.caption for found in captioner.caption(paths)]
+    expect(page.locator(".caption:visible")).to_have_text(right)
+    expect(page.locator(".card .error:visible")).to_contain_text("Error: not a readable picture")
+    # Chromium reads no TIFF, so that preview is the server's.
+    expect(page.get_by_alt_text("scan.tiff")).to_have_js_property("naturalWidth", 48)
+    choose(page, write("large.png", bytes(2**20 + 1)))
+    expect(page.locator(".card .error")).to_contain_text("past the limit of 1 MB")
+
+
+def test_on_a_phone_the_whole_caption_is_in_view(page, media):
+    choose(page, media / "a.jpg")
+    expect(page.locator(".caption")).to_be_visible()
+    page.set_viewport_size(PHONE)
+    expect(page.locator(".caption")).to_be_in_viewport(ratio=1)
+    page.get_by_text("Facts, words and length").click()
+    page.get_by_label("Must have").fill("horse")
+    choose(page, media / "portrait.png")
+    expect(page.locator(".caption")).to_contain_text("horse")
+    expect(page.locator(".caption")).to_be_in_viewport(ratio=0.99)
+    assert fits_width(page)
+
+
+def test_the_result_is_announced_and_reached_by_tab(page, captioner, media):
+    page.keyboard.press("Tab")
+    with page.expect_file_chooser() as chooser:
+        page.keyboard.press("Space")
+    chooser.value.set_files(media / "a.jpg")
+    (right,) = captioner.caption(media / "a.jpg")
+    expect(page.get_by_role("status")).to_have_text(f"a.jpg: {right.caption}")
+    expect(page.get_by_label("Choose pictures")).to_be_focused()
+    for _ in ("language", "options", "caption"):
+        page.keyboard.press("Tab")
+    expect(page.locator(".caption")).to_be_focused()
+
+
+def test_the_page_outlasts_a_restart_of_the_server(page, captioner, media):
+    with serving(upload_app(captioner, 1)) as address:
+        page.goto(address)
+        choose(page, media / "a.jpg")
+        expect(page.locator(".caption")).to_be_visible()
+    page.get_by_role("radio", name="Chinese").check()
+    expect(page.locator(".card .error")).to_contain_text("The server does not answer")
+    with serving(upload_app(captioner, 1), int(address.rpartition(":")[2])):
+        page.get_by_role("button", name="Try again").click()
+        (right,) = captioner.caption(media / "a.jpg", "zh")
+        expect(page.locator(".caption")).to_have_text(right.caption)

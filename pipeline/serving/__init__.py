@@ -1,1 +1,1 @@
-"""`multicap serve`: a model behind a web page and an HTTP route."""
+"""`multicap serve` and `multicap review`: a model behind a web page."""

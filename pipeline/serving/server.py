@@ -1,89 +1,131 @@
-"""The web server: `POST /caption`, with the page mounted beside it."""
+"""What `serve` and `review` share: the server, the pages' files, previews, and errors as JSON."""
 
+import asyncio
+import io
 import ipaddress
-import os
-import re
-import shutil
+import mimetypes
+import signal
 import socket
 import sys
-from dataclasses import asdict
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from threading import Lock
-from typing import BinaryIO
+from threading import Thread
+from typing import Any
 
 import uvicorn
-from fastapi import FastAPI, Request
-from fastapi.concurrency import run_in_threadpool
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.trustedhost import TrustedHostMiddleware
-from fastapi.responses import JSONResponse
-from PIL import Image
+from fastapi.responses import FileResponse, JSONResponse
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
-from ..captioning.captioner import Caption, Captioner, Unreadable
 from ..errors import UserError
-from ..reading.ids import MEDIA_SUFFIX
-from .page import mount_page
+from ..reading.media import read_frames
 
-FORM_BYTES = 4096  # that a request may have beside its file
-
-
-def serve(captioner: Captioner, host: str, port: int, megabytes: int) -> None:
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:
-        listener = socket.create_server((host, port), family=family)
-    except (OSError, OverflowError) as error:
-        raise UserError(f"Cannot listen on {host}:{port}: {error}. Try another --port.") from error
-    with listener, TemporaryDirectory(prefix="multicap-") as uploads:
-        os.environ["GRADIO_TEMP_DIR"] = uploads  # so that none outlasts the server
-        captioner.caption(Image.new("RGB", (32, 32)))  # so that no visitor waits for the weights
-        app = make_app(captioner, megabytes)
-        address, port = listener.getsockname()[:2]
-        name = f"[{host}]" if ":" in host else host
-        if ipaddress.ip_address(address).is_loopback:
-            # Otherwise a web site could point its own name here, and read the training text.
-            names = ["localhost", "127.0.0.1", "[::1]", name]
-            app.add_middleware(TrustedHostMiddleware, allowed_hosts=names)
-        print(f"Serving at http://{name}:{port}", file=sys.stderr, flush=True)
-        uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
+STATIC = Path(__file__).with_name("static")
+POLICY = "default-src 'self'; img-src 'self' blob:; media-src 'self' blob:; base-uri 'none'"
+GRACE_SECONDS = 3  # for the requests that are under way when the server is stopped
 
 
-def make_app(captioner: Captioner, megabytes: int) -> FastAPI:
-    app, turn, limit = FastAPI(openapi_url=None), Lock(), megabytes * 1024**2
+def page_app(page: str) -> FastAPI:
+    """An app that shows `page`, and answers each failed request with a JSON `error`."""
+    app = FastAPI(openapi_url=None)
+    mimetypes.add_type("text/javascript", ".js")  # Windows' registry may say otherwise
+    app.mount("/static", _Files(directory=STATIC))
 
-    def caption(path: Path, lang: str | None) -> Caption | Unreadable:
-        with turn:  # one picture already takes every core
-            return captioner.caption(path, lang)[0]
+    @app.get("/")
+    def index() -> Response:
+        headers = {"Content-Security-Policy": POLICY, "Cache-Control": "no-cache"}
+        return FileResponse(STATIC / page, headers=headers)
 
-    def caption_upload(file: BinaryIO, name: str, lang: str | None) -> JSONResponse:
-        with TemporaryDirectory() as folder:
-            suffix = re.search(MEDIA_SUFFIX + r"\Z", name)  # it words the error for a bad file
-            path = Path(folder, "upload" + (suffix[0] if suffix else ""))
-            with path.open("wb") as copy:
-                shutil.copyfileobj(file, copy)
-            try:
-                result = caption(path, lang)
-            except UserError as error:
-                return _refusal(400, str(error))
-        status = 200 if isinstance(result, Caption) else 422
-        return JSONResponse(asdict(result) | {"path": name}, status)
-
-    @app.post("/caption")
-    async def post_caption(request: Request) -> JSONResponse:
-        # The length is checked before the body is read, and the server holds a client to it.
-        if "transfer-encoding" in request.headers:
-            return _refusal(411, "Send the request with a Content-Length.")
-        if int(request.headers.get("content-length", 0)) > limit + FORM_BYTES:
-            return _refusal(413, f"The file is past the limit of {megabytes} MB.")
-        async with request.form(max_files=1) as form:
-            file, lang = form.get("file"), form.get("lang") or request.query_params.get("lang")
-            if file is None or isinstance(file, str):
-                return _refusal(400, "Send a picture or a video as the form's field `file`.")
-            name, chosen = file.filename or "", str(lang) if lang else None
-            return await run_in_threadpool(caption_upload, file.file, name, chosen)
-
-    mount_page(app, caption, captioner.languages, megabytes)
+    for kind in (HTTPException, RequestValidationError, ClientDisconnect, UserError, OSError):
+        app.add_exception_handler(kind, _refusal)
     return app
 
 
-def _refusal(status: int, message: str) -> JSONResponse:
-    return JSONResponse({"error": message}, status)
+class _Files(StaticFiles):
+    async def get_response(self, *arguments: Any) -> Response:
+        response = await super().get_response(*arguments)
+        response.headers["Cache-Control"] = "no-cache"  # or an upgrade would meet old scripts
+        return response
+
+
+def _refusal(_: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        return JSONResponse({"error": error.detail}, error.status_code, error.headers)
+    if isinstance(error, RequestValidationError):
+        first = error.errors()[0]
+        return JSONResponse({"error": f"{first['loc'][-1]}: {first['msg']}."}, 400)
+    return JSONResponse(
+        {"error": printable(str(error))}, 500 if isinstance(error, OSError) else 400
+    )
+
+
+def printable(text: str) -> str:
+    """A file's name need not be UTF-8, and JSON must be."""
+    return text.encode(errors="backslashreplace").decode()
+
+
+def preview(path: Path, side: int) -> Response:
+    """The picture as the model is given it, or a video's middle frame. Any browser shows it."""
+    try:
+        (picture,) = read_frames(path, 1)
+    except UserError as error:
+        raise HTTPException(422, str(error)) from error
+    picture.thumbnail((side, side))
+    picture.save(buffer := io.BytesIO(), "JPEG", quality=88)
+    return Response(buffer.getvalue(), media_type="image/jpeg")
+
+
+def listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family)
+    except (OSError, OverflowError) as error:
+        raise UserError(f"Cannot listen on {host}:{port}: {error}. Try another --port.") from error
+
+
+@contextmanager
+def running(app: FastAPI, listener: socket.socket, host: str) -> Iterator[str]:
+    """Answer requests from another thread while the block runs. Yields the page's address."""
+    address, port = listener.getsockname()[:2]
+    name = f"[{host}]" if ":" in host else host
+    if ipaddress.ip_address(address).is_loopback:
+        # Otherwise a web site could point its own name here, and read the answers.
+        names = ["localhost", "127.0.0.1", "[::1]", name]
+        app.add_middleware(TrustedHostMiddleware, allowed_hosts=names)
+    server = _Server(uvicorn.Config(app, log_level="warning", lifespan="off"))
+    thread = Thread(target=server.run, args=([listener],), daemon=True)
+    thread.start()
+    try:
+        print(f"Serving at http://{name}:{port}", file=sys.stderr, flush=True)
+        yield f"http://{name}:{port}"
+    finally:
+        server.should_exit = True
+        thread.join()
+
+
+class _Server(uvicorn.Server):
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        # A stalled upload or a paused video would hold it for good. uvicorn's own time limit
+        # cancels their tasks, with a traceback for each.
+        asyncio.get_running_loop().call_later(GRACE_SECONDS, self._hang_up)
+        await super().shutdown(sockets)
+
+    def _hang_up(self) -> None:
+        for connection in list(self.server_state.connections):
+            connection.transport.abort()
+
+
+@contextmanager
+def until_stopped() -> Iterator[None]:
+    """Ctrl+C or SIGTERM ends the block, as its ordinary end."""
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with suppress(KeyboardInterrupt):
+            yield
+    finally:
+        signal.signal(signal.SIGTERM, before)

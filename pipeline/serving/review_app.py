@@ -1,0 +1,111 @@
+"""The routes of `multicap review`."""
+
+from collections.abc import Awaitable, Callable
+from typing import Annotated, Literal
+
+from fastapi import FastAPI, HTTPException, Request, Response
+from fastapi.responses import FileResponse, JSONResponse
+from pydantic import BaseModel, StringConstraints
+
+from ..errors import UserError
+from .export import Choices, Exporter
+from .review import Decision, Item, Review
+from .server import page_app, preview, printable
+
+SMALL, LARGE = 560, 2_000  # a picture's longer side, on a card and enlarged
+PRIVATE = {"Cross-Origin-Resource-Policy": "same-origin", "X-Frame-Options": "DENY"}
+
+
+class Poll(BaseModel):
+    run: str | None = None
+    since: int = 0
+    wanted: list[str] = []
+
+
+class Saved(BaseModel):
+    caption: str
+    status: Literal["accepted", "edited"]
+
+
+class Typed(Saved):
+    caption: Annotated[
+        str,
+        StringConstraints(
+            strip_whitespace=True, min_length=1, max_length=5_000, pattern=r"^[^\x00]*$"
+        ),
+    ]
+
+
+class Change(BaseModel):
+    name: str
+    lang: str
+    saved: Typed | None
+    was: Saved | None  # what the page showed as saved
+
+
+def review_app(review: Review, exporter: Exporter) -> FastAPI:
+    app = page_app("review.html")
+    app.middleware("http")(_own_page_only)
+
+    def item_named(name: str) -> Item:
+        """A name is only ever looked up, and never made into a path."""
+        if name not in review.items:
+            raise HTTPException(404, "This review has no such file.")
+        return review.items[name]
+
+    @app.post("/changes")
+    def changes(poll: Poll) -> Response:
+        news = review.changes(poll.since if poll.run == review.run else None, poll.wanted)
+        places = {"folder": review.folder.resolve().name, "corrections": str(review.file.path)}
+        news |= {key: printable(name) for key, name in places.items()}
+        return JSONResponse(news | {"exports": exporter.offers()})
+
+    @app.post("/decision")
+    def decision(change: Change) -> Response:
+        if not review.lang or change.lang != review.lang:
+            # A page that outlived its server waits until the new one has loaded its model.
+            raise HTTPException(
+                409 if review.lang else 503, "The review has changed. Reload the page."
+            )
+        item = item_named(change.name)
+        done = review.decide(item, _decision(change.saved), _decision(change.was))
+        return JSONResponse({"item": item.view(), "conflict": not done})
+
+    @app.post("/export")
+    def export(choices: Choices) -> Response:
+        if not review.lang:
+            raise UserError("Wait until the model is loaded.")
+        return JSONResponse(exporter.export(choices))
+
+    @app.get("/picture")
+    def picture(name: str, large: bool = False) -> Response:
+        return preview(item_named(name).path, LARGE if large else SMALL)
+
+    @app.get("/video")
+    def video(name: str) -> Response:
+        item = item_named(name)
+        if not item.is_video or not item.path.is_file():
+            raise HTTPException(404, "This review has no such video.")
+        if item.path.is_symlink():  # it may lead anywhere, so it has to decode first
+            preview(item.path, SMALL)
+        return FileResponse(item.path)
+
+    return app
+
+
+def _decision(saved: Saved | None) -> Decision | None:
+    return (saved.caption, saved.status) if saved else None
+
+
+async def _own_page_only(
+    request: Request, answer: Callable[[Request], Awaitable[Response]]
+) -> Response:
+    """Another site, even one on another port of this machine, may only link to the page."""
+    own = f"http://{request.headers.get('host')}"
+    foreign = request.headers.get("origin", own) != own
+    foreign |= request.headers.get("sec-fetch-site", "none") not in ("same-origin", "none")
+    if foreign and (request.method, request.url.path) != ("GET", "/"):
+        return JSONResponse({"error": "Only the review's own page may ask this."}, 403, PRIVATE)
+    response = await answer(request)
+    response.headers.update(PRIVATE)
+    return response

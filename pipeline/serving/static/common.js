@@ -1,0 +1,70 @@
+// What both pages use. Users' text is only ever put into a page as text.
+
+export const byId = (id) => document.getElementById(id);
+
+export function element(tag, properties = {}, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+/** A copy of a template: its `root`, and each part that has a `data-part` name. */
+export function fromTemplate(id) {
+  const root = document.importNode(byId(id).content.firstElementChild, true);
+  const parts = [...root.querySelectorAll("[data-part]")].map((part) => [part.dataset.part, part]);
+  return { root, ...Object.fromEntries(parts) };
+}
+
+export class Offline extends Error {
+  message = "The server does not answer.";
+}
+
+/** The server's answer. A refusal is thrown, with the server's message. */
+export async function ask(address, options) {
+  let answer;
+  try {
+    answer = await fetch(address, options);
+  } catch (error) {
+    throw error.name === "AbortError" ? error : new Offline();
+  }
+  if (answer.ok) return answer;
+  if (answer.status === 503) throw new Offline(); // it is just starting
+  const body = await answer.json().catch(() => ({}));
+  throw new Error(body.error ?? `The server failed, with status ${answer.status}.`);
+}
+
+export async function post(address, values) {
+  const headers = { "Content-Type": "application/json" };
+  return (await ask(address, { method: "POST", headers, body: JSON.stringify(values) })).json();
+}
+
+/** Have a screen reader say it. */
+export function announce(text) {
+  byId("announcer").textContent = text;
+}
+
+export function languageName(code, inLanguage = "en") {
+  return new Intl.DisplayNames([inLanguage], { type: "language" }).of(code);
+}
+
+export const percent = (share) => `${Math.round(100 * share)}%`;
+export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+
+/** Below this certainty, a caption is shown as doubtful. */
+export const DOUBT = 0.5;
+
+export function showCertainty(badge, certainty) {
+  badge.textContent = certainty == null ? "" : `Certainty ${percent(certainty)}`;
+  badge.className = certainty < DOUBT ? "badge doubt" : "badge";
+}
+
+/** The text, with a <mark> around each of the words. */
+export function marked(text, words) {
+  if (!words.length) return [text];
+  const escaped = words.map((word) => word.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&"));
+  escaped.sort((a, b) => b.length - a.length);
+  // Only in a script with letter case must a word stand apart from its neighbours.
+  const apart = "(?:(?<!\\p{Cased})|(?!\\p{Cased}))";
+  const parts = text.split(new RegExp(`${apart}(${escaped.join("|")})${apart}`, "u"));
+  return parts.map((part, index) => (index % 2 ? element("mark", {}, part) : part));
+}

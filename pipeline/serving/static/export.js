@@ -1,0 +1,54 @@
+// The review page's Export dialog.
+
+import { byId, element, post } from "./common.js";
+
+const dialog = byId("export");
+const form = dialog.querySelector("form");
+const result = byId("export-result");
+
+export function setUpExport({ named, table, columns }) {
+  columns ??= [];
+  byId("export-named").hidden = !named;
+  byId("export-named").querySelector(".note").textContent = `Writes ${named}.`;
+  byId("export-fill").hidden = !columns.length;
+  byId("export-fill").querySelector("b").textContent = table;
+  const options = columns.map((name) => new Option(name, name));
+  form.column.replaceChildren(new Option("Choose a column", ""), ...options);
+  form.format.value = named ? "named" : columns.length ? "fill" : "csv";
+  byId("open-export").disabled = false;
+  showOptions();
+}
+
+function showOptions() {
+  byId("export-column").hidden = form.column.disabled = form.format.value !== "fill";
+  byId("export-overwrite").hidden = form.format.value === "csv";
+  say("");
+}
+
+function say(text, className = "") {
+  Object.assign(result, { textContent: text, className });
+}
+
+function download({ name, base64 }) {
+  const bytes = Uint8Array.from(atob(base64), (char) => char.charCodeAt(0));
+  element("a", { href: URL.createObjectURL(new Blob([bytes])), download: name }).click();
+}
+
+byId("open-export").onclick = () => {
+  say("");
+  dialog.showModal();
+};
+byId("close-export").onclick = () => dialog.close();
+form.onchange = showOptions;
+form.onsubmit = async (event) => {
+  event.preventDefault();
+  say("Writing…", "busy");
+  try {
+    const choices = { reviewed_only: false, ...Object.fromEntries(new FormData(form)) };
+    const { message, file } = await post("export", choices);
+    if (file) download(file);
+    say(message);
+  } catch (error) {
+    say(`Error: ${error.message}`, "error");
+  }
+};

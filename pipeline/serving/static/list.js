@@ -1,0 +1,107 @@
+// Which items the review page shows, and in which order. All items are in memory, and cards are
+// made only as far as the person has scrolled.
+
+import { Card, captionOf } from "./card.js";
+import { DOUBT, byId } from "./common.js";
+
+const AHEAD = 20; // cards below the last one in view
+
+export const items = new Map(); // by name, in the folder's order
+export const cards = new Map(); // by name; kept under any filter, as one may hold an edit
+const list = byId("list");
+let listed = []; // the cards in the page
+let uses = new Map(); // how many items have each caption
+
+const fold = (text) => text.normalize("NFKC").toLowerCase();
+const twinsOf = (item) => (item.key ? uses.get(item.key) - 1 : 0);
+const FILTERS = {
+  all: () => true,
+  unreviewed: (item) => !item.saved,
+  doubtful: (item) => !item.saved && (item.suggestion?.certainty ?? 1) < DOUBT,
+  duplicates: (item) => twinsOf(item) > 0,
+  reviewed: (item) => item.saved,
+  failed: (item) => !item.saved && item.error,
+};
+
+/** The least certain first; then those that failed, those that wait, and those that are done. */
+function rank(item) {
+  if (item.saved) return 4;
+  return item.suggestion ? (item.suggestion.certainty ?? 1) : item.error ? 2 : 3;
+}
+
+export function receive(item) {
+  if (item.version < items.get(item.name)?.version) return; // overtaken by a later answer
+  item.key = fold(captionOf(item));
+  item.words = `${item.key}\n${fold([item.name, ...Object.values(item.facts)].join("\n"))}`;
+  items.set(item.name, item);
+  cards.get(item.name)?.update(item);
+}
+
+export function count() {
+  const all = [...items.values()];
+  uses = new Map();
+  for (const { key } of all) uses.set(key, (uses.get(key) ?? 0) + 1);
+  const counts = {};
+  for (const radio of byId("filters").elements) {
+    counts[radio.value] = all.filter(FILTERS[radio.value]).length;
+    radio.nextElementSibling.textContent = counts[radio.value].toLocaleString("en");
+    if (radio.value === "failed") radio.parentNode.hidden = !counts.failed && !radio.checked;
+  }
+  return counts;
+}
+
+function matches() {
+  const filter = byId("filters").querySelector(":checked").value;
+  const words = fold(byId("search").value).split(/\s+/);
+  const found = [...items.values()]
+    .filter((item) => FILTERS[filter](item) && words.every((word) => item.words.includes(word)))
+    .sort((a, b) => rank(a) - rank(b));
+  return filter === "duplicates" ? [...Map.groupBy(found, (item) => item.key).values()].flat() : found;
+}
+
+export function cardOf(node) {
+  const root = node.closest?.(".card");
+  return root ? listed.find((card) => card.root === root) : undefined;
+}
+
+export const neighbour = (card, step) => listed[listed.indexOf(card) + step];
+
+/** How many cards begin above this height in the window. */
+function cardsAbove(height) {
+  return listed.findLastIndex((card) => card.root.getBoundingClientRect().top < height) + 1;
+}
+
+/** The names of the items in view and of those that come next. */
+export function upcoming() {
+  const start = Math.max(cardsAbove(0) - 1, 0);
+  return listed.slice(start, cardsAbove(innerHeight) + AHEAD).map((card) => card.name);
+}
+
+/** Lay out the list. With `steady`, the cards down to the last one in view keep their places. */
+export function arrange(steady) {
+  const inUse = listed.indexOf(cardOf(document.activeElement)) + 1;
+  const kept = steady ? listed.slice(0, Math.max(cardsAbove(innerHeight), inUse)) : [];
+  const names = new Set(kept.map((card) => card.name));
+  const rest = matches().filter((item) => !names.has(item.name));
+  const next = rest.slice(0, AHEAD).map((item) => {
+    if (!cards.has(item.name)) cards.set(item.name, new Card(item));
+    return cards.get(item.name);
+  });
+  for (const card of listed.slice(kept.length)) if (!next.includes(card)) card.root.remove();
+  listed = [...kept, ...next];
+  listed.forEach((card, index) => {
+    if (index >= kept.length && list.children[index] !== card.root) {
+      list.insertBefore(card.root, list.children[index] ?? null);
+    }
+    if (card.twins !== (card.twins = twinsOf(card.item))) card.draw();
+  });
+  byId("empty").hidden = listed.length > 0;
+  return kept.length + rest.length;
+}
+
+/** Put a card back that a filter has taken out of the page. */
+export function reveal(card) {
+  if (listed.includes(card)) return;
+  listed.unshift(card);
+  list.prepend(card.root);
+}

@@ -1,0 +1,232 @@
+// The page of `review`: it follows the server's news, and sends the person's decisions.
+
+import { Offline, announce, byId, counted, languageName, post } from "./common.js";
+import { setUpExport } from "./export.js";
+import { arrange, cardOf, cards, count, items, neighbour, receive, reveal, upcoming } from "./list.js";
+
+const POLL = 600; // milliseconds
+const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+
+let run = null; // names one start of the server
+let version = 0; // of the news that the page has
+let lang = null; // known once the model is loaded
+let serverFault = "";
+let begun = false; // whether the person has begun to work in this list
+let pointedAt = -Infinity;
+let queue = Promise.resolve(); // decisions go one by one, in order
+const history = []; // what Undo takes back
+
+// Following the server
+
+async function follow() {
+  for (;;) {
+    if (!document.hidden) await sync().then(null, showOffline);
+    await pause(POLL);
+  }
+}
+
+async function sync() {
+  const news = await post("changes", { run, since: version, wanted: upcoming() });
+  if (run && news.run !== run && !restart(news)) return;
+  ({ run, version } = news);
+  if (news.lang && !lang) showSubject(news);
+  news.items.forEach(receive);
+  serverFault = news.fault;
+  const waiting = `Captioning: ${counted(news.waiting, "file")} to go. The least certain come first.`;
+  byId("working").textContent = lang ? waiting : "Loading the model…";
+  byId("working").hidden = Boolean(lang) && !news.waiting;
+  showFault();
+  if (news.items.length) redraw();
+  // Until then the list is sorted anew with each batch, and Enter could meet an unread caption.
+  if (byId("working").hidden && !begun && document.activeElement === document.body) goToFirst();
+}
+
+/** Whether the page can go on with a server that was started anew. */
+function restart(news) {
+  if (!news.lang) return false;
+  if (lang && news.lang !== lang) return location.reload();
+  const names = new Set(news.items.map((item) => item.name));
+  if (names.size !== items.size || [...items.keys()].some((name) => !names.has(name))) {
+    if (!hasUnsavedWork()) return location.reload();
+  }
+  for (const item of items.values()) item.version = 0;
+  return true;
+}
+
+function showSubject(news) {
+  lang = byId("list").dataset.lang = news.lang;
+  for (const card of cards.values()) card.draw();
+  document.title = `${news.folder} · multicap review`;
+  byId("subject").textContent = `${news.folder} · ${languageName(lang)}`;
+  byId("corrections").textContent = news.corrections;
+  setUpExport(news.exports);
+}
+
+function showOffline(error) {
+  const advice = " Start “multicap review” again on the same port, and this page goes on.";
+  serverFault = error.message + (error instanceof Offline ? advice : "");
+  showFault();
+}
+
+function showFault() {
+  const failed = [...cards.values()].filter((card) => card.fault);
+  const text = serverFault || (failed.length ? `${failed[0].name}: ${failed[0].fault}` : "");
+  if (byId("fault").textContent !== text) byId("fault").textContent = text;
+}
+
+function redraw(steady = begun || scrollY > 0 || performance.now() - pointedAt < 2000) {
+  const { all, unreviewed } = count();
+  const left = `${unreviewed.toLocaleString("en")} of ${all.toLocaleString("en")} left`;
+  byId("left").textContent = unreviewed ? left : "All reviewed";
+  Object.assign(byId("progress"), { max: all, value: all - unreviewed });
+  return arrange(steady);
+}
+
+// Decisions
+
+/** Have the server replace the decision `was` by `saved`. Either may be null, for none. */
+async function send(card, saved, was) {
+  for (;;) {
+    try {
+      const { item, conflict } = await post("decision", { name: card.name, lang, saved, was });
+      receive(item);
+      if (!conflict) return true;
+      card.shown = { ...card.shown, saved: item.saved }; // now that the person has been told
+      const other = item.saved ? `changed to “${item.saved.caption}”` : "reopened";
+      throw new Error(`It was ${other} elsewhere. Save again to put yours in its place.`);
+    } catch (error) {
+      if (!(error instanceof Offline)) {
+        card.fault = `Not saved. ${error.message}`;
+        return false;
+      }
+      showOffline(error);
+      await pause(POLL);
+    }
+  }
+}
+
+/** `undone` is the step of the history that this takes back, if it does. */
+function save(card, saved, undone) {
+  const typed = card.field.value;
+  card.saving++;
+  card.fault = "";
+  card.draw();
+  queue = queue.then(async () => {
+    const was = undone ? undone.after : card.shown.saved;
+    const done = await send(card, saved, was);
+    card.saving--;
+    if (done) {
+      if (!undone) history.push({ card, before: was, after: saved });
+      card.settle(typed);
+    }
+    card.draw();
+    byId("undo").disabled = !history.length;
+    redraw();
+    showFault();
+    const verb = undone ? "Undone" : saved ? "Saved" : "Reopened";
+    if (done) announce(`${verb}: ${card.name}. ${byId("left").textContent}.`);
+  });
+}
+
+function accept(card, part = "field") {
+  if (!lang) return;
+  const caption = card.field.value.replace(/\s*\n\s*/g, " ").trim();
+  if (!caption) return announce("Type a caption first, or press Escape.");
+  if (card.edited || !(card.shown.saved || card.saving)) {
+    const asSuggested = caption === card.shown.suggestion?.caption;
+    save(card, { caption, status: asSuggested ? "accepted" : "edited" });
+  }
+  goTo(neighbour(card, 1) ?? card, part);
+}
+
+async function undo() {
+  await queue;
+  const step = history.pop();
+  if (!step) return announce("There is nothing to undo.");
+  reveal(step.card);
+  goTo(step.card);
+  save(step.card, step.before, step);
+}
+
+function hasUnsavedWork() {
+  return [...cards.values()].some((card) => card.edited || card.saving);
+}
+
+// Moving about
+
+function goTo(card, part = "field") {
+  if (!card) return;
+  (card[part].hidden ? card.reopen : card[part]).focus({ preventScroll: true });
+  card.root.scrollIntoView({ block: "nearest" });
+  arrange(true);
+}
+
+function goToFirst() {
+  goTo(cardOf(byId("list").firstElementChild ?? document.body));
+}
+
+function onFieldKey(event, card) {
+  const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+  if (event.key === "Enter") {
+    if (!event.repeat) accept(card); // a held key must not accept what nobody has read
+  } else if (event.key === "Escape") {
+    card.fault = "";
+    card.fill();
+    showFault();
+  } else if (step && event.altKey) {
+    card.cycle(step);
+  } else if (step && !event.shiftKey && (!card.edited || card.saving)) {
+    goTo(neighbour(card, step));
+  } else {
+    return;
+  }
+  event.preventDefault();
+}
+
+document.onkeydown = (event) => {
+  // An input method uses Enter and the arrows itself. Safari tells of that by the code alone.
+  if (event.isComposing || event.keyCode === 229 || document.querySelector("dialog[open]")) return;
+  const { target } = event;
+  const card = cardOf(target);
+  const searching = target === byId("search");
+  // keyCode names a Latin letter on every keyboard, such as a Russian one.
+  const command = (event.ctrlKey || event.metaKey) && !event.altKey && !event.shiftKey && String.fromCharCode(event.keyCode);
+  if (command === "F" && !searching) {
+    byId("search").focus();
+    byId("search").select();
+  } else if (command === "Z" && !searching && (!card?.edited || card.saving)) {
+    if (!event.repeat) undo();
+  } else if (target === card?.field) {
+    return onFieldKey(event, card);
+  } else if (event.key === "Enter" && target.matches("body, input") || event.key === "ArrowDown" && searching) {
+    goToFirst();
+  } else {
+    return;
+  }
+  event.preventDefault();
+};
+
+function startList() {
+  begun = false;
+  scrollTo(0, 0);
+  announce(`${counted(redraw(false), "file")} shown.`);
+}
+
+byId("search").oninput = byId("filters").onchange = startList;
+byId("undo").onclick = undo;
+byId("open-help").onclick = () => byId("help").showModal();
+byId("list").onclick = (event) => {
+  const card = cardOf(event.target);
+  // On a touch screen, the focus in a field would cover the picture with a keyboard.
+  if (event.target === card?.accept) accept(card, event.pointerType === "touch" ? "accept" : "field");
+  if (event.target === card?.reopen) {
+    goTo(card);
+    save(card, null);
+  }
+};
+byId("list").onpointermove = () => (pointedAt = performance.now());
+byId("list").addEventListener("focusin", () => (begun = true));
+document.onscroll = () => scrollY + 3 * innerHeight > document.body.offsetHeight && arrange(true);
+onbeforeunload = (event) => void (hasUnsavedWork() && event.preventDefault());
+
+follow();

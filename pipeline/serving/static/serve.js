@@ -1,0 +1,186 @@
+// The page of `serve`. It keeps the files itself and posts them again for each new request,
+// so the server stores nothing, and may be restarted at any time.
+
+import {
+  Offline, announce, ask, byId, counted, element, fromTemplate, languageName, marked, showCertainty,
+} from "./common.js";
+
+const MOST_FILES = 50;
+const ALTERNATIVES = 3;
+
+let model; // its languages and facts, and the limit of an upload
+let cards = [];
+let round = new AbortController();
+
+function take(files) {
+  if (!files.length) return;
+  const tooMany = `That is ${files.length} files. This page takes ${MOST_FILES} at once; ` +
+    "the command “multicap review” takes a whole folder.";
+  byId("fault").textContent = files.length > MOST_FILES ? tooMany : "";
+  if (files.length > MOST_FILES) return;
+  for (const card of cards) URL.revokeObjectURL(card.address);
+  cards = [...files].map(makeCard);
+  byId("results").replaceChildren(...cards.map((card) => card.root));
+  captionAll();
+}
+
+function makeCard(file) {
+  const card = { ...fromTemplate("result"), file };
+  card.name.textContent = card.root.ariaLabel = file.name;
+  card.retry.onclick = () => {
+    byId("files").focus(); // as the button is about to go
+    captionAll();
+  };
+  card.copy.hidden = !navigator.clipboard;
+  card.copy.onclick = async () => {
+    await navigator.clipboard.writeText(card.caption.textContent);
+    announce((card.copy.textContent = "Copied"));
+  };
+  const media = file.type.startsWith("video/")
+    ? element("video", { controls: true, ariaLabel: file.name })
+    : element("img", { alt: file.name });
+  media.onerror = () => showPreview(card);
+  media.src = card.address = URL.createObjectURL(file);
+  card.media.append(media);
+  return card;
+}
+
+/** For a format that the server reads and this browser does not, such as HEIC or AVI. */
+async function showPreview(card) {
+  card.media.replaceChildren(element("span", { className: "note" }, "No preview"));
+  const picture = await upload("preview", card.file).then((answer) => answer.blob(), () => null);
+  if (!picture || !card.root.isConnected) return;
+  URL.revokeObjectURL(card.address);
+  card.address = URL.createObjectURL(picture);
+  card.media.replaceChildren(element("img", { src: card.address, alt: card.file.name }));
+}
+
+async function upload(address, file, body = new FormData(), signal = null) {
+  if (file.size > model.megabytes * 1024 ** 2) {
+    throw new Error(`The file is past the limit of ${model.megabytes} MB.`);
+  }
+  // Or else fetch would fail just as it does without a server.
+  await file.slice(0, 1).arrayBuffer().catch(() => {
+    throw new Error("It is a folder, or it has changed since. Drop the file again.");
+  });
+  body.set("file", file);
+  return ask(address, { method: "POST", body, signal });
+}
+
+function options() {
+  const body = new FormData(byId("steering"));
+  const facts = [...byId("facts").querySelectorAll("input")];
+  body.set("facts", JSON.stringify(Object.fromEntries(facts.map((f) => [f.dataset.fact, f.value]))));
+  body.set("lang", byId("languages").querySelector(":checked").value);
+  body.set("alternatives", ALTERNATIVES);
+  return body;
+}
+
+async function captionAll() {
+  if (!cards.length) return;
+  round.abort();
+  const { signal } = (round = new AbortController());
+  for (const card of cards) show(card, "busy");
+  cards[0].busy.scrollIntoView({ block: "nearest" });
+  announce(`Captioning ${counted(cards.length, "file")}.`);
+  const spoken = [];
+  for (const card of cards) {
+    const result = await upload("caption", card.file, options(), signal)
+      .then((answer) => answer.json())
+      .catch((error) => error);
+    if (signal.aborted) return;
+    const text = result instanceof Error ? showError(card, result) : showCaption(card, result);
+    if (card === cards[0]) text.scrollIntoView({ block: "nearest" });
+    spoken.push(`${card.file.name}: ${text.textContent}`);
+  }
+  announce(spoken.join(" "));
+}
+
+function show(card, state) {
+  for (const part of ["busy", "error", "answer"]) card[part].hidden = part !== state;
+  card.offline.hidden = true;
+}
+
+function showError(card, error) {
+  show(card, "error");
+  card.offline.hidden = !(error instanceof Offline);
+  const advice = error instanceof Offline ? " Start it, and try again." : "";
+  card.error.textContent = `Error: ${error.message}${advice}`;
+  return card.error;
+}
+
+function showCaption(card, result) {
+  show(card, "answer");
+  const { lang, confidence } = result;
+  const doubts = result.doubtful_words ?? [];
+  const items = (texts, more) => texts.map((text) => element("li", { dir: "auto", ...more }, text));
+  const fill = (part, children) => {
+    part.replaceChildren(...children);
+    part.closest("dl > div").hidden = !part.textContent;
+  };
+  card.caption.lang = lang;
+  card.caption.replaceChildren(...marked(result.caption, doubts));
+  card.copy.textContent = "Copy";
+  showCertainty(card.certainty, result.certainty);
+  const unlike = confidence !== null && confidence < 0.5;
+  card.warning.textContent = unlike ? "The training text has little like this picture." : "";
+  card.meaning.hidden = confidence === null && result.certainty == null;
+  fill(card.doubts, [doubts.join(", ")]);
+  fill(card.alternatives, items(result.alternatives ?? [], { lang }));
+  fill(card.concepts, [result.concepts.join(", ")]);
+  fill(card.confidence, confidence === null ? [] : [`${confidence.toFixed(2)} of 1`]);
+  fill(card.nearest, items(result.nearest));
+  return card.caption;
+}
+
+function showModel() {
+  byId("limit").textContent = `Up to ${model.megabytes} MB each`;
+  for (const [index, value] of model.languages.entries()) {
+    const [english, own] = [languageName(value), languageName(value, value)];
+    const radio = element("input", { type: "radio", name: "lang", value, checked: !index });
+    const native = own === english ? [] : [" · ", element("bdi", { lang: value }, own)];
+    byId("languages").append(element("label", {}, radio, english, ...native));
+  }
+  for (const name of model.facts) {
+    const input = element("input", { dir: "auto" });
+    input.dataset.fact = name;
+    byId("facts").append(element("label", { className: "field" }, name, input));
+    byId("facts").hidden = false;
+  }
+}
+
+const ready = ask("model")
+  .then(async (answer) => {
+    model = await answer.json();
+    showModel();
+  })
+  .catch((error) => {
+    byId("fault").textContent = `${error.message} Reload the page.`;
+    return new Promise(() => {});
+  });
+
+/** The list is copied at once, as the browser empties it after the event. */
+function receive([...files]) {
+  ready.then(() => take(files));
+}
+
+byId("files").onchange = ({ target }) => {
+  receive(target.files);
+  target.value = ""; // so that the same file can be chosen again
+};
+byId("languages").onchange = captionAll;
+byId("steering").onsubmit = (event) => {
+  event.preventDefault();
+  captionAll();
+};
+document.onpaste = (event) => receive(event.clipboardData.files);
+document.ondragover = (event) => {
+  event.preventDefault();
+  document.body.classList.add("dragging");
+};
+document.ondragleave = () => document.body.classList.remove("dragging");
+document.ondrop = (event) => {
+  event.preventDefault();
+  document.body.classList.remove("dragging");
+  receive(event.dataTransfer.files);
+};

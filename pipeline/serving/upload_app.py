@@ -1,0 +1,120 @@
+"""The routes of `multicap serve`. An upload lasts only as long as its request."""
+
+import re
+import shutil
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from threading import Lock
+from typing import Any
+
+from fastapi import FastAPI, HTTPException, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel, Json, ValidationError
+from starlette.datastructures import UploadFile
+
+from ..captioning.captioner import Caption, Captioner, Embedded, Unreadable
+from ..captioning.corrections import Correction, Corrections
+from ..errors import UserError
+from ..reading.ids import MEDIA_SUFFIX
+from .server import page_app, preview
+
+FORM_BYTES = 4096  # that a request may have beside its file
+PREVIEW_SIDE = 720
+REPEATED = ("must", "never")
+
+
+class GivenCorrection(BaseModel, extra="forbid"):
+    caption: str
+    image: str = ""  # an upload's name or id. No file is ever opened by it
+    hash: str = ""
+    lang: str | None = None
+    status: str = "edited"
+
+
+class Fields(BaseModel):
+    """What a request may say beside its file."""
+
+    lang: str | None = None
+    facts: Json[dict[str, str | int | None]] | None = None
+    must: list[str] = []
+    never: list[str] = []
+    min_chars: int | None = None
+    max_chars: int | None = None
+    alternatives: int | None = None
+    corrections: Json[list[GivenCorrection]] | None = None
+
+
+def upload_app(captioner: Captioner, megabytes: int) -> FastAPI:
+    app, turn = page_app("serve.html"), Lock()
+
+    def caption(path: Path, name: str, fields: Fields) -> Response:
+        options: Any = fields.model_dump(exclude={"lang", "corrections"})
+        rows = [Correction(**row.model_dump()) for row in fields.corrections or []]
+        options["corrections"] = Corrections(rows)
+        result: Embedded | Caption | Unreadable
+        with turn:  # one picture already takes every core
+            captioner.caption([], fields.lang, **options)  # a bad option is refused before any work
+            (result,) = captioner.embed(path)
+            if isinstance(result, Embedded):  # under its own name, which a correction may have
+                (result,) = captioner.caption(replace(result, path=name), fields.lang, **options)
+        status = 200 if isinstance(result, Caption) else 422
+        return JSONResponse(asdict(result) | {"path": name}, status)
+
+    @app.post("/caption")
+    async def post_caption(request: Request) -> Response:
+        return await _with_upload(request, megabytes, caption)
+
+    @app.post("/preview")
+    async def post_preview(request: Request) -> Response:
+        return await _with_upload(request, megabytes, lambda path, *_: preview(path, PREVIEW_SIDE))
+
+    @app.get("/model")
+    def model() -> dict[str, Any]:
+        return {"languages": captioner.languages, "facts": captioner.facts, "megabytes": megabytes}
+
+    return app
+
+
+async def _with_upload(
+    request: Request, megabytes: int, answer: Callable[[Path, str, Fields], Response]
+) -> Response:
+    """`answer` is given a copy of the file, the name that it came with, and the other fields."""
+    # The length is checked before the body is read, and the server holds a client to it.
+    if "transfer-encoding" in request.headers:
+        raise HTTPException(411, "Send the request with a Content-Length.")
+    if int(request.headers.get("content-length", 0)) > megabytes * 1024**2 + FORM_BYTES:
+        raise HTTPException(413, f"The file is past the limit of {megabytes} MB.")
+    async with request.form() as form:
+        file = form.get("file")
+        if not isinstance(file, UploadFile):
+            raise UserError("Send a picture or a video as the form's field `file`.")
+        if sum(isinstance(value, UploadFile) for _, value in form.multi_items()) > 1:
+            raise UserError("Send one file in each request, and all other fields as text.")
+        fields, name = (
+            _fields([*request.query_params.multi_items(), *form.multi_items()]),
+            file.filename or "",
+        )
+
+        def with_copy() -> Response:
+            with TemporaryDirectory(prefix="multicap-") as folder:
+                suffix = re.search(MEDIA_SUFFIX + r"\Z", name)  # it words the error for a bad file
+                path = Path(folder, "upload" + (suffix[0] if suffix else ""))
+                with path.open("wb") as copy:
+                    shutil.copyfileobj(file.file, copy)
+                return answer(path, name, fields)
+
+        return await run_in_threadpool(with_copy)
+
+
+def _fields(pairs: list[tuple[str, Any]]) -> Fields:
+    """A blank field counts as absent. `max-chars` is `max_chars`, as on the command line."""
+    given = [(key.replace("-", "_"), value) for key, value in pairs if value != ""]
+    lists = {name: [value for key, value in given if key == name] for name in REPEATED}
+    try:
+        return Fields.model_validate(dict(given) | lists)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise UserError(f"{'.'.join(map(str, first['loc']))}: {first['msg']}.") from error
