@@ -17,7 +17,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     argv = list(sys.argv[1:] if argv is None else argv)
     # Before the arguments are read, as the project's code may have others.
-    if argv[:1] in (["caption"], ["serve"]) and __package__ != "pipeline.cli":
+    if argv[:1] in (["caption"], ["review"], ["serve"]) and __package__ != "pipeline.cli":
         with exit_on_user_error():
             if copy := project_code.other_copy():
                 project_code.hand_over(copy, argv)
