@@ -137,7 +137,7 @@ class Review:
                     self.file.save(list(self._rows_of(item)), self._correction(item, decision))
                 except ChangedMeanwhile:
                     continue
-                self._find_decision(item)
+                self._find_decisions_for(item.hash)
                 self.stirred.set()
                 return True
 
@@ -145,8 +145,10 @@ class Review:
         """With its hash, a file finds its correction under any name."""
         with self._lock:
             if digest != item.hash:
-                item.hash = digest
+                item.hash, presumed = digest, item.saved
                 self._find_decision(item)
+                if presumed and presumed.hash != digest:  # as when files were numbered anew
+                    self._find_decisions_for(presumed.hash)
 
     def suggest(self, item: Item, suggestion: "Caption | None", error: str = "") -> None:
         with self._lock:
@@ -177,13 +179,19 @@ class Review:
         for item in self.items.values():
             self._find_decision(item, presumed.get(item, ""))
 
+    def _find_decisions_for(self, digest: str) -> None:
+        for item in self.items.values():
+            if item.hash == digest:
+                self._find_decision(item)
+
     def _find_decision(self, item: Item, presumed: str = "") -> None:
         self._change(item, saved=self._row_of(item, item.hash or presumed, self.corrections))
 
     def _row_of(self, item: Item, digest: str, corrections: Corrections) -> Correction | None:
         """A copy of a reviewed picture is offered the same caption, but is not yet reviewed."""
         row = corrections.find(str(item.path), digest, self.lang, self._default_lang)
-        return row if row and self._by_file.get(row.file or Path(), item) is item else None
+        named = self._by_file.get(row.file, item) if row and row.file else item
+        return None if row and named is not item and named.hash in ("", row.hash) else row
 
     def _rows_of(self, item: Item) -> Iterator[Correction]:
         """The row that holds, and then those that it hides."""

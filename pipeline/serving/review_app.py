@@ -1,6 +1,7 @@
 """The routes of `multicap review`."""
 
 from collections.abc import Awaitable, Callable
+from functools import cache
 from typing import Annotated, Literal
 
 from fastapi import FastAPI, HTTPException, Request, Response
@@ -81,14 +82,15 @@ def review_app(review: Review, exporter: Exporter) -> FastAPI:
     def picture(name: str, large: bool = False) -> Response:
         return preview(item_named(name).path, LARGE if large else SMALL)
 
+    @cache
+    def require_media(item: Item) -> None:
+        """Whatever a file is called, it is sent only if it decodes. A link may lead anywhere."""
+        preview(item.path, SMALL)
+
     @app.get("/video")
     def video(name: str) -> Response:
-        item = item_named(name)
-        if not item.is_video or not item.path.is_file():
-            raise HTTPException(404, "This review has no such video.")
-        if item.path.is_symlink():  # it may lead anywhere, so it has to decode first
-            preview(item.path, SMALL)
-        return FileResponse(item.path)
+        require_media(item := item_named(name))
+        return FileResponse(item.path, stat_result=item.path.stat())
 
     return app
 

@@ -45,12 +45,11 @@ export class Card {
     this.draw();
   }
 
-  /** After a decision is saved. Whatever was typed since the text `typed` stays. */
-  settle(typed) {
+  /** Keep the text in the field, as an edit of the server's latest. */
+  keepText() {
     const { value } = this.field;
-    if (value === typed && !this.saving) return this.fill();
-    this.shown = this.item;
-    this.filled = captionOf(this.item);
+    this.fill();
+    this.field.value = value;
   }
 
   choose(text) {

@@ -58,13 +58,16 @@ export function showCertainty(badge, certainty) {
   badge.className = certainty < DOUBT ? "badge doubt" : "badge";
 }
 
+// In these scripts, a word need not stand apart from its neighbours.
+const UNSPACED = ["Han", "Hira", "Kana", "Thai", "Lao", "Khmer", "Mymr"].map((s) => `\\p{scx=${s}}`);
+const SPACED_LETTER = `[[\\p{L}\\p{M}\\p{N}]--[${UNSPACED.join("")}]]`;
+
 /** The text, with a <mark> around each of the words. */
 export function marked(text, words) {
   if (!words.length) return [text];
   const escaped = words.map((word) => word.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&"));
   escaped.sort((a, b) => b.length - a.length);
-  // Only in a script with letter case must a word stand apart from its neighbours.
-  const apart = "(?:(?<!\\p{Cased})|(?!\\p{Cased}))";
-  const parts = text.split(new RegExp(`${apart}(${escaped.join("|")})${apart}`, "u"));
+  const apart = `(?:(?<!${SPACED_LETTER})|(?!${SPACED_LETTER}))`;
+  const parts = text.split(new RegExp(`${apart}(${escaped.join("|")})${apart}`, "v"));
   return parts.map((part, index) => (index % 2 ? element("mark", {}, part) : part));
 }

@@ -71,10 +71,9 @@ function cardsAbove(height) {
   return listed.findLastIndex((card) => card.root.getBoundingClientRect().top < height) + 1;
 }
 
-/** The names of the items in view and of those that come next. */
+/** The cards in view, and those that come next. */
 export function upcoming() {
-  const start = Math.max(cardsAbove(0) - 1, 0);
-  return listed.slice(start, cardsAbove(innerHeight) + AHEAD).map((card) => card.name);
+  return listed.slice(Math.max(cardsAbove(0) - 1, 0), cardsAbove(innerHeight) + AHEAD);
 }
 
 /** Lay out the list. With `steady`, the cards down to the last one in view keep their places. */

@@ -14,7 +14,7 @@ let serverFault = "";
 let begun = false; // whether the person has begun to work in this list
 let pointedAt = -Infinity;
 let queue = Promise.resolve(); // decisions go one by one, in order
-const history = []; // what Undo takes back
+const undoable = []; // what Undo takes back
 
 // Following the server
 
@@ -26,19 +26,27 @@ async function follow() {
 }
 
 async function sync() {
-  const news = await post("changes", { run, since: version, wanted: upcoming() });
+  const wanted = upcoming().map((card) => card.name);
+  const news = await post("changes", { run, since: version, wanted });
   if (run && news.run !== run && !restart(news)) return;
   ({ run, version } = news);
   if (news.lang && !lang) showSubject(news);
   news.items.forEach(receive);
   serverFault = news.fault;
-  const waiting = `Captioning: ${counted(news.waiting, "file")} to go. The least certain come first.`;
-  byId("working").textContent = lang ? waiting : "Loading the model…";
-  byId("working").hidden = Boolean(lang) && !news.waiting;
   showFault();
   if (news.items.length) redraw();
-  // Until then the list is sorted anew with each batch, and Enter could meet an unread caption.
-  if (byId("working").hidden && !begun && document.activeElement === document.body) goToFirst();
+  showWork(news.waiting);
+}
+
+function showWork(waiting) {
+  const [note, busy] = [byId("work"), !lang || waiting > 0];
+  const idle = !begun && !scrollY && document.activeElement === document.body;
+  // Not sooner: the list is sorted anew with each batch, and Enter could meet an unread caption.
+  if (note.matches(".busy") && !busy && idle && !matchMedia("(pointer: coarse)").matches) goToFirst();
+  note.classList.toggle("busy", busy);
+  note.textContent = !lang ? "Loading the model…"
+    : waiting ? `Captioning: ${counted(waiting, "file")} to go.`
+    : "The least certain captions come first.";
 }
 
 /** Whether the page can go on with a server that was started anew. */
@@ -91,9 +99,9 @@ async function send(card, saved, was) {
       const { item, conflict } = await post("decision", { name: card.name, lang, saved, was });
       receive(item);
       if (!conflict) return true;
-      card.shown = { ...card.shown, saved: item.saved }; // now that the person has been told
+      card.keepText();
       const other = item.saved ? `changed to “${item.saved.caption}”` : "reopened";
-      throw new Error(`It was ${other} elsewhere. Save again to put yours in its place.`);
+      throw new Error(`It was ${other} elsewhere. Save again to replace that, or press Escape to keep it.`);
     } catch (error) {
       if (!(error instanceof Offline)) {
         card.fault = `Not saved. ${error.message}`;
@@ -105,7 +113,7 @@ async function send(card, saved, was) {
   }
 }
 
-/** `undone` is the step of the history that this takes back, if it does. */
+/** `undone` is the step that this takes back, if it does. */
 function save(card, saved, undone) {
   const typed = card.field.value;
   card.saving++;
@@ -116,11 +124,12 @@ function save(card, saved, undone) {
     const done = await send(card, saved, was);
     card.saving--;
     if (done) {
-      if (!undone) history.push({ card, before: was, after: saved });
-      card.settle(typed);
+      if (!undone && was?.caption !== saved?.caption) undoable.push({ card, before: was, after: saved });
+      if (card.field.value === typed && !card.saving) card.fill();
+      else card.keepText();
     }
     card.draw();
-    byId("undo").disabled = !history.length;
+    byId("undo").disabled = !undoable.length;
     redraw();
     showFault();
     const verb = undone ? "Undone" : saved ? "Saved" : "Reopened";
@@ -141,7 +150,7 @@ function accept(card, part = "field") {
 
 async function undo() {
   await queue;
-  const step = history.pop();
+  const step = undoable.pop();
   if (!step) return announce("There is nothing to undo.");
   reveal(step.card);
   goTo(step.card);
@@ -162,7 +171,7 @@ function goTo(card, part = "field") {
 }
 
 function goToFirst() {
-  goTo(cardOf(byId("list").firstElementChild ?? document.body));
+  goTo(upcoming()[0]);
 }
 
 function onFieldKey(event, card) {
@@ -198,7 +207,7 @@ document.onkeydown = (event) => {
     if (!event.repeat) undo();
   } else if (target === card?.field) {
     return onFieldKey(event, card);
-  } else if (event.key === "Enter" && target.matches("body, input") || event.key === "ArrowDown" && searching) {
+  } else if (event.key === "Enter" ? target.matches("body, input") : searching && event.key === "ArrowDown") {
     goToFirst();
   } else {
     return;
