@@ -57,13 +57,19 @@ class BackboneParams(Section):
     revision: str | None = None
 
 
-class CorpusParams(Section):
+class TableParams(Section):
+    """What every entry that reads a file of captions may say about it."""
+
+    column: Column | list[Column] | None = None
+    id_column: Column | list[Column] | None = None
+
+
+class CorpusParams(TableParams):
     path: str
     source: Language
     files: dict[Language, str] = {}
     ids: str | None = None
     split: Splits = None
-    column: Column | None = None
     facts: list[str] = []
     numbers: list[NonNegativeInt] = []
     limit: PositiveInt | None = None
@@ -110,11 +116,12 @@ class ModelParams(Section):
     training: Overrides = {}
 
 
-class DatasetParams(Section):
+class DatasetParams(TableParams):
     media: str
     ids: str
     frames: PositiveInt
     split: Splits = None
+    lang: Language | None = None
     limit: PositiveInt | None = None
     offset: NonNegativeInt = 0
     seed: NonNegativeInt = 0
@@ -124,7 +131,7 @@ class DatasetParams(Section):
     encoding: Encoding = "utf-8"
 
 
-class ReferenceParams(Section):
+class ReferenceParams(TableParams):
     dataset: Name
     path: str
     lang: Language
@@ -133,7 +140,7 @@ class ReferenceParams(Section):
     encoding: Encoding = "utf-8"
 
 
-class PairParams(Section):
+class PairParams(TableParams):
     dataset: Name
     path: str
     languages: Languages
@@ -150,7 +157,7 @@ class PairParams(Section):
         return self
 
     def captions(self, lang: str) -> ReferenceParams:
-        shared = self.model_dump(include={"dataset", "path", "ids", "encoding"})
+        shared = self.model_dump(include={"dataset", "path", "ids", "encoding", "column", "id_column"})
         return ReferenceParams(**shared, lang=lang, files=self.files.get(lang, []))
 
 

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 import regex
@@ -14,6 +15,7 @@ _CJK = r"\u3000-\u30ff\u3400-\u9fff\uf900-\ufaff\uff00-\uffef\U00020000-\U0003ff
 CJK = re.compile(f"[{_CJK}]")
 _SPACE_BESIDE_CJK = re.compile(f"(?<=[{_CJK}]) | (?=[{_CJK}])")
 _NO_LETTERS = regex.compile(r"\W+")
+_WITHOUT_TWO_LETTERS = ("ceb", "ckb", "cmn", "fil", "haw", "yue")
 # Languages in Latin letters, which `fits_script` cannot tell from English.
 _LITTLE_WORDS = {
     "en": "a an the of in on with and is are to at for",
@@ -37,12 +39,60 @@ def is_language(code: str) -> bool:
 
 
 def language(code: str) -> str:
-    """The standard spelling of a BCP 47 code: `ZH` and `zho` are both `zh`."""
+    """The standard spelling of a BCP 47 code: `ZH`, `zho` and `Chinese` are all `zh`."""
     import langcodes
 
-    if not is_language(code):
-        raise UserError(f"Unknown language {code!r}. Use a code such as en, zh, de, fr or ja.")
-    return langcodes.standardize_tag(code)
+    if is_language(code):
+        return langcodes.standardize_tag(code)
+    if found := find_language(code):
+        return found
+    raise UserError(f"Unknown language {code!r}. Use a code such as en, zh, de, fr or ja.")
+
+
+@lru_cache(maxsize=4096)
+def find_language(word: str) -> str | None:
+    """The language that a word in a header or a file's name stands for: `de`, `deu` or `German`.
+
+    Most words of three letters are the code of some language, so only widely written ones count.
+    """
+    import langcodes
+
+    word = word.strip()
+    if re.fullmatch(r"[A-Za-z]{2,3}([_-][A-Za-z\d]{2,4}){0,2}", word) and is_language(word):
+        code = langcodes.standardize_tag(word)
+    elif not (code := _named_language(word)):
+        return None
+    return code if len(primary(code)) == 2 or primary(code) in _WITHOUT_TWO_LETTERS else None
+
+
+def _named_language(name: str) -> str:
+    """By its name in English or in itself, or in a few other languages of spreadsheets."""
+    import langcodes
+
+    if not 1 < len(name) < 40 or name.count(" ") > 2:
+        return ""
+    try:
+        found = langcodes.find(name)
+    except LookupError:
+        return ""
+    # `find` also takes a part of a name, and a name in any of hundreds of languages.
+    speakers = ("en", found, "de", "es", "fr", "it", "ja", "nl", "pt", "ru", "zh")
+    known = {letters(found.display_name(speaker)) for speaker in speakers}
+    known |= {letters(found.language_name("en")), "simplifiedchinese", "traditionalchinese"}
+    return langcodes.standardize_tag(found) if letters(name) in known else ""
+
+
+def short_codes(words: Iterable[str]) -> dict[str, str]:
+    """The language of each word that names one, without its region unless two differ in that."""
+    codes = {word: code for word in dict.fromkeys(words) if (code := find_language(word))}
+    kinds = Counter(map(primary, set(codes.values())))
+    return {word: code if kinds[primary(code)] > 1 else primary(code) for word, code in codes.items()}
+
+
+def closest_language(lang: str, found: Sequence[str]) -> str | None:
+    """`lang` itself, or else the only one of `found` that differs from it just in its region."""
+    close = [other for other in found if primary(other) == primary(lang)]
+    return lang if lang in found else close[0] if len(close) == 1 else None
 
 
 def primary(lang: str) -> str:

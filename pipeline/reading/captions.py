@@ -1,96 +1,75 @@
 """The one entry point for any file of captions, and the choice of rows from it."""
 
-import re
-from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from ..entries import Splits
-from ..errors import UserError
-from ..languages import require_script
-from .caption_tables import read_table
-from .ids import MEDIA_SUFFIX, without_suffix
-from .json_formats import read_json
-from .line_formats import read_keyed, read_plain
-from .rows import Captions, ItemId, Row
+from ..errors import UserError, warn
+from ..languages import closest_language, require_script
+from .cells import is_file, is_url, mostly
+from .columns import Choice, choose_roles, id_columns
+from .ids import without_suffix
+from .rows import Captions, ItemId, Row, by_picture, has_items
+from .table import Roles, Table
+from .table_rows import read_rows
+from .tables import read_table
 
-MAX_LINE = 100_000  # characters in a line of a text file or table; JSON is often one line
-MAX_BYTES = 2_000_000_000  # COCO's largest caption file has 150 million
-_FILE_NAME = re.compile(rf"\S+{MEDIA_SUFFIX}(#\S+)?")
-
-
-def read_text(path: Path, encoding: str = "utf-8") -> str:
-    if not path.is_file():
-        raise UserError(f"{path} is {'a folder, not a file' if path.is_dir() else 'missing'}.")
-    remedy = "Save it as UTF-8, or name its encoding with the `encoding` param or --encoding."
-    try:
-        _check_limits(path, encoding)
-        text = path.read_bytes().decode(encoding).removeprefix("\ufeff")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise UserError(f"{path}, line {line}: not valid {encoding}. {remedy}") from error
-    except (LookupError, UnicodeError) as error:
-        raise UserError(f"{path}: {error}. {remedy}") from error
-    if "\0" in text:
-        raise UserError(f"{path} holds NUL bytes, so it is not {encoding} text. {remedy}")
-    if not text.strip():
-        raise UserError(f"{path} is empty.")
-    # Where lines end at LF, a CR by itself is within a line, and must not shift aligned files.
-    return text.replace("\r\n", "\n").replace("\r", " " if "\n" in text else "\n")
+NO_CHOICE = Choice()
 
 
-def _check_limits(path: Path, encoding: str) -> None:
-    """Line by line, so that a huge file is refused before it is in memory."""
-    if path.stat().st_size > MAX_BYTES:
-        raise UserError(f"{path} is over {MAX_BYTES:,} bytes. Use a part of it.")
-    with path.open(encoding=encoding, errors="replace") as file:
-        if _is_json(path, file.read(MAX_LINE).removeprefix("\ufeff")):
-            return
-        file.seek(0)
-        for number, line in enumerate(iter(lambda: file.readline(MAX_LINE + 1), ""), 1):
-            if len(line.removesuffix("\n")) > MAX_LINE:
-                raise UserError(
-                    f"{path}, line {number}: over {MAX_LINE:,} characters. "
-                    "Put one sentence on each line."
-                )
-
-
-def _is_json(path: Path, text: str) -> bool:
-    opening = re.match(r'\s*(\{\s*"|\[\s*[{"])', text)
-    return path.suffix.lower() in (".json", ".jsonl") or bool(opening)
-
-
-def read_captions(path: Path, encoding: str = "utf-8") -> Captions:
-    text = read_text(path, encoding)
-    if _is_json(path, text):
-        captions = read_json(path, text)
-    else:
-        # Not splitlines(): it also breaks at U+2028, which would shift aligned files.
-        lines = text.removesuffix("\n").split("\n")
-        captions = read_table(path, lines) or read_keyed(path, lines) or read_plain(path, lines)
-    if not any(row.text for row in captions.rows):
+def read_captions(
+    path: Path, encoding: str = "utf-8", choice: Choice = NO_CHOICE, needs_text: bool = True
+) -> Captions:
+    """Without `needs_text`, a table's rows have only their ids."""
+    table = read_table(path, encoding, choice.names)
+    roles = choose_roles(table, choice, needs_text)
+    for warning in table.warnings:
+        warn(warning)
+    rows, skipped = read_rows(table, roles)
+    if not any(row.text if roles.texts else row.item is not None for row in rows):
         raise UserError(f"{path} holds no captions.")
-    return replace(captions, rows=_numbered(captions.rows))
+    texts = [index for index, _ in roles.texts]
+    open_ids = [] if choice.ids or table.roles else id_columns(table)
+    return Captions(
+        table.format + (f", sheet {table.sheet}" if table.sheet else ""),
+        rows,
+        skipped,
+        columns="" if table.roles else _describe(table, roles),
+        text_columns=() if table.roles else tuple(map(table.name, texts)),
+        facts=tuple(map(table.name, roles.facts)),
+        other_ids=tuple(table.name(i) for i in open_ids if i not in (*roles.ids, *texts)),
+        language_column=None if roles.lang is None else table.name(roles.lang),
+    )
 
 
-def _numbered(rows: list[Row]) -> list[Row]:
-    """Number each item's captions where the file does not, so that translations can align."""
-    seen: Counter[tuple[ItemId | None, str | None]] = Counter()
-    numbered = []
-    for row in rows:
-        numbered.append(
-            replace(row, number=seen[row.item, row.lang]) if row.number is None else row
-        )
-        seen[row.item, row.lang] += 1
-    return numbered
+def _describe(table: Table, roles: Roles) -> str:
+    taken = {roles.split: "split", roles.lang: "language"} | dict.fromkeys(roles.ids, "ids")
+    taken |= {index: f"{lang or ''} captions".strip() for index, lang in roles.texts}
+    return ", ".join(f"{table.name(i)} ({taken.get(i, 'unused')})" for i in range(table.width))
+
+
+def under_each_id(
+    path: Path, encoding: str, choice: Choice, needs_text: bool = True
+) -> Iterator[Captions]:
+    """The file, and then the same under each other column that may name its pictures.
+
+    A shop's pictures may have the names of their addresses, or of its products' numbers.
+    """
+    yield (first := read_captions(path, encoding, choice, needs_text))
+    for name in first.other_ids:
+        yield read_captions(path, encoding, replace(choice, ids=[name]), needs_text)
 
 
 def in_language(captions: Captions, lang: str, path: Path) -> list[Row]:
-    if captions.languages and lang not in captions.languages:
+    """Rows that name no language are in any, unless a column of their table is in `lang`."""
+    named = closest_language(lang, captions.languages)
+    wanted = {named, None} if captions.language_column else {named}
+    rows = [row for row in captions.rows if row.lang in wanted]
+    if not rows:
         raise UserError(f"{path} has no {lang!r} text; it has: {', '.join(captions.languages)}.")
-    rows = [row for row in captions.rows if row.lang in (None, lang)]
     texts = [row.text for row in rows if row.text]
-    if 2 * sum(bool(_FILE_NAME.fullmatch(text)) for text in texts) > len(texts):
+    if mostly(lambda text: " " not in text and (is_file(text) or is_url(text)), texts[:1_000]):
         raise UserError(f"{path} holds the names of files where captions are expected.")
     require_script(texts, lang, path)
     return rows
@@ -107,12 +86,12 @@ def in_split(rows: list[Row], split: Splits, path: Path) -> list[Row]:
     return [row for row in rows if str(row.split).lower() in wanted]
 
 
-def read_items(path: Path, split: Splits, encoding: str) -> dict[ItemId, ItemId]:
+def items_of(rows: list[Row]) -> dict[ItemId, ItemId]:
     """The items in an annotation file or a list of ids: each id, and its file's name or id."""
-    captions = read_captions(path, encoding)
     items: dict[ItemId, ItemId] = {}
-    for row in in_split(captions.rows, split, path):
-        name = row.item if captions.has_items else row.text
+    keyed = has_items(rows)
+    for row in by_picture(rows):
+        name = row.item if keyed else row.text
         if name is not None and name != "":
             short = without_suffix(name) if isinstance(name, str) else name
             # `a.jpg` and `a.png` are two items, so the second keeps its extension.

@@ -1,59 +1,209 @@
-"""What the names in a table's header, or a JSON record's keys, mean."""
+"""Which of a table's columns hold the text and the ids: as the user says, or as their names do."""
 
-import re
+import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, replace
+from typing import Self
 
-from ..languages import is_language, language
+from ..entries import TableParams
+from ..errors import UserError, some_of, warn
+from ..languages import find_language
+from . import names
+from .cells import is_file, is_prose, is_url, is_words, mostly
+from .names import ITEM_COLUMNS as ITEM_COLUMNS
+from .table import Roles, Table, plain_name
 
-# In order of preference. Names are compared without case, spaces, `_` and `-`.
-TEXT_COLUMNS = ("caption", "text", "sentence", "comment", "description")
-ITEM_COLUMNS = (
-    *("imageid", "videoid", "filename", "imagename", "image", "video", "imagepath", "filepath"),
-    *("file", "path", "img", "id"),
-)
-_LANGUAGE_COLUMNS = {"encap": "en", "chcap": "zh"}  # VATEX
-_LANGUAGE_COLUMNS |= {"english": "en", "chinese": "zh", "german": "de", "french": "fr"}
+Texts = list[tuple[int, str | None]]  # columns, each with its language if it has one
+NEARLY_EMPTY = 0.25  # of the rows, for a column that has no rival
 
 
 @dataclass(frozen=True)
-class Columns:
-    texts: list[tuple[int, str | None]]  # each caption column, with its language if it names one
-    item: int | None
-    split: int | None
+class Choice:
+    """What the user says of a file's columns. Each is a name, or a number from 1."""
 
-    def describe(self, header: Sequence[str]) -> str:
-        roles = {self.item: "ids", self.split: "split"}
-        roles |= {index: f"{lang or ''} captions".strip() for index, lang in self.texts}
-        return ", ".join(
-            f"{name.strip()} ({roles.get(i, 'unused')})" for i, name in enumerate(header)
+    texts: Sequence[str] = ()  # each may start with `LANG=`
+    ids: Sequence[str] = ()
+    facts: Sequence[str] = ()
+    prefix: str = "--"  # of the options that say so for this file, such as `--pairs-`
+
+    @classmethod
+    def of(cls, entry: TableParams, facts: Sequence[str] = ()) -> Self:
+        def listed(given: object) -> list[str]:
+            return [*map(str, given if isinstance(given, list) else [given])] if given else []
+
+        return cls(listed(entry.column), listed(entry.id_column), facts)
+
+    @property
+    def names(self) -> list[str]:
+        return [*(_parse(text)[0] for text in self.texts), *self.ids, *self.facts]
+
+
+def choose_roles(table: Table, choice: Choice, needs_text: bool = True) -> Roles:
+    """Without `needs_text`, a table of ids is taken whether its text is clear or not."""
+    roles = table.roles or Roles(
+        ids=_default_ids(table), split=_split_column(table), lang=_language_column(table)
+    )
+    if choice.ids:
+        advice = f"Give one's name or number to {choice.prefix}id-column."
+        roles = replace(roles, ids=[table.column(name, advice) for name in choice.ids], file=None)
+    if choice.facts:
+        advice = "Give one's name or number to --fact."
+        roles = replace(roles, facts=[table.column(name, advice) for name in choice.facts])
+    if roles.ids and not needs_text:
+        return replace(roles, texts=[], lang=None)
+    texts = _given_texts(table, choice) or roles.texts or _guess_texts(table, roles, choice)
+    if facts := [table.name(index) for index, _ in texts if index in roles.facts]:
+        raise UserError(f"{table.place}: {facts[0]} is the text, so it cannot be a fact too.")
+    if table.header and needs_text:
+        _warn_of_other_languages(table, texts, choice)
+    used = [index for index, _ in texts]
+    ids = roles.ids if choice.ids else [index for index in roles.ids if index not in used]
+    return replace(roles, texts=texts, ids=ids, lang=None if texts[0][1] else roles.lang)
+
+
+def id_columns(table: Table) -> list[int]:
+    """Those that may name each row's picture, the likeliest first."""
+    pictures = [i for i in range(table.width) if mostly(_names_a_file, table.sample(i))]
+    # Of a shop's columns of pictures, such as its variants' and its own, the fullest.
+    pictures.sort(key=lambda index: -_filled(table, index))
+    found = [*_named(table, names.FILE_COLUMNS), *pictures, *_named(table, names.KEY_COLUMNS)]
+    return list(dict.fromkeys(found))
+
+
+def _names_a_file(cell: str) -> bool:
+    return is_file(cell) and (is_url(cell) or not is_prose(cell) or "/" in cell or len(cell) < 60)
+
+
+def _default_ids(table: Table) -> list[int]:
+    """A shop's own keys are left out: most files that have them are meant as plain text."""
+    if table.width == 1:
+        return []
+    keys = set(_named(table, names.KEY_COLUMNS)) - set(_named(table, ["id"]))
+    columns = id_columns(table)
+    return [i for i in columns if i not in keys or mostly(_names_a_file, table.sample(i))][:1]
+
+
+def _named(table: Table, wanted: Sequence[str]) -> list[int]:
+    """The columns of these names that are not empty, in the order of the names."""
+    header = [plain_name(name) for name in table.header]
+    return [i for name in wanted for i, own in enumerate(header) if own == name and table.sample(i)]
+
+
+def _split_column(table: Table) -> int | None:
+    for index in _named(table, names.SPLIT_COLUMNS):
+        is_split = plain_name(table.header[index]) == "split"
+        if is_split or mostly(names.SPLIT_NAME.fullmatch, table.sample(index)):
+            return index
+    return None
+
+
+def _language_column(table: Table) -> int | None:
+    columns = _named(table, names.LANGUAGE_COLUMNS)
+    return next((index for index in columns if mostly(find_language, table.sample(index))), None)
+
+
+def _filled(table: Table, index: int) -> int:
+    return sum(index < len(row.cells) and bool(row.cells[index].strip()) for row in table.records)
+
+
+def _parse(text: str) -> tuple[str, str | None]:
+    start, _, name = text.partition("=")
+    return (name, lang) if name and (lang := find_language(start)) else (text, None)
+
+
+def _given_texts(table: Table, choice: Choice) -> Texts:
+    texts = []
+    for name, lang in map(_parse, choice.texts):
+        index = table.column(name, f"Give one's name or number to {choice.prefix}column.")
+        if not mostly(is_words, table.sample(index)):
+            raise _ask(table, choice, f"has no text in its column {table.name(index)}")
+        named = names.language_in(table.header[index])[1] if table.header else None
+        texts.append((index, lang or named))
+    return list(dict.fromkeys(texts))
+
+
+def _guess_texts(table: Table, roles: Roles, choice: Choice) -> Texts:
+    taken = (*roles.ids, *roles.facts, roles.split, roles.lang)
+    free = [index for index in range(table.width) if index not in taken]
+    if table.width == 1:
+        return [(0, names.language_in(table.header[0])[1] if table.header else None)]
+    groups = _text_groups(table, [i for i in free if mostly(is_words, table.sample(i))])
+    likely = [name for name in names.LIKELY_TEXT_COLUMNS if name in groups]
+    sure = [name for name in (*names.TEXT_COLUMNS, "", "translation") if name in groups]
+    if not sure and len(likely) != 1:
+        if table.width == 2 and roles.ids == [0] and mostly(is_prose, table.sample(1)):
+            return [(1, None)]
+        empty = [i for i in free if table.header and names.stem(table.header[i]) in names.TEXT_COLUMNS]
+        if not table.records or (empty and not table.sample(empty[0])):
+            raise _ask(table, choice, "holds no captions")
+        raise _ask(table, choice, "has several columns, and no header says which holds the text")
+    texts = groups[(sure or likely)[0]]
+    if sure[1:] == [""] and all(lang is None for _, lang in texts):  # `caption` beside `German`
+        texts = texts + groups[""]
+    rivals = [
+        index
+        for name in (*sure, *likely, *names.TITLE_COLUMNS)
+        for index, lang in groups.get(name, [])[:1]
+        if (index, lang) not in texts
+    ]
+    _check_against(table, texts, rivals, choice)
+    return texts
+
+
+def _text_groups(table: Table, columns: Sequence[int]) -> dict[str, Texts]:
+    """By the stem of their names, so that `caption` and `caption_de` are together."""
+    groups: dict[str, Texts] = {}
+    for index in columns if table.header else ():
+        name = table.header[index]
+        stem, lang = (names.stem(name), None) if names.is_known(name) else names.language_in(name)
+        groups.setdefault(stem, []).append((index, lang))
+    # A bare code such as `cat` or `kg` is a language beside another, or above sentences.
+    bare = groups.pop("", [])
+    if len(bare) < 2 or any(name in groups for name in names.TEXT_COLUMNS):
+        bare = [(i, lang) for i, lang in bare if mostly(is_prose, table.sample(i))]
+    bare = [(index, lang) for index, lang in bare if lang]
+    return groups | ({"": bare} if bare else {})
+
+
+def _check_against(table: Table, texts: Texts, rivals: list[int], choice: Choice) -> None:
+    """Say which was chosen, and never choose a nearly empty column in silence."""
+    filled = max(_filled(table, index) for index, _ in texts)
+    rows, name = sum(not record.is_blank for record in table.records), table.name(texts[0][0])
+    fault = f"has text in only {filled:,} of the {rows:,} rows of its column {name}"
+    titles = _named(table, names.TITLE_COLUMNS)  # every row has one, so they are no measure
+    if fuller := [i for i in rivals if i not in titles and _filled(table, i) > 2 * filled]:
+        raise _ask(table, choice, fault, fuller[0])
+    if rivals:
+        others = some_of([table.name(index) for index in rivals])
+        warn(
+            f"{table.place}: the text is taken from the column {name}, and not from {others}. "
+            f"{choice.prefix}column chooses."
         )
+    if filled < NEARLY_EMPTY * rows:
+        warn(f"{table.place} {fault}. {choice.prefix}column chooses another.")
 
 
-@lru_cache(maxsize=256)
-def find_columns(header: tuple[str, ...]) -> Columns | None:
-    """None if no name stands for captions."""
-    names = [re.sub(r"[\s_-]", "", name).lower() for name in header]
-    texts: list[tuple[int, str | None]] = []
-    for wanted in TEXT_COLUMNS:  # `caption`, `captions`, or `caption_1` to `caption_5`
-        texts = texts or [
-            (i, None) for i, name in enumerate(names) if re.fullmatch(rf"{wanted}(s|\d*)", name)
-        ]
-    texts = texts or [(i, lang) for i, name in enumerate(header) if (lang := _language_of(name))]
-    if not texts:
-        return None
-    item = next((names.index(name) for name in ITEM_COLUMNS if name in names), None)
-    return Columns(texts, item, names.index("split") if "split" in names else None)
+def _warn_of_other_languages(table: Table, texts: Texts, choice: Choice) -> None:
+    used, languages = {index for index, _ in texts}, {lang for _, lang in texts}
+    stems = {"", *(names.language_in(table.header[index])[0] for index in used)}
+    for index, name in enumerate(table.header):
+        stem, lang = names.language_in(name)
+        is_other = lang and lang not in languages and stem in stems and index not in used
+        if is_other and mostly(is_prose, table.sample(index)):
+            option = f"{choice.prefix}column {shlex.quote(f'{lang}={table.name(index)}')}"
+            warn(f"{table.place}: the column {name} is not read. For that language, add {option}.")
 
 
-def _language_of(name: str) -> str | None:
-    name = re.sub(rf"^(?:{'|'.join(TEXT_COLUMNS)})[ _-]", "", name.strip().lower())
-    # As a column, `id` is an identifier and `no` a row number far more often than a language.
-    if re.fullmatch(r"[a-z]{2}([_-][a-z]{2,4})?", name) and name not in ("id", "no"):
-        return language(name) if is_language(name) else None
-    return _LANGUAGE_COLUMNS.get(name)
+def _ask(table: Table, choice: Choice, fault: str, example: int | None = None) -> UserError:
+    def likelihood(index: int) -> tuple[bool, int]:
+        cells = table.sample(index)
+        return mostly(is_prose, cells), sum(min(len(cell), 100) for cell in cells)
 
-
-def is_known(name: str) -> bool:
-    return re.sub(r"[\s_-]", "", name).lower() in (*TEXT_COLUMNS, *ITEM_COLUMNS, "split")
+    if example is None:
+        example = max(range(table.width), key=likelihood)
+    option = f"{choice.prefix}column"
+    return table.refusal(
+        fault,
+        f"Name the text's column, as in {option} {shlex.quote(table.name(example))}, or one for "
+        f"each language, as in {option} en=NAME {option} de=NAME. In params.yaml, set `column`.",
+    )

@@ -1,24 +1,20 @@
 """A corpus: source sentences that the backbone reads, and their aligned translations."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..entries import CorpusParams
 from ..errors import UserError, warn
-from ..languages import other_language
+from ..languages import closest_language, other_language
 from ..storage import text_hash
-from .captions import (
-    in_language,
-    in_split,
-    read_captions,
-    read_items,
-    read_line_ids,
-    require_same_length,
-)
+from .captions import in_language, in_split, items_of, read_captions, read_line_ids, require_same_length
+from .columns import Choice
 from .ids import IdIndex, without_suffix
-from .rows import ItemId, Row, clean
+from .rows import Captions, ItemId, Row, by_picture, has_items
 from .sentences import split_rows
-from .tables import read_table
+
+HELD_OUT = ("test", "val", "dev", "eval")  # how the names of such splits start
 
 
 @dataclass(frozen=True)
@@ -31,7 +27,7 @@ class Corpus:
 
 def read_corpus(params: CorpusParams) -> Corpus:
     root = Path(params.path)
-    paths, columns = _read_languages(root, params)
+    paths, columns = (_read_files if params.files else _read_one)(root, params)
     source_path = paths[params.source]
     rows = [row for row in columns[params.source] if row.text]
     if params.numbers:
@@ -39,16 +35,19 @@ def read_corpus(params: CorpusParams) -> Corpus:
     described: dict[int | None, ItemId] = {}  # by line
     if not params.ids:
         rows = in_split(rows, params.split, source_path)
-    elif columns[params.source][0].item is None and not params.split:
+    elif not has_items(columns[params.source]) and not params.split:
         lines = {source_path: columns[params.source]}
         ids = read_line_ids(root / params.ids, lines, params.encoding)
         described = {row.number: row.text for row in ids if row.text}
     else:
-        listed = read_items(root / params.ids, params.split, params.encoding)
-        index = IdIndex(((item, item) for item in listed), params.ids)
+        listed = read_captions(root / params.ids, params.encoding, needs_text=False).rows
+        listed = in_split(listed, params.split, root / params.ids)
+        index = IdIndex(((item, item) for item in items_of(listed)), params.ids)
         rows = [row for row in rows if row.item is not None and index.find(row.item) is not None]
     if not rows:
         raise UserError(f"{source_path}: no sentence is left. Check its ids, split and numbers.")
+    if not params.split:
+        _warn_of_held_out(rows, source_path)
     rows = _sample(rows, params.limit)
 
     targets = {}
@@ -68,39 +67,75 @@ def read_corpus(params: CorpusParams) -> Corpus:
         targets, counts = split_rows(targets, params.source)
         origins = [row for row, count in zip(rows, counts, strict=True) for _ in range(count)]
     facts = {name: [row.facts[i] for row in origins] for i, name in enumerate(params.facts)}
-    items = dict.fromkeys(described.get(row.number, row.item) for row in rows)
+    if blank := [name for name, values in facts.items() if not any(values)]:
+        raise UserError(f"{source_path}: the fact {blank[0]} is blank beside every sentence.")
+    items = dict.fromkeys(described.get(row.number, row.item) for row in by_picture(rows))
     return Corpus(targets[params.source], targets, [x for x in items if x is not None], facts)
 
 
-def _read_languages(
-    root: Path, params: CorpusParams
-) -> tuple[dict[str, Path], dict[str, list[Row]]]:
-    if params.column or params.facts:
-        table = read_table(root, params.encoding, [str(params.column), *params.facts])
-        text, *facts = map(table.column, [params.column or "caption", *params.facts])
-        rows = [
-            Row(clean(cells[text]), number=line, facts=tuple(clean(cells[i]) for i in facts))
-            for line, cells, _ in table.rows(text)
-        ]
-        return {params.source: root}, {params.source: rows}
-    if not root.is_dir():
-        captions = read_captions(root, params.encoding)
-        if params.files or params.ids:
-            raise UserError(f"{root} is a file; a corpus with `files` or `ids` needs a folder.")
-        paths = dict.fromkeys([params.source, *captions.languages], root)
-        return paths, {lang: in_language(captions, lang, root) for lang in paths}
+Columns = tuple[dict[str, Path], dict[str, list[Row]]]  # each language's file, and its rows
+
+
+def _read_one(path: Path, params: CorpusParams) -> Columns:
+    """One file, or a folder that is read as one table."""
+    captions = read_captions(path, params.encoding, Choice.of(params, params.facts))
+    if params.ids:
+        raise UserError(f"{path}: a corpus with `ids` needs a folder and its `files`.")
+    named = closest_language(params.source, captions.languages)
+    others = [lang for lang in captions.languages if lang != named]
+    if captions.language_column and others and not _are_translations(captions):
+        counts = Counter(row.lang for row in captions.rows if row.text and row.lang in others)
+        warn(
+            f"{path}: by its column {captions.language_column}, some rows are not in "
+            f"{params.source}, and are left out: {_listed(counts)}. To learn every row as "
+            f"{params.source}, use --column {params.source}=NAME."
+        )
+        others = []
+    if named and not captions.language_column and any(r.text and not r.lang for r in captions.rows):
+        warn(
+            f"{path}: a column of text names no language, and is left out. "
+            "Give its language with --lang, or each column's as in --column de=NAME."
+        )
+    paths = dict.fromkeys([params.source, *others], path)
+    return paths, {lang: in_language(captions, lang, path) for lang in paths}
+
+
+def _are_translations(captions: Captions) -> bool:
+    """An item's one row in each language. Of several, nothing says which belong together."""
+    rows = [row for row in captions.rows if row.text]
+    single = all(row.item is not None and not row.number and row.lang for row in rows)
+    shared = len({row.item for row in rows}) < len(rows)
+    return single and shared and "und" not in captions.languages
+
+
+def _read_files(root: Path, params: CorpusParams) -> Columns:
+    if root.is_file():
+        raise UserError(f"{root} is a file; a corpus with `files` needs a folder.")
     if params.source not in params.files:
         raise UserError(
             f"{root} is a folder, so the corpus's `files` must name a file in it for the source "
             f"language, {params.source}."
         )
-    paths = {lang: root / name for lang, name in params.files.items()}
-    columns = {
-        lang: in_language(read_captions(path, params.encoding), lang, path)
-        for lang, path in paths.items()
-    }
-    require_same_length({paths[k]: rows for k, rows in columns.items() if rows[0].item is None})
+    paths, columns = {lang: root / name for lang, name in params.files.items()}, {}
+    for lang, path in paths.items():
+        choice = Choice.of(params, params.facts if lang == params.source else ())
+        columns[lang] = in_language(read_captions(path, params.encoding, choice), lang, path)
+    require_same_length({paths[k]: rows for k, rows in columns.items() if not has_items(rows)})
     return paths, columns
+
+
+def _warn_of_held_out(rows: list[Row], path: Path) -> None:
+    counts = Counter(row.split for row in rows if row.split)
+    if any(split.lower().startswith(HELD_OUT) for split in counts):
+        learnt = next((split for split in counts if split.lower().startswith("train")), "NAME")
+        warn(
+            f"{path}: every split is learnt ({_listed(counts)}), so a score on any of them will "
+            f"be too high. To keep one, use --split {learnt}, or `split` in params.yaml."
+        )
+
+
+def _listed(counts: Counter[str] | Counter[str | None]) -> str:
+    return ", ".join(f"{name} {count:,}" for name, count in counts.items())
 
 
 def _key(row: Row) -> tuple[str, int | None]:
@@ -108,8 +143,9 @@ def _key(row: Row) -> tuple[str, int | None]:
 
 
 def _translations(rows: list[Row], column: list[Row], lang: str, path: Path) -> list[str]:
-    by_key = {_key(row): row.text for row in column}
-    texts = [by_key.get(_key(row), "") for row in rows]
+    exact = {(row.item, row.number): row.text for row in column}
+    loose = {_key(row): row.text for row in column}
+    texts = [exact.get((row.item, row.number), loose.get(_key(row), "")) for row in rows]
     if not any(texts):
         raise UserError(
             f"{path}: no {lang} sentence aligns with the source. Aligned files must both be "

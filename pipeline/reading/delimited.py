@@ -6,46 +6,107 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from ..errors import UserError
-from .header import SAMPLE, find_header
+from .cells import is_prose, mostly
+from .header import SAMPLE, Start, find_header
 from .ids import MEDIA_SUFFIX
-from .table import Record
+from .names import is_known
+from .table import Dialect, Record, Table
+from .text_file import BOM, TABLE_SUFFIXES, line_end, suffix_of
 
 SEPARATORS = "\t|;,"  # the rarest in prose first
 
 
-def find_separator(lines: list[str], expected: Collection[str]) -> str:
-    """The one that gives a header with known names, or else the most rows of one width."""
+class Trial(NamedTuple):
+    """A file's first rows, cut at one separator."""
 
-    def merit(separator: str) -> tuple[int, int]:
-        records = list(islice(_parse(lines, separator, strict=False), SAMPLE))
-        widths = Counter(len(record.cells) for record in records if not record.is_blank)
-        if not widths:
-            return 0, 0
-        start = find_header(records, expected)
-        divided = len(records[start.row].cells) > 1
-        return start.known * divided, max(n * (width > 1) for width, n in widths.items())
+    separator: str
+    start: Start
+    rows: list[list[str]]  # from the start on, without the blank ones
 
-    return max(SEPARATORS, key=merit)
+    @property
+    def is_divided(self) -> bool:
+        return len(self.rows[0]) > 1 and 2 * sum(len(row) > 1 for row in self.rows) > len(self.rows)
+
+    @property
+    def alike(self) -> int:
+        """How many rows have the commonest number of cells."""
+        return max(Counter(map(len, self.rows)).values())
+
+    @property
+    def is_tight(self) -> bool:
+        """Prose has a space after its punctuation, and the rows of a table seldom do."""
+        return not mostly(lambda cell: cell.startswith(" "), [row[-1] for row in self.rows])
 
 
-def read_records(path: Path, lines: list[str], separator: str) -> list[Record]:
-    records: list[Record] = []
-    try:
-        records.extend(_parse(lines, separator, strict=True))
-    except _StrayQuote as error:
-        if separator not in "\t|":
-            raise UserError(
-                f'{path}, line {error.args[0]}: a stray quote. Put the cell in "quotes", '
-                "and double the quotes inside it."
-            ) from error
-        # These are often written without quoting, and then a quote is a part of the text.
-        return [
-            Record(number, [unquote(cell) for cell in line.removesuffix("\r").split(separator)])
-            for number, line in enumerate(lines, 1)
-        ]
-    return records
+def find_columns(path: Path, lines: list[str], expected: Collection[str]) -> Trial | None:
+    """The best way to cut the lines into several columns. None if they are not so divided."""
+    first = next((line for line in lines if line.strip()), "")
+    trials = []
+    for separator in SEPARATORS:
+        records = list(islice(_parse(lines, separator, strict=False), 4 * SAMPLE))
+        if not all(record.is_blank for record in records):
+            start = find_header(records, expected)
+            rows = [record.cells for record in records[start.row :] if not record.is_blank]
+            trials.append(Trial(separator, start, rows))
+
+    def is_table(trial: Trial) -> bool:
+        if len(trial.rows[0]) > 1 and trial.start.known > 1:
+            return True
+        if not trial.is_divided or (is_known(first) and not trial.is_tight):
+            return False
+        if trial.separator == "\t" or suffix_of(path) == ".csv":
+            return True
+        # In other files a line may be a sentence, so there must be a column of single words.
+        columns = zip(*(row for row in trial.rows if len(row) > 1), strict=False)
+        has_keys = any(all(re.fullmatch(r"[!-~]*", cell) for cell in cells) for cells in columns)
+        return has_keys and trial.is_tight and (trial.start.known > 0 or len(trial.rows) > 1)
+
+    tables = filter(is_table, trials)
+    return max(tables, key=lambda t: (t.is_divided, t.start.known, t.alike), default=None)
+
+
+def read_columns(
+    path: Path, text: str, lines: list[str], separator: str, expected: Collection[str]
+) -> Table:
+    records = _records(path, lines, separator)
+    row, is_header, _ = find_header(records, expected)
+    return Table(
+        path,
+        f"a table, separated by {separator!r}",
+        records[row].cells if is_header else [],
+        records[row + is_header :],
+        records[:row],
+        dialect=Dialect(separator, line_end(text), text.startswith(BOM)),
+        lines=lines,
+    )
+
+
+def read_one_column(
+    path: Path, text: str, lines: list[str], expected: Collection[str]
+) -> Table | None:
+    """None unless a name stands above the lines."""
+    first = list(islice(((i, unquote(s).strip()) for i, s in enumerate(lines) if s.strip()), SAMPLE))
+    is_table = suffix_of(path) in TABLE_SUFFIXES
+    named = (
+        i
+        for i, cell in first[: 5 if is_table else 1]  # in plain text, a title is a sentence
+        if find_header([Record(i, [cell])], expected).known
+    )
+    row = next(named, None)
+    if row is None and is_table and re.fullmatch(r"[A-Za-z_]+", first[0][1]):
+        row = first[0][0] if len(first) > 2 and all(is_prose(s) for _, s in first[1:6]) else None
+    if row is None:
+        return None
+    records = [
+        Record(record.line, ["\t".join(record.cells)]) for record in _records(path, lines, "\t")
+    ]
+    separator = "," if suffix_of(path) == ".csv" else "\t"
+    dialect = Dialect(separator, line_end(text), text.startswith(BOM))
+    header, below, above = records[row].cells, records[row + 1 :], records[:row]
+    return Table(path, "a table of one column", header, below, above, dialect=dialect, lines=lines)
 
 
 def unquote(cell: str) -> str:
@@ -53,16 +114,33 @@ def unquote(cell: str) -> str:
     return quoted[1].replace('""', '"') if quoted else cell
 
 
+def _records(path: Path, lines: list[str], separator: str) -> list[Record]:
+    try:
+        return list(_parse(lines, separator, strict=True))
+    except _StrayQuote as error:
+        if separator not in "\t|":
+            raise UserError(
+                f'{path}, line {error.args[0]}: a stray quote. Put the cell in "quotes", '
+                "and double the quotes inside it."
+            ) from error
+    # These are often written without quoting, and then a quote is a part of the text.
+    return [
+        Record(number, [unquote(cell) for cell in line.rstrip("\r").split(separator)])
+        for number, line in enumerate(lines, 1)
+    ]
+
+
 class _StrayQuote(Exception):
     """Its argument is the line."""
 
 
 def _parse(lines: list[str], separator: str, strict: bool) -> Iterator[Record]:
-    csv.field_size_limit(2**31 - 1)  # a stray quote is found by what it swallows
+    csv.field_size_limit(2**31 - 1)
+    looked_at = lines if strict else lines[: 100 * SAMPLE]
     # `csv` would end a row at a CR within a line, so NUL, which no text holds, stands in for it.
-    hidden = (re.sub(r"\r(?!\r*$)", "\0", line) + "\n" for line in lines)
-    spaced = any(re.match(rf'[^"]*[{separator}] +"', line) for line in lines[:SAMPLE])
-    reader = csv.reader(hidden, delimiter=separator, skipinitialspace=spaced, strict=strict)
+    hidden = (re.sub(r"\r(?!\r*$)", "\0", line) + "\n" for line in looked_at)
+    spaced = any(f'{separator} "' in line for line in looked_at)
+    reader = csv.reader(hidden, delimiter=separator, skipinitialspace=spaced and strict, strict=strict)
     first = 0
     try:
         for cells in reader:

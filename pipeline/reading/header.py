@@ -5,55 +5,71 @@ from collections.abc import Collection, Sequence
 from statistics import median_low
 from typing import NamedTuple
 
-from .columns import is_known
-from .ids import MEDIA_SUFFIX
+from .cells import is_file, is_url, mostly
+from .names import is_known, language_in
 from .table import Record, plain_name
 
 SAMPLE = 50  # rows that are looked at
-_DATA = re.compile(
-    rf"""[-+]?\d[\d.,:/ -]*     # a number or a date
-    | .*{MEDIA_SUFFIX}(\#\S+)? | https?://.*
-    | (\S+\s+){{5}}.* | .*\s.*\w{{4}}[.!] | .*[。！]  # a sentence""",
-    re.VERBOSE | re.DOTALL,
-)
+_NUMBER = re.compile(r"[-+]?\d[\d.,:/ -]*")
+_SENTENCE = re.compile(r"(\S+\s+){5}|\S+\s.*\w{3}[.!]$|.*[。！]$", re.DOTALL)
 
 
 class Start(NamedTuple):
     row: int  # the header's index, or else the first data row's
     is_header: bool
-    known: int  # how strongly its names say that it is one
+    known: int  # how many of its names say that it is one
 
 
 def find_header(records: Sequence[Record], expected: Collection[str]) -> Start:
     """The first row that is as wide as the table, unless the names in another say more.
 
-    `expected` are the names that the caller will look for.
+    `expected` are the names that the caller will look for. Some record must not be blank.
     """
-    rows = {i: record.cells for i, record in enumerate(records[:SAMPLE]) if not record.is_blank}
+    filled = (i for i, record in enumerate(records) if not record.is_blank)
+    rows = {
+        i: [cell.strip()[:300] for cell in records[i].cells]
+        for _, i in zip(range(SAMPLE), filled, strict=False)
+    }
     width = median_low(map(_extent, rows.values()))
-    # A title fills one cell. Of two rows, the wider is the table's.
-    least = 2 if 2 * sum(_filled(cells) > 1 for cells in rows.values()) >= len(rows) else 1
+    least = 2 if median_low(map(_count, rows.values())) > 1 else 1  # a title fills one cell
     names = {plain_name(name.rpartition("!")[2]) for name in expected if not name.isdecimal()}
-    known = {i: _known(cells, names) for i, cells in rows.items() if _filled(cells) >= least}
+    known = {i: _known(cells, names - {""}) for i, cells in rows.items() if _count(cells) >= least}
     full = next((i for i in known if _extent(rows[i]) >= width), min(known))
     best = max((i for i in known if i <= full), key=lambda i: (known[i], i))
-    if not known[best]:  # one known word may be a value, so a lower row needs two
-        best = next((i for i in known if known[i] >= min(2, _filled(rows[i]), least)), best)
-    is_header = known[best] > 0 or not any(_DATA.fullmatch(cell.strip()) for cell in rows[best])
-    return Start(best, is_header, known[best])
+    if known[best] < 2:  # one known word may be a value, so a row below needs two, and no value
+        sure = (i for i in known if known[i] >= 2 and not any(map(_is_value, rows[i])))
+        best = next(sure, best)
+    below = [cells for i, cells in rows.items() if i > best]
+    return Start(best, known[best] > 0 or not _is_data(rows[best], below), known[best])
 
 
 def _known(cells: list[str], expected: set[str]) -> int:
     """Names count for a header, and values against it."""
-    names = [cell.strip() for cell in cells if cell.strip()]
-    if any(plain_name(name) in expected for name in names):
-        return 2 + sum(plain_name(name) in expected or is_known(name) for name in names)
-    return max(sum(map(is_known, names)) - sum(bool(_DATA.fullmatch(n)) for n in names), 0)
+    names = [cell for cell in cells if cell]
+    if asked := sum(plain_name(name) in expected for name in names):
+        return 1 + asked + sum(map(is_known, names))
+    # A weight's unit or a state is a language's code too, so those count only among other names.
+    if 1 < len(names) == _extent(cells) and all(is_known(n) or language_in(n)[1] for n in names):
+        return len(names)
+    return max(sum(map(is_known, names)) - sum(map(_is_value, names)), 0)
 
 
-def _filled(cells: list[str]) -> int:
-    return sum(bool(cell.strip()) for cell in cells)
+def _is_data(cells: list[str], below: list[list[str]]) -> bool:
+    def numbered_like_those_below(index: int, cell: str) -> bool:  # `clip1` above `clip2`
+        column = [re.sub(r"\d+", "0", row[index]) for row in below if index < len(row)]
+        shape = re.sub(r"\d+", "0", cell)
+        return "0" in shape and mostly(shape.__eq__, column)
+
+    return any(_is_value(c) or numbered_like_those_below(i, c) for i, c in enumerate(cells))
+
+
+def _is_value(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell) or _SENTENCE.match(cell)) or is_file(cell) or is_url(cell)
+
+
+def _count(cells: list[str]) -> int:
+    return sum(map(bool, cells))
 
 
 def _extent(cells: list[str]) -> int:
-    return max(number for number, cell in enumerate(cells, 1) if cell.strip())
+    return max(number for number, cell in enumerate(cells, 1) if cell)

@@ -4,7 +4,9 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Generic, TypeVar
+from urllib.parse import unquote
 
 from ..errors import UserError
 from .rows import ItemId
@@ -42,7 +44,25 @@ VIDEO_TYPES = (
 )
 MEDIA_SUFFIX = rf"\.(?i:{'|'.join(IMAGE_TYPES + VIDEO_TYPES)})"
 
+_ADDRESS = re.compile(r"(?:https?:)?//[^/]+\.[^/]+/|https?://", re.IGNORECASE)
+
 T = TypeVar("T")
+
+
+def is_address(item: ItemId) -> bool:
+    return bool(_ADDRESS.match(str(item)))
+
+
+def names_in(cell: str) -> list[str]:
+    """The pictures that a cell lists. An address loses its query, as in `shirt.jpg?v=17`."""
+    cell = cell.strip()
+    if is_address(cell):
+        addresses = re.split(r"[\s,;|]+(?=https?://)", cell.rstrip(",;| "))
+        return [re.sub(rf"({MEDIA_SUFFIX})[?#].*", r"\1", address) for address in addresses]
+    names = [name.strip() for name in re.split(r"[,;|\n]", cell)]
+    if len(names) > 1 and all(without_suffix(name) != name for name in names):
+        return names
+    return [cell] if cell else []
 
 
 def without_suffix(name: str) -> str:
@@ -51,7 +71,8 @@ def without_suffix(name: str) -> str:
 
 def _spellings(item: ItemId) -> tuple[str, str, str, str]:
     """From the strictest to the loosest: as given, no extension, no folder, the bare number."""
-    exact = unicodedata.normalize("NFC", str(item)).strip().replace("\\", "/").removeprefix("./")
+    given = unquote(names_in(str(item))[0]) if is_address(item) else str(item)
+    exact = unicodedata.normalize("NFC", given).strip().replace("\\", "/").removeprefix("./")
     path = without_suffix(exact)
     name = path.rsplit("/", 1)[-1]
     number = re.fullmatch(r"(?:COCO_[a-z]+\d{4}_)?0*(\d+)", name)
@@ -64,7 +85,10 @@ def bare_id(item: ItemId) -> str:
 
 
 class IdIndex(Generic[T]):
-    """`cats/1.jpg` may be `1.jpg` or `photos/cats/1.jpg`, but never `dogs/1.jpg`."""
+    """`cats/1.jpg` may be `1.jpg` or `photos/cats/1.jpg`, but never `dogs/1.jpg`.
+
+    A download seldom keeps the folders of its address, so there the name alone may decide.
+    """
 
     def __init__(self, entries: Iterable[tuple[ItemId, T]], where: str) -> None:
         self.where = where
@@ -85,7 +109,18 @@ class IdIndex(Generic[T]):
                 )
             if found:
                 return next(iter(found))
+        namesakes = self._by_name.get(unquote(spellings[2]), {})
+        if len(namesakes) == 1:
+            ((value, name),) = namesakes.items()
+            return value if is_address(item) != is_address(name) else None
         return None
+
+    @cached_property
+    def _by_name(self) -> dict[str, dict[T, str]]:
+        found: dict[str, dict[T, str]] = defaultdict(dict)
+        for spellings, value in self._entries:
+            found[unquote(spellings[2])][value] = spellings[0]
+        return found
 
 
 class _Level(Generic[T]):

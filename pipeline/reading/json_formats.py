@@ -1,40 +1,30 @@
-"""COCO, Karpathy, MSR-VTT and VATEX annotations, COCO results, JSON Lines, and stored corpora."""
+"""JSON: the benchmarks' annotations, stored corpora, and records in their common wrappings."""
 
 import json
-import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
 from ..errors import UserError
 from ..storage import check_stamp
-from .columns import TEXT_COLUMNS, find_columns
 from .ids import without_suffix
-from .rows import Captions, ItemId, Row, clean
+from .names import SPLIT_NAME, is_known, language_in
+from .records import table_of
+from .table import Roles, Table, plain_name
+from .text_file import BOM, line_end
 
-_HALF_A_CHARACTER = re.compile(r"[\ud800-\udfff]")
 
-
-def read_json(path: Path, text: str) -> Captions:
+def read_json(path: Path, text: str, expected: Collection[str]) -> Table:
     try:
-        name, content = _parse(path, text)
+        kind, content = _parse(path, text.removeprefix(BOM))
+        if isinstance(content, list):
+            return table_of(path, kind, content)
+        if not isinstance(content, dict):
+            raise ValueError("it holds a single value")
+        return _benchmark(path, content) or table_of(path, kind, _records(content, expected))
     except RecursionError as error:
         raise UserError(f"{path} is nested too deeply to be a caption file.") from error
-    except ValueError as error:  # a number of thousands of digits
-        raise UserError(f"{path} is not a caption file: {error}.") from error
-    try:
-        if isinstance(content, list):
-            return Captions(name, list(_records(content)))
-        if content.get("format") in ("multicap-source", "multicap-targets"):
-            return Captions("a multicap corpus", list(_stored_corpus(content, path)))
-        if "annotations" in content:
-            return Captions("COCO", list(_coco(content)))
-        if "videos" in content:
-            return Captions("MSR-VTT", list(_msrvtt(content)))
-        if "images" in content:
-            return Captions("Karpathy", list(_karpathy(content)))
-        return Captions("JSON Lines", list(_records([content])))
-    except (KeyError, TypeError, AttributeError) as error:
+    except (KeyError, TypeError, AttributeError, ValueError) as error:
         fault = f"an entry has no {error}" if isinstance(error, KeyError) else error
         raise UserError(
             f"{path} is not a caption file: {fault}. Give COCO, Karpathy, MSR-VTT or VATEX "
@@ -56,74 +46,105 @@ def _invalid(path: Path, error: json.JSONDecodeError, line: int) -> UserError:
 
 
 def _json_lines(path: Path, text: str) -> Iterator[Any]:
-    for number, line in enumerate(text.split("\n"), 1):
+    for number, line in enumerate(text.split(line_end(text)[-1]), 1):
         try:
             if line.strip():
-                yield json.loads(line)
+                yield json.loads(line.removeprefix(BOM))
         except json.JSONDecodeError as error:
             raise _invalid(path, error, number) from error
 
 
-def _text(value: Any) -> str:
-    if not isinstance(value, str | None):
-        raise TypeError(f"the caption {value!r:.60} is not text")
-    if _HALF_A_CHARACTER.search(value or ""):  # as where JavaScript has cut an emoji in two
-        raise TypeError(f"the caption {value!r:.60} holds half a character")
-    return clean(value or "")
+def _records(content: dict[str, Any], expected: Collection[str]) -> list[Any]:
+    """Those that an object wraps."""
+    if _is_list_of(content.get("data"), list) and "columns" in content:  # pandas's `split`
+        return [dict(zip(content["columns"], row, strict=True)) for row in content["data"]]
+    wanted = {plain_name(name.partition(".")[0]) for name in expected}
+    named = [key for key in content if is_known(key) or plain_name(key) in wanted]
+    languages = len(content) < 200 and all(language_in(key)[1] for key in content)
+    if languages or 3 * len(named) >= len(content):  # among many ids, one may read `image`
+        if all(_is_list_of(value, str | int | float | list | None) for value in content.values()):
+            return [dict(zip(content, row, strict=True)) for row in _aligned(content)]
+        if all(isinstance(value, dict) and "0" in value for value in content.values()):
+            rows = next(iter(content.values()))  # pandas's default
+            return [{name: cells.get(row) for name, cells in content.items()} for row in rows]
+    lists = {key: value for key, value in content.items() if value and _is_list_of(value, dict)}
+    if lists and all(map(SPLIT_NAME.fullmatch, lists)):
+        return [{"split": key} | record for key, records in lists.items() for record in records]
+    if lists and (len(lists) == 1 or len(lists) < len(content)):  # {"version": 1, "data": [...]}
+        return max(lists.values(), key=len)
+    if languages or (named and (len(content) < 4 or len(named) > 1)):
+        return [content]
+    return [  # by id
+        {"image_id": key} | record
+        for key, value in content.items()
+        for record in lists.get(key) or [value if isinstance(value, dict) else {"caption": value}]
+    ]
 
 
-def _id(value: Any) -> ItemId:
-    if isinstance(value, float) and value.is_integer():  # as pandas and spreadsheets export
-        return int(value)
-    if not isinstance(value, str | int):
-        raise TypeError(f"the id {value!r:.60} is neither text nor a whole number")
-    return value
+def _aligned(columns: dict[str, list[Any]]) -> Iterator[tuple[Any, ...]]:
+    if len(set(map(len, columns.values()))) > 1:
+        raise ValueError(f"its lists differ in length ({', '.join(columns)})")
+    return zip(*columns.values(), strict=True)
 
 
-def _stored_corpus(content: Any, path: Path) -> Iterator[Row]:
+def _is_list_of(value: Any, kind: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(entry, kind) for entry in value)
+
+
+def _benchmark(path: Path, content: dict[str, Any]) -> Table | None:
+    def first_has(name: str, key: str) -> bool:
+        entries = content.get(name)
+        return _is_list_of(entries, dict) and bool(entries) and key in content[name][0]
+
+    if content.get("format") in ("multicap-source", "multicap-targets"):
+        return _stored_corpus(path, content)
+    if first_has("annotations", "image_id") and first_has("annotations", "caption"):
+        kind, rows = "COCO", _coco(content)
+    elif first_has("videos", "video_id") and "sentences" in content:
+        kind, rows = "MSR-VTT", _msrvtt(content)
+    elif first_has("images", "filename") and first_has("images", "sentences"):
+        kind, rows = "Karpathy", _karpathy(content)
+    else:
+        return None
+    records = (dict(zip(("id", "caption", "split", "file"), row, strict=True)) for row in rows)
+    return table_of(path, kind, records, Roles([(1, None)], ids=[0], split=2, file=3))
+
+
+def _stored_corpus(path: Path, content: dict[str, Any]) -> Table:
     check_stamp(content, content["format"].removeprefix("multicap-"), path)
-    sentences = content["sentences"]
-    for lang, texts in ({content["lang"]: sentences} if "lang" in content else sentences).items():
-        for number, text in enumerate(texts, 1):
-            yield Row(_text(text), number=number, lang=lang)
+    texts = {content["lang"]: content["sentences"]} if "lang" in content else content["sentences"]
+    facts = content.get("facts", {})
+    columns = {f"sentences ({lang})": column for lang, column in texts.items()} | facts
+    records = (dict(zip(columns, row, strict=True)) for row in _aligned(columns))
+    roles = Roles(list(enumerate(texts)), facts=range(len(texts), len(columns)))
+    return table_of(path, "a multicap corpus", records, roles)
 
 
-def _coco(content: Any) -> Iterator[Row]:
-    files = {str(_id(image["id"])): image.get("file_name") for image in content.get("images", [])}
+_Annotation = tuple[Any, Any, Any, Any]  # id, caption, split, file
+
+
+def _coco(content: Any) -> Iterator[_Annotation]:
+    files = {_key(image["id"]): image.get("file_name") for image in content.get("images", [])}
     for entry in content["annotations"]:
-        item = _id(entry["image_id"])
         # VizWiz marks spam, and the stock sentence for a picture too poor to describe.
         unused = entry.get("is_rejected") or entry.get("is_precanned")
-        yield Row("" if unused else _text(entry["caption"]), item, file=files.get(str(item)))
+        item = entry["image_id"]
+        yield item, "" if unused else entry["caption"], None, files.get(_key(item))
 
 
-def _karpathy(content: Any) -> Iterator[Row]:
+def _key(item: Any) -> str:
+    return str(item).removesuffix(".0")
+
+
+def _karpathy(content: Any) -> Iterator[_Annotation]:
     for image in content["images"]:
-        item = _id(image.get("cocoid", without_suffix(image["filename"])))
+        item = image.get("cocoid", without_suffix(image["filename"]))
         file = "/".join(filter(None, (image.get("filepath"), image["filename"])))
         for sentence in image["sentences"]:
-            yield Row(_text(sentence["raw"]), item, split=image.get("split"), file=file)
+            yield item, sentence["raw"], image.get("split"), file
 
 
-def _msrvtt(content: Any) -> Iterator[Row]:
+def _msrvtt(content: Any) -> Iterator[_Annotation]:
     splits = {video["video_id"]: video.get("split") for video in content["videos"]}
     for sentence in content["sentences"]:
-        item = _id(sentence["video_id"])
-        yield Row(_text(sentence["caption"]), item, split=splits.get(item))
-
-
-def _records(records: list[Any]) -> Iterator[Row]:
-    for position, record in enumerate(records, 1):
-        if isinstance(record, str):
-            yield Row(_text(record), number=position)
-            continue
-        columns = find_columns(tuple(record.keys()))
-        if columns is None:
-            raise TypeError(f"record {position} has none of the keys {', '.join(TEXT_COLUMNS)}")
-        values = list(record.values())
-        item = None if columns.item is None else _id(values[columns.item])
-        split = None if columns.split is None else values[columns.split]
-        for index, lang in columns.texts:
-            texts = values[index] if isinstance(values[index], list) else [values[index]]
-            for text in texts:
-                yield Row(_text(text), item, position if item is None else None, lang, split)
+        yield sentence["video_id"], sentence["caption"], splits.get(sentence["video_id"]), None

@@ -4,72 +4,73 @@ import re
 from pathlib import Path
 
 from ..errors import UserError
-from .caption_tables import HEADER_SEARCH, SEPARATORS, TABLE_SUFFIXES, unquote
-from .columns import TEXT_COLUMNS
+from .cells import mostly
+from .delimited import SEPARATORS, unquote
 from .ids import MEDIA_SUFFIX
-from .rows import Captions, Row, clean
+from .table import Record, Roles, Table
+from .text_file import TABLE_SUFFIXES, suffix_of
 
+MOST_TITLE_LINES = 20
 # A name with punctuation counts only before a separator: a sentence may mention a file.
 _FILE_NAME = rf'[^\t,;|"]+?{MEDIA_SUFFIX}|[^\t]+?{MEDIA_SUFFIX}(?="? *[\t,;|])'
 # In order: Flickr's `1.jpg#0` and `1.jpg#enc2zh#0`; a file name; any one word before a tab.
 _KEYED = [
-    re.compile(rf'\s*"?{key}"?(?:{separator}(?P<text>.*))?')
+    re.compile(rf'\s*"?{key}"?(?:(?P<separator>{separator})(?P<text>.*))?')
     for key, separator in (
-        (r'(?P<item>[^\s#"]+)(?:#[a-z]\w*)?#(?P<number>\d+)', r"(?: *[\t,;|]|\s)"),
-        (rf"(?P<item>{_FILE_NAME})", r"(?: *[\t,;|]|\s)"),
+        (r'(?P<item>[^\s#"]+)(?:#[a-z]\w*)?#(?P<number>\d+)', r" *[\t,;|]|\s"),
+        (rf"(?P<item>{_FILE_NAME})", r" *[\t,;|]|\s"),
         (r'(?P<item>[!#-~]+?)(?="?\t)', r"\t"),
     )
 ]
 
 
-def read_keyed(path: Path, lines: list[str]) -> Captions | None:
-    """None unless most lines are an id followed by text."""
-    filled = [(n, line) for n, line in enumerate(lines, 1) if line.strip(SEPARATORS + ' "')]
+def read_keyed(path: Path, lines: list[str]) -> Table | None:
+    """None unless most lines are an id followed by text, and by nothing else."""
+    filled = [(n, line) for n, line in enumerate(lines, 1) if line.strip(SEPARATORS + ' "\r')]
     sample = [line for _, line in filled[:200]]
     for pattern in _KEYED:
-        if 2 * sum(bool((m := pattern.fullmatch(s)) and m["text"]) for s in sample) > len(sample):
+        matches = [m for line in sample if (m := pattern.fullmatch(line)) and m["text"]]
+        if 2 * len(matches) > len(sample):
             break
     else:
         return None
-    rows: list[Row] = []
-    skipped, divided = [], []
+    if _has_more_columns(matches):
+        return None
+    records: list[Record] = []
+    above = []
     for line_number, line in filled:
         if match := pattern.fullmatch(line):
+            text = (match["text"] or "").rstrip(f"\r {match['separator']}")
             number = match.groupdict().get("number")
-            text = (match["text"] or "").strip()
-            if "\t" in text:
-                divided.append(line_number)
-            rows.append(Row(clean(unquote(text)), match["item"], int(number) if number else None))
-        elif not rows and line_number <= HEADER_SEARCH:
-            skipped.append(f"line {line_number}: above the first caption")
+            records.append(Record(line_number, [match["item"], unquote(text), number or ""]))
+        elif not records and line_number <= MOST_TITLE_LINES:
+            above.append(Record(line_number, [line]))
         else:
             raise UserError(
                 f"{path}, line {line_number}: the other lines start with an id, and this one "
                 "does not. Add the id, or join the line to the one above."
             )
-    if 2 * len(divided) > len(rows):  # a stray tab is a space, but these are more columns
-        raise _needs_header(path, divided[0])
-    return Captions("an id and a caption a line", rows, skipped)
+    roles = Roles([(1, None)], ids=[0], number=2)
+    return Table(path, "an id and a caption a line", [], records, above, roles)
 
 
-def read_plain(path: Path, lines: list[str]) -> Captions:
-    if path.suffix.lower() in TABLE_SUFFIXES:
-        # Spreadsheets quote a cell that holds the separator, so a bare one means more columns.
-        separators = SEPARATORS if path.suffix.lower() == ".csv" else "\t"
-        unquoted = [re.sub(r'"[^"]*"', "_", line) for line in lines]
+def _has_more_columns(matches: list[re.Match[str]]) -> bool:
+    """The id's separator comes again in most lines, and not as the punctuation of a sentence."""
+    separator = matches[0]["separator"][-1]
+    texts = [re.sub(r'"[^"]*"', "_", m["text"]).strip(f"\r {separator}") for m in matches]
+    if mostly(lambda text: "\t" in text, texts):
+        return True
+    if separator == " " or not mostly(lambda text: separator in text, texts):
+        return False
+    if mostly(lambda text: re.search(rf"[{separator}]\S[^{separator}]*$", text), texts):
+        return True
+    # With a space after each separator, the id's too, only their even number gives columns away.
+    spaced = mostly(lambda text: text.startswith(" "), [match["text"] for match in matches])
+    return spaced and len(texts) > 1 and len({text.count(separator) for text in texts}) == 1
+
+
+def read_plain(path: Path, lines: list[str]) -> Table:
+    if suffix_of(path) in TABLE_SUFFIXES:
         lines = [unquote(line) for line in lines]
-    else:
-        separators, unquoted = "\t", lines
-    filled = [(n, line.strip()) for n, line in enumerate(unquoted, 1) if line.strip()]
-    for separator in separators:
-        divided = [number for number, line in filled if separator in line]
-        if 2 * len(divided) > len(filled):
-            raise _needs_header(path, divided[0])
-    return Captions("plain text", [Row(clean(line), number=n) for n, line in enumerate(lines, 1)])
-
-
-def _needs_header(path: Path, line: int) -> UserError:
-    return UserError(
-        f"{path}, line {line}: there are several columns, and no header says which holds the "
-        f"captions. Name it one of {', '.join(TEXT_COLUMNS)}, or by its language, such as `en`."
-    )
+    records = [Record(number, [line]) for number, line in enumerate(lines, 1)]
+    return Table(path, "plain text", [], records, roles=Roles([(0, None)]))

@@ -2,14 +2,15 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 
 ItemId = str | int
 # Byte-order marks, anywhere in files joined with `cat`; NUL padding; a terminal's colour codes.
 _INVISIBLE = re.compile(r"[\ufeff\0]|\x1b\[[\d;]*m")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Row:
     text: str  # empty where the file has a blank: dropping it would shift aligned files
     item: ItemId | None = None  # the picture or video that the text describes
@@ -18,6 +19,7 @@ class Row:
     split: str | None = None
     file: str | None = None  # the item's file, where that is not its id
     facts: tuple[str, ...] = ()  # the values of the columns that were asked for
+    also: tuple[str, ...] = ()  # more pictures that the text describes, as a product has
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,10 @@ class Captions:
     rows: list[Row]
     skipped: list[str] = field(default_factory=list)  # lines passed over, with the reason
     columns: str = ""  # what a table's columns were taken for
+    text_columns: tuple[str, ...] = ()  # their names, where a table has a choice of them
+    facts: tuple[str, ...] = ()  # the names of each row's facts
+    other_ids: tuple[str, ...] = ()  # more columns that may name the pictures
+    language_column: str | None = None  # the one that names each row's language
 
     @property
     def languages(self) -> list[str]:
@@ -33,7 +39,18 @@ class Captions:
 
     @property
     def has_items(self) -> bool:
-        return any(row.item is not None for row in self.rows)
+        return has_items(self.rows)
+
+
+def has_items(rows: Iterable[Row]) -> bool:
+    return any(row.item is not None for row in rows)
+
+
+def by_picture(rows: Iterable[Row]) -> Iterator[Row]:
+    """A row that describes several pictures, once for each."""
+    for row in rows:
+        yield row
+        yield from (replace(row, item=name, also=()) for name in row.also)
 
 
 def clean(text: str) -> str:

@@ -1,10 +1,11 @@
 """A header and rows of cells, whatever file they came from."""
 
 import re
-import textwrap
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,9 +13,9 @@ from ..errors import UserError
 
 
 class Record(NamedTuple):
-    line: int  # where it starts, from 1; a sheet's row; a record's number
+    line: int  # where it starts, from 1; a sheet's row; a JSON record's number
     cells: list[str]
-    values: Sequence[Any] = ()  # the same cells with their types, where the format has lists
+    values: Sequence[Any] = ()  # the same cells with their types, where a format has lists
 
     @property
     def is_blank(self) -> bool:
@@ -29,29 +30,53 @@ class Dialect:
 
 
 @dataclass(frozen=True)
+class Roles:
+    """What a table's columns are taken for. Each is an index."""
+
+    texts: Sequence[tuple[int, str | None]] = ()  # with the language, if the column has one
+    ids: Sequence[int] = ()  # their values are joined
+    facts: Sequence[int] = ()
+    split: int | None = None
+    lang: int | None = None  # names each row's language
+    number: int | None = None  # of the caption within its item
+    file: int | None = None  # the item's file, where that is not its id
+
+
+@dataclass(frozen=True)
 class Table:
     path: Path
     format: str
     header: list[str]  # as written; empty if the first row is data
     records: list[Record]  # all below the header as they are: blank, short and long ones too
     above: list[Record] = field(default_factory=list)  # a title, and blank rows
-    dialect: Dialect | None = None  # of a text file
+    roles: Roles | None = None  # where the format itself fixes them
+    warnings: list[str] = field(default_factory=list)  # of what the file holds beside this table
     sheet: str | None = None  # of a workbook
+    dialect: Dialect | None = None  # of a text file with separators
+    lines: Sequence[str] = ()  # of such a file
 
-    @property
+    @cached_property
     def width(self) -> int:
         return len(self.header) or max((len(record.cells) for record in self.records), default=0)
 
+    @property
+    def place(self) -> str:
+        return f"{self.path} (sheet {self.sheet})" if self.sheet else str(self.path)
+
     def find(self, name: str | int) -> int | None:
         """A column's index, by its name in any case, or by its number from 1."""
-        wanted = str(name).strip().removeprefix(f"{self.sheet}!")
+        wanted = str(name).strip()
+        if self.sheet and wanted.casefold().startswith(f"{self.sheet}!".casefold()):
+            wanted = wanted[len(self.sheet) + 1 :]
+        if wanted.isdecimal() and 0 < int(wanted) <= self.width:
+            return int(wanted) - 1
         for spell in (str.strip, plain_name):
-            found = [i for i, cell in enumerate(self.header) if spell(cell) == spell(wanted)]
+            found = [i for i, cell in enumerate(self.header) if "" != spell(cell) == spell(wanted)]
             if len(found) > 1:
                 raise self.refusal(f"has {len(found)} columns named {name!r}", "Give its number.")
             if found:
                 return found[0]
-        return int(wanted) - 1 if wanted.isdecimal() and 0 < int(wanted) <= self.width else None
+        return None
 
     def column(self, name: str | int, advice: str = "Give one's name or number.") -> int:
         """As `find`, but a missing column is refused."""
@@ -62,45 +87,60 @@ class Table:
     def name(self, index: int) -> str:
         """What a user would type for this column."""
         name = " ".join(self.header[index].split()) if self.header else ""
-        return name if name and self.header.count(self.header[index]) == 1 else str(index + 1)
+        unclear = not name or name.isdecimal() or self.header.count(self.header[index]) > 1
+        return str(index + 1) if unclear else name
+
+    def sample(self, index: int, most: int = 50) -> list[str]:
+        """A column's first cells that are not blank."""
+        cells = (row.cells[index].strip() for row in self.records if index < len(row.cells))
+        return list(islice(filter(None, cells), most))
 
     def refusal(self, fault: str, advice: str) -> UserError:
         """The fault, each column with a sample value, and the advice."""
         lines = []
         for i in range(self.width):
-            cells = (r.cells[i] for r in self.records if i < len(r.cells) and r.cells[i].strip())
-            sample = " ".join(next(cells, "(empty)").split())
-            name = textwrap.shorten(self.header[i], 60) if self.header else ""
-            lines.append(
-                f"{i + 1:>4}  {name}{': ' * bool(name)}{sample[:60]}{'…' * (len(sample) > 60)}"
-            )
-        place = f"{self.path}, sheet {self.sheet}," if self.sheet else self.path
-        return UserError("\n".join([f"{place} {fault}. Its columns are:", *lines, advice]))
+            name = f"{shortened(self.header[i])}: " if self.header else ""
+            lines.append(f"{i + 1:>4}  {name}{shortened(''.join(self.sample(i, 1))) or '(empty)'}")
+        start = f"{self.place} {fault}. Its columns are:"
+        return UserError("\n".join([start, *lines, *self.warnings, advice]))
 
     def rows(self, free_text: int | None = None) -> list[Record]:
-        """The records that hold data, each as wide as the table.
-
-        If the last column is `free_text`, unquoted separators in it are a part of its text.
-        """
-        width, header = self.width, [cell.strip("\ufeff ") for cell in self.header]
+        """The records that hold data, each as wide as the table."""
         return [
-            record if len(record.cells) == width else self._fitted(record, width, free_text)
+            self.fitted(record, free_text)
             for record in self.records
-            if not record.is_blank and [cell.strip("\ufeff ") for cell in record.cells] != header
+            if not record.is_blank and not self.repeats_header(record)
         ]
 
-    def _fitted(self, record: Record, width: int, free_text: int | None) -> Record:
-        cells, separator = record.cells, self.dialect.separator if self.dialect else ","
-        if not "".join(cells[width:]).strip():
+    def repeats_header(self, record: Record) -> bool:
+        """As where files were joined."""
+        if not self.header or record.values or record.cells[1:] != self.header[1:]:
+            return False
+        return "".join(record.cells[:1]).lstrip("\ufeff").strip('"') == self.header[0]
+
+    def fitted(self, record: Record, free_text: int | None = None) -> Record:
+        """As wide as the table. If `free_text` is the last column, it keeps bare separators."""
+        cells, width = record.cells, self.width
+        if len(cells) == width:
+            return record
+        if not self.dialect or not "".join(cells[width:]).strip():
             return record._replace(cells=cells[:width] + [""] * (width - len(cells)))
+        separator = self.dialect.separator
         if free_text == width - 1:
-            return record._replace(cells=[*cells[:free_text], separator.join(cells[free_text:])])
+            *before, text = self.lines[record.line - 1].rstrip("\r").split(separator, free_text)
+            if '"' not in "".join(before) and not text.lstrip().startswith('"'):
+                return record._replace(cells=[*before, text])
         raise UserError(
             f"{self.path}, line {record.line}: {len(cells)} cells, but the header has {width}. "
-            f'Put a cell that holds {separator!r} in "quotes".'
+            f'Name each column, and put a cell that holds {separator!r} in "quotes".'
         )
 
 
 def plain_name(name: str) -> str:
     """Without its case, spaces and punctuation: `bodyhtml` for `Body (HTML)`."""
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def shortened(text: str, most: int = 60) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= most else f"{line[: most - 1]}…"

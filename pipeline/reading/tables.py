@@ -1,29 +1,66 @@
-"""Any file that holds a table, as a `Table`."""
+"""Any file or folder of text, as a `Table`. Each format has its one line here."""
 
+import re
 from collections.abc import Collection
 from pathlib import Path
 
 from ..errors import UserError
-from .delimited import find_separator, read_records
-from .header import find_header
-from .table import Dialect, Table
-from .text_file import BOM, line_end, read_text, split_lines
+from .delimited import find_columns, read_columns, read_one_column
+from .folders import read_sidecars, visible_files
+from .json_formats import read_json
+from .line_formats import read_keyed, read_plain
+from .parquet import read_parquet
+from .table import Table
+from .text_file import BOM, is_json, read_text, split_lines, suffix_of
+from .tmx import read_tmx
+from .workbook import read_workbook
+
+_UNREAD = (".xls", ".xlsb", ".ods", ".numbers", ".doc", ".docx", ".rtf", ".pdf", ".zip", ".arrow")
+_METADATA = ("metadata.jsonl", "metadata.csv", "metadata.parquet")  # of a Hugging Face image folder
+_DOCUMENT = re.compile(r"\ufeff?\s*<(\?xml|!doctype|html|table|rss|[\w:]+ [^<>]*xmlns|\w+>\s*<)", re.I)
 
 
 def read_table(path: Path, encoding: str = "utf-8", expected: Collection[str] = ()) -> Table:
     """`expected` are names of columns that will be looked for. They help to find the header."""
+    if path.is_dir():
+        return _read_folder(path, encoding, expected)
+    if not path.exists():
+        raise UserError(f"{path} is missing.")
+    if (suffix := suffix_of(path)) in _UNREAD:
+        raise UserError(f"{path}: {suffix} files are not read. Save it as .xlsx, CSV or text.")
+    if suffix in (".xlsx", ".xlsm"):
+        return read_workbook(path, expected)
+    if suffix == ".parquet":
+        return read_parquet(path, [path])
+    if suffix == ".tmx":
+        return read_tmx(path)
     text = read_text(path, encoding)
-    lines = split_lines(path, text)
-    separator = find_separator(lines, expected)
-    records = read_records(path, lines, separator)
-    if all(record.is_blank for record in records):
+    if not text.removeprefix(BOM).strip():
         raise UserError(f"{path} is empty.")
-    row, is_header, _ = find_header(records, expected)
-    return Table(
-        path,
-        f"a table, separated by {separator!r}",
-        records[row].cells if is_header else [],
-        records[row + is_header :],
-        records[:row],
-        Dialect(separator, line_end(text), text.startswith(BOM)),
-    )
+    if is_json(path, text):
+        return read_json(path, text, expected)
+    if "<tmx" in text[:2_000]:
+        return read_tmx(path)
+    if suffix in (".xml", ".html", ".htm") or _DOCUMENT.match(text):
+        raise UserError(f"{path} is XML or HTML. Export its text as a table, JSON or plain lines.")
+    return _read_lines(path, text, expected)
+
+
+def _read_folder(folder: Path, encoding: str, expected: Collection[str]) -> Table:
+    files = list(visible_files(folder))
+    if not any(file.suffix.lower() == ".txt" for file in files):
+        if metadata := [folder / name for name in _METADATA if (folder / name).is_file()]:
+            return read_table(metadata[0], encoding, expected)
+        if shards := [file for file in files if file.suffix == ".parquet"]:
+            return read_parquet(folder, shards)
+    return read_sidecars(folder, encoding)
+
+
+def _read_lines(path: Path, text: str, expected: Collection[str]) -> Table:
+    lines = split_lines(text)
+    found = find_columns(path, lines, expected)
+    if not (found and found.start.is_header) and (table := read_keyed(path, lines)):
+        return table
+    if found:
+        return read_columns(path, text, lines, found.separator, expected)
+    return read_one_column(path, text, lines, expected) or read_plain(path, lines)

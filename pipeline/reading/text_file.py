@@ -7,9 +7,11 @@ from pathlib import Path
 
 from ..errors import UserError
 
-MAX_LINE = 100_000  # characters in a line of a text file or table; JSON is often one line
 MAX_BYTES = 2_000_000_000  # COCO's largest caption file has 150 million
+MAX_LINE = 100_000  # characters in a line of text
+MAX_ROW = 10_000_000  # and in a table's, where a shop may embed a picture. JSON is often one line
 BOM = "\ufeff"
+TABLE_SUFFIXES = (".csv", ".tsv")
 
 
 def suffix_of(path: Path) -> str:
@@ -17,10 +19,9 @@ def suffix_of(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def require_file(path: Path) -> None:
-    if not path.is_file():
-        raise UserError(f"{path} is {'a folder, not a file' if path.is_dir() else 'missing'}.")
-    require_size(path, path.stat().st_size)
+def is_json(path: Path, text: str) -> bool:
+    opening = re.match(r'\ufeff?\s*(\{\s*"|\[\s*[{"])', text)
+    return suffix_of(path) in (".json", ".jsonl") or bool(opening)
 
 
 def require_size(path: Path, size: int) -> None:
@@ -29,22 +30,16 @@ def require_size(path: Path, size: int) -> None:
 
 
 def read_bytes(path: Path) -> bytes:
-    require_file(path)
-    if path.suffix.lower() != ".gz":
-        return path.read_bytes()
-    try:
-        with gzip.open(path) as file:
-            require_size(path, file.seek(MAX_BYTES + 1))  # before it is in memory
-            file.seek(0)
-            return file.read()
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise UserError(f"{path} is not a whole gzip file ({error}).") from error
+    _check_size(path)
+    return gzip.decompress(path.read_bytes()) if _is_gzip(path) else path.read_bytes()
 
 
 def read_text(path: Path, encoding: str = "utf-8") -> str:
     """As it is, with any byte-order mark and its own line ends."""
     remedy = "Save it as UTF-8, or name its encoding with the `encoding` param or --encoding."
     try:
+        _check_size(path)
+        _check_lines(path, encoding)
         text = read_bytes(path).decode(encoding)
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
@@ -62,16 +57,39 @@ def line_end(text: str) -> str:
     return found[0] if found else "\r" if "\r" in text else "\n"
 
 
-def split_lines(path: Path, text: str) -> list[str]:
+def split_lines(text: str) -> list[str]:
     """A line that ended at CRLF keeps its CR. Not `splitlines`, which also breaks at U+2028."""
     end = line_end(text)[-1]
-    lines = text.removeprefix(BOM).removesuffix(end).split(end)
-    if not any(map(str.strip, lines)):
-        raise UserError(f"{path} is empty.")
-    for number, line in enumerate(lines, 1):
-        if len(line) > MAX_LINE:
-            raise UserError(
-                f"{path}, line {number}: over {MAX_LINE:,} characters. "
-                "Put one sentence on each line."
-            )
-    return lines
+    return text.removeprefix(BOM).removesuffix(end).split(end)
+
+
+def _is_gzip(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"
+
+
+def _check_size(path: Path) -> None:
+    if not path.is_file():
+        raise UserError(f"{path} is {'a folder, not a file' if path.is_dir() else 'missing'}.")
+    require_size(path, path.stat().st_size)
+    if _is_gzip(path):
+        try:
+            with gzip.open(path) as file:
+                require_size(path, file.seek(MAX_BYTES + 1))
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+            raise UserError(f"{path} is not a whole gzip file ({error}).") from error
+
+
+def _check_lines(path: Path, encoding: str) -> None:
+    """One by one, so that a huge line is refused before it is in memory."""
+    most = MAX_ROW if suffix_of(path) in (*TABLE_SUFFIXES, ".tmx") else MAX_LINE
+    opener = gzip.open if _is_gzip(path) else open
+    with opener(path, "rt", encoding=encoding, errors="replace") as file:
+        if is_json(path, file.read(MAX_LINE)):
+            return
+        file.seek(0)
+        for number, line in enumerate(iter(lambda: file.readline(most + 1), ""), 1):
+            if len(line.removesuffix("\n")) > most:
+                raise UserError(
+                    f"{path}, line {number}: over {most:,} characters. "
+                    "Put one sentence on each line."
+                )

@@ -1,0 +1,45 @@
+"""Parquet, as Hugging Face's data sets come: one file, or a folder of shards."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from ..errors import UserError, first_line
+from .names import SPLIT_NAME
+from .records import table_of
+from .table import Table
+from .text_file import require_size
+
+
+def read_parquet(path: Path, files: Sequence[Path]) -> Table:
+    def records() -> Iterator[dict[str, Any]]:
+        for file in files:
+            # `train-00000-of-00002.parquet`, or `train/0000.parquet`
+            words = re.split(r"[-./]", file.relative_to(path).as_posix())
+            split = next(filter(SPLIT_NAME.fullmatch, words), None)
+            for record in _records(file):
+                yield record | {"split": split} if split and "split" not in record else record
+
+    return table_of(path, "Parquet", records())
+
+
+def _records(path: Path) -> list[dict[str, Any]]:
+    """Without pictures and vectors, which may be most of the file and are never loaded."""
+    import pyarrow
+    from pyarrow import parquet
+
+    try:
+        with parquet.ParquetFile(path) as file:
+            kept = {i: leaf.path for i, leaf in enumerate(file.schema) if _is_readable(leaf)}
+            groups = [file.metadata.row_group(i) for i in range(file.num_row_groups)]
+            require_size(path, sum(g.column(i).total_uncompressed_size for g in groups for i in kept))
+            return file.read(list(kept.values()), use_threads=False).to_pylist()
+    except (pyarrow.ArrowException, OSError, ValueError) as error:
+        raise UserError(f"{path} is not a readable Parquet file ({first_line(error)}).") from error
+
+
+def _is_readable(leaf: Any) -> bool:
+    if leaf.logical_type.type == "STRING":
+        return True
+    return leaf.physical_type != "BYTE_ARRAY" and not leaf.max_repetition_level

@@ -1,0 +1,42 @@
+"""TMX, the format in which translators exchange their memories."""
+
+from pathlib import Path
+from xml.etree import ElementTree
+
+from ..errors import UserError
+from ..languages import short_codes
+from .table import Record, Roles, Table
+from .text_file import read_bytes
+
+_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
+_CODES = ("bpt", "ept", "it", "ph", "ut")  # they hold the formatting of the original document
+
+
+def read_tmx(path: Path) -> Table:
+    """A column for each language. XML names its own encoding."""
+    try:
+        root = ElementTree.fromstring(read_bytes(path))
+    except (ElementTree.ParseError, ValueError, LookupError) as error:
+        raise UserError(f"{path} is not valid TMX ({error}).") from error
+    units = [
+        {
+            variant.get(_LANG) or variant.get("lang", ""): _text(segment)
+            for variant in unit.iterfind("{*}tuv")
+            for segment in variant.iterfind("{*}seg")
+        }
+        for unit in root.iterfind(".//{*}tu")
+    ]
+    codes = short_codes(name for unit in units for name in unit)
+    languages = list(dict.fromkeys(codes.values()))
+    if not languages:
+        raise UserError(f"{path} holds no translation unit that names its languages.")
+    texts = [{codes.get(name): text for name, text in unit.items()} for unit in units]
+    records = [Record(n, [x.get(lang, "") for lang in languages]) for n, x in enumerate(texts, 1)]
+    return Table(path, "TMX", languages, records, roles=Roles(list(enumerate(languages))))
+
+
+def _text(element: ElementTree.Element) -> str:
+    parts = [element.text or ""]
+    for child in element:
+        parts += ["" if child.tag.rpartition("}")[2] in _CODES else _text(child), child.tail or ""]
+    return "".join(parts)
