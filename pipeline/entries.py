@@ -157,7 +157,9 @@ class PairParams(TableParams):
         return self
 
     def captions(self, lang: str) -> ReferenceParams:
-        shared = self.model_dump(include={"dataset", "path", "ids", "encoding", "column", "id_column"})
+        shared = self.model_dump(
+            include={"dataset", "path", "ids", "encoding", "column", "id_column"}
+        )
         return ReferenceParams(**shared, lang=lang, files=self.files.get(lang, []))
 
 

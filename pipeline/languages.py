@@ -86,7 +86,9 @@ def short_codes(words: Iterable[str]) -> dict[str, str]:
     """The language of each word that names one, without its region unless two differ in that."""
     codes = {word: code for word in dict.fromkeys(words) if (code := find_language(word))}
     kinds = Counter(map(primary, set(codes.values())))
-    return {word: code if kinds[primary(code)] > 1 else primary(code) for word, code in codes.items()}
+    return {
+        word: code if kinds[primary(code)] > 1 else primary(code) for word, code in codes.items()
+    }
 
 
 def closest_language(lang: str, found: Sequence[str]) -> str | None:

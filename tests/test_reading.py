@@ -112,7 +112,7 @@ def test_a_lone_quote_in_a_tsv_swallows_nothing(write):
         ("a.csv", "caption,image\nA dog, wet,1.jpg\n", "line 2: 3 cells"),
         ("a.txt", "1.jpg#0\tA dog\nruns.\n2.jpg#0\tA cat\n", "line 2: the other lines"),
         ("a.jsonl", '{"text": "A"}\n{"text": \n', "line 2, column"),
-        ("a.json", '{"annotations": [{"image_id": 1, "bbox": []}]}', "has no 'caption'"),
+        ("a.json", '{"annotations": [{"image_id": 1, "bbox": []}]}', "2  bbox"),
         ("a.json", '[{"image_id": 1, "caption": 5}]', "is not text"),
         ("a.json", r'["A dog \ud83d"]', "half a character"),
         ("a.json", "[" * 100_000, "nested too deeply"),

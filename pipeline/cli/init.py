@@ -1,16 +1,24 @@
 """`multicap init`."""
 
+import io
 import sys
 from argparse import Namespace
-from dataclasses import fields
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stderr
+from dataclasses import fields, replace
 from pathlib import Path
+from typing import Any
 
 from ..errors import UserError
 from .arguments import AddCommand, count, encoding_argument
+from .columns import choice_of, column_arguments
 
 # Each option of `init`, and the one that it needs.
 _NEEDS = dict.fromkeys(("lang", "media", "pairs", "translate", "split_sentences"), "corpus")
 _NEEDS |= dict.fromkeys(("data", "size", "study", "also_test", "limit"), "recipe")
+_NEEDS |= dict.fromkeys(("column", "id_column", "split", "fact"), "corpus")
+_NEEDS |= dict.fromkeys(("references_column", "references_id_column"), "references")
+_NEEDS |= dict.fromkeys(("pairs_column", "pairs_id_column"), "pairs")
 _NEEDS |= {"references": "media", "recipe": "data"}
 
 
@@ -19,14 +27,15 @@ def register(command: AddCommand) -> None:
     parser.add_argument("folder", type=Path, metavar="DIR")
     parser.add_argument("--backbone", help="a hub name, a folder, or open_clip:MODEL:TAG")
     kind = parser.add_mutually_exclusive_group()
-    kind.add_argument("--corpus", type=Path, help="a file of sentences, or a folder of such files")
+    kind.add_argument("--corpus", type=Path, help="a file of sentences, a table, or a folder")
     kind.add_argument(
         "--recipe", help="flickr8k, multi30k, msrvtt, msrvtt-cn, coco, flickr30k or vatex"
     )
 
     corpus = parser.add_argument_group("with --corpus").add_argument
     corpus("--lang", help="the language of the corpus (default: en)")
-    corpus("--column", metavar="NAME|N", help="the text's column")
+    column_arguments(corpus)
+    corpus("--split", metavar="NAME", help="learn only from the rows of this split")
     corpus(
         "--fact",
         action="append",
@@ -37,7 +46,9 @@ def register(command: AddCommand) -> None:
     corpus("--split-sentences", action="store_true", help="for rows of several sentences")
     corpus("--media", type=Path, help="a folder of pictures or videos to caption")
     corpus("--references", type=Path, help="captions of those, to score against")
+    column_arguments(corpus, "references")
     corpus("--pairs", type=Path, nargs=2, metavar=("MEDIA", "CAPTIONS"), help="to fine-tune on")
+    column_arguments(corpus, "pairs")
     corpus("--translate", nargs=2, metavar=("LANG", "MODEL"), help="add a language by translation")
 
     recipe = parser.add_argument_group("with --recipe").add_argument
@@ -64,19 +75,44 @@ def register(command: AddCommand) -> None:
 def init(args: Namespace) -> int:
     """Create a project: the starter, one for your own text, or one for a benchmark."""
     from ..project.create import create_project
-    from ..project.experiment import experiment
-    from ..project.own_data import OwnData, own_data
 
     for option, needed in _NEEDS.items():
         if getattr(args, option) and not getattr(args, needed):
             raise UserError(f"--{option.replace('_', '-')} needs --{needed}.")
-    changes = {}
-    if args.corpus:
-        changes = own_data(OwnData(**{f.name: getattr(args, f.name) for f in fields(OwnData)}))
-    elif args.recipe:
-        others = [(recipe, Path(data)) for recipe, data in args.also_test]
-        size = args.size or "small"
-        changes = experiment(args.recipe, args.data, size, args.study, others, args.limit)
-    create_project(args.folder, changes, args.backbone)
+    with _each_warning_once():
+        inputs = create_project(args.folder, _sections(args), args.backbone)
+    if inputs and args.corpus:
+        from ..project.summary import summary
+
+        print(summary(inputs), file=sys.stderr)
     print(f"Created {args.folder}. Run `multicap repro` in it.", file=sys.stderr)
     return 0
+
+
+def _sections(args: Namespace) -> dict[str, dict[str, Any]]:
+    from ..project.experiment import experiment
+    from ..project.own_data import OwnData, own_data
+
+    if args.corpus:
+        given: dict[str, Any] = vars(args) | {
+            "corpus_columns": replace(choice_of(args), facts=args.fact),
+            "references_columns": choice_of(args, "references"),
+            "pairs_columns": choice_of(args, "pairs"),
+        }
+        return own_data(OwnData(**{field.name: given[field.name] for field in fields(OwnData)}))
+    if args.recipe:
+        others = [(recipe, Path(data)) for recipe, data in args.also_test]
+        size = args.size or "small"
+        return experiment(args.recipe, args.data, size, args.study, others, args.limit)
+    return {}
+
+
+@contextmanager
+def _each_warning_once() -> Iterator[None]:
+    """A file is read to make its entry, and again to check that entry."""
+    printed = io.StringIO()
+    try:
+        with redirect_stderr(printed):
+            yield
+    finally:
+        sys.stderr.writelines(dict.fromkeys(printed.getvalue().splitlines(keepends=True)))

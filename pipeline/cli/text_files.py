@@ -1,28 +1,34 @@
 """The commands that read files of captions: `score`, `words` and `inspect`."""
 
 import json
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from .arguments import AddCommand, count, encoding_argument
+from .columns import choice_of, column_arguments
+
+if TYPE_CHECKING:
+    from ..reading.rows import Captions
 
 
 def register(command: AddCommand) -> None:
     parser = command(score)
-    encoding_argument(parser)
+    _file_arguments(parser)
     parser.add_argument(
         "--references", type=Path, required=True, action="append", help="may be repeated"
     )
     parser.add_argument("--predictions", type=Path, required=True)
+    column_arguments(parser.add_argument, "predictions")
     parser.add_argument("--lang", default="en", help="the language of both (default: en)")
     parser.add_argument("--no-meteor", action="store_true", help="skip the slowest metric")
     parser.add_argument("--spice", action="store_true", help="add SPICE; downloads CoreNLP once")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
     parser = command(words)
-    encoding_argument(parser)
+    _file_arguments(parser)
     parser.add_argument("file", type=Path, metavar="FILE")
     parser.add_argument("--lang", help="default: those that the file names, or en")
     parser.add_argument("--top", type=count, default=10, help="words of each class (default: 10)")
@@ -30,9 +36,24 @@ def register(command: AddCommand) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
     parser = command(inspect)
-    encoding_argument(parser)
+    _file_arguments(parser)
     parser.add_argument("file", type=Path, metavar="FILE")
     parser.add_argument("--rows", action="store_true", help="print each row as a JSON object")
+
+
+def _file_arguments(parser: ArgumentParser) -> None:
+    """In `score`, the columns and the split are those of the references."""
+    encoding_argument(parser)
+    column_arguments(parser.add_argument)
+    parser.add_argument("--split", metavar="NAME", help="only the rows of this split")
+
+
+def _read(args: Namespace) -> "Captions":
+    from ..reading.captions import only_split, read_captions
+
+    return only_split(
+        read_captions(args.file, args.encoding, choice_of(args)), args.split, args.file
+    )
 
 
 def score(args: Namespace) -> int:
@@ -41,7 +62,10 @@ def score(args: Namespace) -> int:
     from ..scoring import files, metrics
 
     lang = language(args.lang)
-    pairs = files.pair_files(args.predictions, args.references, lang, args.encoding)
+    choices = choice_of(args, "predictions"), choice_of(args)
+    pairs = files.pair_files(
+        args.predictions, args.references, lang, args.encoding, choices, args.split
+    )
     scores = metrics.score(*pairs, lang, meteor=not args.no_meteor, spice=args.spice)
     table = "\n".join(f"{name:<14}{value}" for name, value in scores.items())
     print(json.dumps(scores) if args.json else table)
@@ -51,12 +75,12 @@ def score(args: Namespace) -> int:
 def words(args: Namespace) -> int:
     """Count a corpus's commonest nouns, verbs and adjectives, in each of its languages."""
     from ..languages import language
-    from ..reading.captions import in_language, read_captions
+    from ..reading.captions import in_language
     from ..text.word_counts import commonest_words
 
-    captions = read_captions(args.file, args.encoding)
-    found = {}
-    for lang in [language(args.lang)] if args.lang else captions.languages or ["en"]:
+    captions, found = _read(args), {}
+    languages = dict.fromkeys(row.lang or "en" for row in captions.rows if row.text)
+    for lang in [language(args.lang)] if args.lang else languages:
         sentences = [row.text for row in in_language(captions, lang, args.file)]
         found[lang] = commonest_words(sentences, lang, args.top, args.parser)
     lines = [
@@ -70,16 +94,16 @@ def words(args: Namespace) -> int:
 
 def inspect(args: Namespace) -> int:
     """Show how a corpus or annotation file is read."""
-    from ..reading.captions import read_captions
+    from ..reading.rows import by_picture
 
-    captions = read_captions(args.file, args.encoding)
+    captions = _read(args)
     rows = [row for row in captions.rows if row.text]
     if not args.rows:
         print(f"format: {captions.format}")
         if captions.columns:
             print(f"columns: {captions.columns}")
         print(f"captions: {len(rows):,}, and {len(captions.rows) - len(rows):,} blank")
-        print(f"items: {len({row.item for row in rows} - {None}):,}")
+        print(f"items: {len({row.item for row in by_picture(rows)} - {None}):,}")
         for label, field in (("languages", "lang"), ("splits", "split")):
             if counts := Counter(filter(None, (getattr(row, field) for row in rows))):
                 print(f"{label}: " + ", ".join(f"{key} {n:,}" for key, n in counts.items()))

@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,9 @@ from ..entries import NO_FILE
 from ..errors import UserError, warn
 from ..hub import OPEN_CLIP_PREFIX, commit_of, hub_file
 from ..params import Params, validate_params
-from ..reading.corpus import read_corpus
+from ..reading.corpus import Corpus, read_corpus
 from ..reading.dataset import list_dataset, read_references
+from ..reading.rows import ItemId
 from .params_file import HEADER, merged, render, starter_text
 from .raw_inputs import raw_inputs
 from .sections import Sections
@@ -23,7 +25,16 @@ FILES = ("dvc.yaml", ".dvcignore", ".dvc/config", ".dvc/.gitignore", ".gitignore
 FILES_IN_DATA = ("data/README.md", NO_FILE)
 
 
-def create_project(folder: Path, changes: Sections, backbone: str | None) -> None:
+@dataclass(frozen=True)
+class Inputs:
+    """What a project's files hold. Paths are relative to the working folder."""
+
+    params: Params
+    corpora: dict[str, Corpus]
+    datasets: dict[str, dict[ItemId, str]]
+
+
+def create_project(folder: Path, changes: Sections, backbone: str | None) -> Inputs | None:
     """Without `changes`, the starter. Paths in them are relative to the working folder."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise UserError(f"{folder} exists and is not empty. Give a new or an empty folder.")
@@ -34,8 +45,9 @@ def create_project(folder: Path, changes: Sections, backbone: str | None) -> Non
         name = str(Path(backbone).resolve()) if Path(backbone).is_dir() else backbone
         if name != content["backbone"]["name"]:
             content["backbone"] = {"name": name, "revision": _latest_revision(name)}
+    inputs = None
     if changes:
-        _read_inputs(validate_params(content))
+        inputs = _read_inputs(validate_params(content))
         _rebase_paths(content, folder)
     params = (
         HEADER + render(content)
@@ -51,6 +63,7 @@ def create_project(folder: Path, changes: Sections, backbone: str | None) -> Non
         shutil.copytree(TEMPLATE / "data/starter", folder / "data/starter")
     (folder / "params.yaml").write_bytes(params.encode())
     _first_commit(folder)
+    return inputs
 
 
 def copy_code(folder: Path) -> None:
@@ -66,16 +79,17 @@ def _latest_revision(name: str) -> str | None:
     return commit_of(hub_file(name, "config.json"))
 
 
-def _read_inputs(params: Params) -> None:
+def _read_inputs(params: Params) -> Inputs:
     """So that a bad file is reported now, and not after an hour of embedding."""
     translated = {translation.output for translation in params.translations.values()}
-    for corpus in params.corpora.values():
-        if corpus.path not in translated:
-            read_corpus(corpus)
-    items = {name: list(list_dataset(entry)) for name, entry in params.datasets.items()}
+    corpora = {
+        name: read_corpus(x) for name, x in params.corpora.items() if x.path not in translated
+    }
+    datasets = {name: list_dataset(entry, quiet=True) for name, entry in params.datasets.items()}
     paired = [pairs.captions(lang) for pairs in params.pairs.values() for lang in pairs.languages]
     for references in {repr(r): r for r in (*params.references.values(), *paired)}.values():
-        read_references(references, items[references.dataset])
+        read_references(references, list(datasets[references.dataset]))
+    return Inputs(params, corpora, datasets)
 
 
 def _rebase_paths(content: dict[str, Any], folder: Path) -> None:

@@ -2,15 +2,17 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from .. import layout
 from ..entries import NO_FILE, CorpusParams
 from ..errors import UserError, warn
-from ..languages import is_language, language, primary
-from ..reading.captions import read_captions
+from ..languages import closest_language, language, primary
+from ..reading.captions import NO_CHOICE, in_language, read_captions
+from ..reading.columns import Choice
 from ..reading.corpus import read_corpus
+from ..reading.folders import files_by_language
 from ..settings import FINE_TUNING
 from .sections import (
     Entry,
@@ -40,21 +42,14 @@ class OwnData:
     translate: tuple[str, str] | None = None  # a language, and the translator's name or folder
     encoding: str = "utf-8"
     split_sentences: bool = False
-    column: str | None = None
-    fact: Sequence[str] = ()
+    split: str | None = None
+    corpus_columns: Choice = NO_CHOICE
+    references_columns: Choice = NO_CHOICE
+    pairs_columns: Choice = NO_CHOICE
 
 
 def own_data(given: OwnData) -> Sections:
-    lang = language(given.lang) if given.lang else None
-    entry: Entry
-    if given.column:
-        entry = {"path": str(given.corpus), "source": lang or "en", "column": given.column}
-    else:
-        entry = _corpus_entry(given.corpus, lang, given.encoding)
-    if given.fact:
-        entry["facts"] = list(given.fact)
-    if given.split_sentences:
-        entry["split_sentences"] = True
+    entry = _corpus_entry(given)
     targets = read_corpus(CorpusParams(**entry)).targets
     source = entry["source"]
     examples = {lang: sum(map(bool, texts)) for lang, texts in targets.items()}
@@ -65,94 +60,105 @@ def own_data(given: OwnData) -> Sections:
         if target in examples:
             raise UserError(f"{given.corpus} already has {target} text.")
         examples[target] = examples[source]
-        parts.append(_early_translation(corpus, source, target, given.translate[1]))
+        parts.append(_early_translation(corpus, entry, target, given.translate[1]))
     languages = [source, *(other for other in examples if other != source)]
     parts += [plus_model(corpus, languages), {"training": _schedule(examples[source])}]
     if primary(source) != "en":
         parts.append({"backbone": MULTILINGUAL_BACKBONE})
     if given.pairs:
-        parts.append(_fine_tuning(*given.pairs, languages, given.encoding))
+        parts.append(_fine_tuning(given, *given.pairs, languages))
     if given.media:
         parts.append(_test(given, ["plus", "tuned"] if given.pairs else ["plus"], languages))
     return joined(parts)
 
 
-def _early_translation(name: str, source: str, target: str, translator: str) -> Sections:
+def _early_translation(name: str, own: Entry, target: str, translator: str) -> Sections:
+    source, facts = own["source"], {"facts": own["facts"]} if "facts" in own else {}
     files = layout.targets("own").as_posix(), layout.translation(name).as_posix()
     model = {"folder" if Path(translator).is_dir() else "name": translator}
     return {
         "translations": {name: translation_entry(files, (source, target), **model)},
-        "corpora": {name: {"path": files[1], "source": source}},
+        "corpora": {name: {"path": files[1], "source": source} | facts},
     }
 
 
-def _fine_tuning(media: Path, captions: Path, languages: Sequence[str], encoding: str) -> Sections:
+def _fine_tuning(given: OwnData, media: Path, captions: Path, languages: Sequence[str]) -> Sections:
     """Without a validation set, so for a fixed number of epochs."""
-    described = _described(captions, languages, encoding)
-    pairs = {"dataset": "pairs", "path": str(captions), "languages": described}
+    dataset, file, described = _captioned(given, media, captions, given.pairs_columns, languages)
     training = FINE_TUNING | {"epochs": 8, "batch_size": 16}
     start = layout.model("plus").as_posix()
     return {
-        "datasets": {"pairs": _captioned(media, captions, encoding)},
-        "pairs": {"own": pairs | {"encoding": encoding}},
+        "datasets": {"pairs": dataset},
+        "pairs": {"own": {"dataset": "pairs", "languages": described} | file},
         "paired_models": {"tuned": paired_model_entry("own", start=start, training=training)},
     }
 
 
 def _test(given: OwnData, models: Sequence[str], languages: Sequence[str]) -> Sections:
-    paths = dict.fromkeys(languages, NO_FILE)
+    files: dict[str, Entry] = {lang: {"path": NO_FILE} for lang in languages}
     dataset = dataset_entry(str(given.media), NO_FILE)
     if given.media and given.references:
-        dataset = _captioned(given.media, given.references, given.encoding)
-        for lang in _described(given.references, languages, given.encoding):
-            paths[lang] = str(given.references)
-    references = {
-        f"test-{lang}": {"dataset": "test", "lang": lang, "path": path, "encoding": given.encoding}
-        for lang, path in paths.items()
-    }
+        dataset, file, described = _captioned(
+            given, given.media, given.references, given.references_columns, languages
+        )
+        files |= dict.fromkeys(described, file)
+    references = {f"test-{x}": {"dataset": "test", "lang": x} | file for x, file in files.items()}
     return {"datasets": {"test": dataset}} | evaluations(models, references)
 
 
-def _captioned(media: Path, captions: Path, encoding: str) -> Entry:
-    # A file of captions often covers more pictures than the folder at hand.
-    return dataset_entry(str(media), str(captions), skip_missing=True, encoding=encoding)
+def _captioned(
+    given: OwnData, media: Path, path: Path, choice: Choice, languages: Sequence[str]
+) -> tuple[Entry, Entry, list[str]]:
+    """A data set of the captioned media, the keys that read the captions, and their languages."""
+    if path.resolve() == given.corpus.resolve():
+        own = given.corpus_columns
+        choice = replace(choice, texts=choice.texts or own.texts, ids=choice.ids or own.ids)
+    captions = read_captions(path, given.encoding, choice)
+    unnamed = any(row.text and not row.lang for row in captions.rows)  # taken for the source
+    covered = {
+        lang: {row.item for row in in_language(captions, lang, path) if row.text}
+        for lang in languages
+        if closest_language(lang, captions.languages) or (unnamed and lang == languages[0])
+    }
+    if not covered:
+        raise UserError(f"{path} is in none of the languages {', '.join(languages)}.")
+    first = next(iter(covered))
+    if partial := [lang for lang, items in covered.items() if not items >= covered[first]]:
+        warn(f"{path} is not used for {', '.join(partial)}: some items have only {first} captions.")
+    keys = _column_keys(choice) | {"encoding": given.encoding}
+    # A file of captions often covers more pictures than the folder at hand, and some are blank.
+    dataset = dataset_entry(str(media), str(path), skip_missing=True, **keys)
+    if {row.item for row in captions.rows} - covered[first] - {None}:
+        dataset["lang"] = first
+    return dataset, {"path": str(path)} | keys, [lang for lang in covered if lang not in partial]
 
 
-def _described(captions: Path, languages: Sequence[str], encoding: str) -> list[str]:
-    """Those of `languages` that a file has. One that names no language is in the first."""
-    found = read_captions(captions, encoding).languages or languages[:1]
-    if not (shared := [lang for lang in languages if lang in found]):
-        raise UserError(f"{captions} is in none of the languages {', '.join(languages)}.")
-    return shared
+def _column_keys(choice: Choice) -> Entry:
+    given = {"column": choice.texts, "id_column": choice.ids}
+    return {key: list(names) if names[1:] else names[0] for key, names in given.items() if names}
 
 
-def _corpus_entry(corpus: Path, lang: str | None, encoding: str) -> Entry:
-    entry: Entry = {"path": str(corpus), "encoding": encoding}
-    if corpus.is_dir():
-        entry["files"] = _files_by_language(corpus)
-        found = list(entry["files"])
+def _corpus_entry(given: OwnData) -> Entry:
+    path, choice = given.corpus, given.corpus_columns
+    entry: Entry = {"path": str(path), "encoding": given.encoding} | _column_keys(choice)
+    lang = language(given.lang) if given.lang else None
+    facts = choice.facts
+    if files := path.is_dir() and files_by_language(path):
+        entry["files"], found, unnamed = files, list(files), False
     else:
-        found = read_captions(corpus, encoding).languages
-    source = lang or ("en" if "en" in found or not found else found[0])
-    if found and source not in found:
-        raise UserError(f"{corpus} has no {source!r} text; it has: {', '.join(found)}.")
-    return entry | {"source": source}
-
-
-def _files_by_language(folder: Path) -> dict[str, str]:
-    files: dict[str, str] = {}
-    for path in sorted(folder.iterdir()):
-        if not path.is_file() or path.name.startswith("."):
-            continue
-        parts = [part.rsplit("_", 1)[-1] for part in path.name.split(".")]  # train.de, train_de.txt
-        codes = [p for p in parts if len(p.split("-")[0]) == 2 and is_language(p)]
-        if not codes:
-            warn(f"{path} is passed over: its name holds no language code.")
-        elif files.setdefault(lang := language(codes[-1]), path.name) != path.name:
-            raise UserError(f"{folder} has two files in {lang}: {files[lang]} and {path.name}.")
-    if not files:
-        raise UserError(f"{folder} has no file named for its language, such as train.en or de.txt.")
-    return files
+        captions = read_captions(path, given.encoding, choice)
+        found, unnamed = captions.languages, any(row.text and not row.lang for row in captions.rows)
+        # A table of facts will name the columns, so a number is turned into the name.
+        facts = [b if a.isdecimal() else a for a, b in zip(facts, captions.facts, strict=False)]
+    source = closest_language(lang or "en", found) or lang or ("en" if unnamed else found[0])
+    if source not in found and not unnamed:
+        raise UserError(f"{path} has no {source!r} text; it has: {', '.join(found)}.")
+    options = {
+        "split": given.split,
+        "facts": list(dict.fromkeys(facts)),
+        "split_sentences": given.split_sentences,
+    }
+    return entry | {"source": source} | {key: value for key, value in options.items() if value}
 
 
 def _schedule(sentences: int) -> Entry:

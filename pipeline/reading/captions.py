@@ -1,6 +1,8 @@
 """The one entry point for any file of captions, and the choice of rows from it."""
 
+import io
 from collections.abc import Iterator
+from contextlib import redirect_stderr
 from dataclasses import replace
 from pathlib import Path
 
@@ -58,7 +60,9 @@ def under_each_id(
     """
     yield (first := read_captions(path, encoding, choice, needs_text))
     for name in first.other_ids:
-        yield read_captions(path, encoding, replace(choice, ids=[name]), needs_text)
+        with redirect_stderr(io.StringIO()):  # the first reading gave the same warnings
+            captions = read_captions(path, encoding, replace(choice, ids=[name]), needs_text)
+        yield captions
 
 
 def in_language(captions: Captions, lang: str, path: Path) -> list[Row]:
@@ -84,6 +88,10 @@ def in_split(rows: list[Row], split: Splits, path: Path) -> list[Row]:
         if name not in map(str.lower, splits):
             raise UserError(f"{path} has no split {name!r}; it has: {', '.join(splits) or 'none'}.")
     return [row for row in rows if str(row.split).lower() in wanted]
+
+
+def only_split(captions: Captions, split: Splits, path: Path) -> Captions:
+    return replace(captions, rows=in_split(captions.rows, split, path))
 
 
 def items_of(rows: list[Row]) -> dict[ItemId, ItemId]:

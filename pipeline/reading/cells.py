@@ -17,7 +17,9 @@ _BLOCKS = (
     "|h[1-6r]|header|html|img|li|meta|[ou]l|p|pre|section|t[dhr]|table|tbody"
 )
 # `<unk>` and `<PERSON>` are words of some data sets, so an opening tag must be one of HTML's.
-_TAG = re.compile(rf"</[a-z][\w:]*>|<!--|<(?:{_BLOCKS}|[abiu]|em|span|strong)(?:[\s/][^<>]*)?>", re.I)
+_TAG = re.compile(
+    rf"</[a-z][\w:]*>|<!--|<(?:{_BLOCKS}|[abiu]|em|span|strong)(?:[\s/][^<>]*)?>", re.I
+)
 _ENTITY = r"(?:[a-zA-Z]\w+|#\d{1,7}|#[xX][\da-fA-F]{1,6});"
 # WordPress's `[gallery ids="1"]`, or `[row]` with its `[/row]`. A museum's `[Untitled]` is text.
 _SHORTCODE = re.compile(r"\[(?:/[a-z][\w-]*|[a-z][\w-]* [\w-]+=[^\[\]]*)\]")
@@ -33,7 +35,9 @@ def is_url(cell: str) -> bool:
 
 def is_words(cell: str) -> bool:
     """No number, file name or address."""
-    return any(map(str.isalpha, cell)) and not is_url(cell) and not (" " not in cell and is_file(cell))
+    return (
+        any(map(str.isalpha, cell)) and not is_url(cell) and not (" " not in cell and is_file(cell))
+    )
 
 
 def is_prose(cell: str) -> bool:

@@ -9,7 +9,7 @@ from ..entries import TableParams
 from ..errors import UserError, some_of, warn
 from ..languages import find_language
 from . import names
-from .cells import is_file, is_prose, is_url, is_words, mostly
+from .cells import cell_text, is_file, is_prose, is_url, is_words, mostly
 from .names import ITEM_COLUMNS as ITEM_COLUMNS
 from .table import Roles, Table, plain_name
 
@@ -51,7 +51,7 @@ def choose_roles(table: Table, choice: Choice, needs_text: bool = True) -> Roles
         roles = replace(roles, facts=[table.column(name, advice) for name in choice.facts])
     if roles.ids and not needs_text:
         return replace(roles, texts=[], lang=None)
-    texts = _given_texts(table, choice) or roles.texts or _guess_texts(table, roles, choice)
+    texts = _given_texts(table, choice) or list(roles.texts) or _guess_texts(table, roles, choice)
     if facts := [table.name(index) for index, _ in texts if index in roles.facts]:
         raise UserError(f"{table.place}: {facts[0]} is the text, so it cannot be a fact too.")
     if table.header and needs_text:
@@ -103,7 +103,9 @@ def _language_column(table: Table) -> int | None:
 
 
 def _filled(table: Table, index: int) -> int:
-    return sum(index < len(row.cells) and bool(row.cells[index].strip()) for row in table.records)
+    """A short cell may be blank in other words, as `NULL` and `<p></p>` are."""
+    cells = (row.cells[index] for row in table.records if index < len(row.cells))
+    return sum(len(cell) > 20 or bool(cell and cell_text(cell)) for cell in cells)
 
 
 def _parse(text: str) -> tuple[str, str | None]:
@@ -133,9 +135,12 @@ def _guess_texts(table: Table, roles: Roles, choice: Choice) -> Texts:
     if not sure and len(likely) != 1:
         if table.width == 2 and roles.ids == [0] and mostly(is_prose, table.sample(1)):
             return [(1, None)]
-        empty = [i for i in free if table.header and names.stem(table.header[i]) in names.TEXT_COLUMNS]
-        if not table.records or (empty and not table.sample(empty[0])):
-            raise _ask(table, choice, "holds no captions")
+        if all(record.is_blank for record in table.records):
+            raise UserError(f"{table.place} holds no captions.")
+        for index in free if table.header else ():
+            if names.stem(table.header[index]) in names.TEXT_COLUMNS:
+                fault = f"has a column {table.name(index)}, but it is blank or is not text"
+                raise _ask(table, choice, fault)
         raise _ask(table, choice, "has several columns, and no header says which holds the text")
     texts = groups[(sure or likely)[0]]
     if sure[1:] == [""] and all(lang is None for _, lang in texts):  # `caption` beside `German`

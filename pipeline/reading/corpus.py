@@ -8,7 +8,14 @@ from ..entries import CorpusParams
 from ..errors import UserError, warn
 from ..languages import closest_language, other_language
 from ..storage import text_hash
-from .captions import in_language, in_split, items_of, read_captions, read_line_ids, require_same_length
+from .captions import (
+    in_language,
+    in_split,
+    items_of,
+    read_captions,
+    read_line_ids,
+    require_same_length,
+)
 from .columns import Choice
 from .ids import IdIndex, without_suffix
 from .rows import Captions, ItemId, Row, by_picture, has_items
@@ -23,11 +30,12 @@ class Corpus:
     targets: dict[str, list[str]]  # by language, the source's too; "" where there is no translation
     items: list[ItemId] = field(default_factory=list)  # those that the sentences describe
     facts: dict[str, list[str]] = field(default_factory=dict)  # by column; "" for a blank cell
+    columns: tuple[str, ...] = ()  # of a table: those that the text is from
 
 
 def read_corpus(params: CorpusParams) -> Corpus:
     root = Path(params.path)
-    paths, columns = (_read_files if params.files else _read_one)(root, params)
+    paths, columns, names = (_read_files if params.files else _read_one)(root, params)
     source_path = paths[params.source]
     rows = [row for row in columns[params.source] if row.text]
     if params.numbers:
@@ -55,7 +63,7 @@ def read_corpus(params: CorpusParams) -> Corpus:
         targets[lang] = (
             [row.text for row in rows]
             if lang == params.source
-            else _translations(rows, column, lang, paths[lang])
+            else _translations(rows, columns[params.source], column, lang, paths[lang])
         )
         if found := other_language(targets[lang], lang):
             warn(
@@ -70,10 +78,13 @@ def read_corpus(params: CorpusParams) -> Corpus:
     if blank := [name for name, values in facts.items() if not any(values)]:
         raise UserError(f"{source_path}: the fact {blank[0]} is blank beside every sentence.")
     items = dict.fromkeys(described.get(row.number, row.item) for row in by_picture(rows))
-    return Corpus(targets[params.source], targets, [x for x in items if x is not None], facts)
+    return Corpus(
+        targets[params.source], targets, [x for x in items if x is not None], facts, names
+    )
 
 
-Columns = tuple[dict[str, Path], dict[str, list[Row]]]  # each language's file, and its rows
+# Each language's file, its rows, and the names of the columns that they are from.
+Columns = tuple[dict[str, Path], dict[str, list[Row]], tuple[str, ...]]
 
 
 def _read_one(path: Path, params: CorpusParams) -> Columns:
@@ -97,7 +108,7 @@ def _read_one(path: Path, params: CorpusParams) -> Columns:
             "Give its language with --lang, or each column's as in --column de=NAME."
         )
     paths = dict.fromkeys([params.source, *others], path)
-    return paths, {lang: in_language(captions, lang, path) for lang in paths}
+    return paths, {lang: in_language(captions, lang, path) for lang in paths}, captions.text_columns
 
 
 def _are_translations(captions: Captions) -> bool:
@@ -117,11 +128,14 @@ def _read_files(root: Path, params: CorpusParams) -> Columns:
             f"language, {params.source}."
         )
     paths, columns = {lang: root / name for lang, name in params.files.items()}, {}
+    names: list[str] = []
     for lang, path in paths.items():
         choice = Choice.of(params, params.facts if lang == params.source else ())
-        columns[lang] = in_language(read_captions(path, params.encoding, choice), lang, path)
+        captions = read_captions(path, params.encoding, choice)
+        columns[lang] = in_language(captions, lang, path)
+        names += captions.text_columns
     require_same_length({paths[k]: rows for k, rows in columns.items() if not has_items(rows)})
-    return paths, columns
+    return paths, columns, tuple(dict.fromkeys(names))
 
 
 def _warn_of_held_out(rows: list[Row], path: Path) -> None:
@@ -138,14 +152,24 @@ def _listed(counts: Counter[str] | Counter[str | None]) -> str:
     return ", ".join(f"{name} {count:,}" for name, count in counts.items())
 
 
-def _key(row: Row) -> tuple[str, int | None]:
-    return without_suffix(str(row.item)), row.number
+def _keys(rows: list[Row]) -> list[tuple[str, int | None, int]]:
+    """Rows of one id and number, as those of `a.jpg` and `a.png`, align in their order."""
+    seen: Counter[tuple[str, int | None]] = Counter()
+    keys = []
+    for row in rows:
+        key = without_suffix(str(row.item)), row.number
+        keys.append((*key, seen[key]))
+        seen[key] += 1
+    return keys
 
 
-def _translations(rows: list[Row], column: list[Row], lang: str, path: Path) -> list[str]:
-    exact = {(row.item, row.number): row.text for row in column}
-    loose = {_key(row): row.text for row in column}
-    texts = [exact.get((row.item, row.number), loose.get(_key(row), "")) for row in rows]
+def _translations(
+    rows: list[Row], source: list[Row], column: list[Row], lang: str, path: Path
+) -> list[str]:
+    """Of `rows`, which are some of `source`."""
+    by_key = {key: row.text for key, row in zip(_keys(column), column, strict=True)}
+    by_row = {id(row): by_key.get(key, "") for key, row in zip(_keys(source), source, strict=True)}
+    texts = [by_row[id(row)] for row in rows]
     if not any(texts):
         raise UserError(
             f"{path}: no {lang} sentence aligns with the source. Aligned files must both be "

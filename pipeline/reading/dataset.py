@@ -1,6 +1,5 @@
 """A data set: the media files to caption, and the references to score them against."""
 
-import re
 import sys
 from collections import Counter
 from collections.abc import Container, Iterator, Sequence
@@ -13,7 +12,7 @@ from ..storage import text_hash
 from .captions import in_language, in_split, items_of, read_captions, read_line_ids, under_each_id
 from .columns import Choice
 from .folders import visible_files
-from .ids import MEDIA_SUFFIX, IdIndex, is_address, without_suffix
+from .ids import IdIndex, is_address, is_media, without_suffix
 from .rows import ItemId, Row, by_picture, has_items
 
 ID_ADVICE = (
@@ -26,24 +25,29 @@ def media_files(folder: Path, quiet: bool = False) -> Iterator[Path]:
     """Every picture and video below a folder, in a fixed order, hidden files aside."""
     if not folder.is_dir():
         raise UserError(f"The media folder {folder} is missing.")
-    found, others = False, Counter[str]()
+    found, others = False, []
     for path in visible_files(folder):
-        if re.search(MEDIA_SUFFIX + "$", path.name):
+        if is_media(path.name):
             found = True
             yield path
         else:
-            others[path.suffix.lower() or "no extension"] += 1
-    kinds = some_of([f"{kind} {count:,}" for kind, count in others.most_common()])
-    passed = f" Passed over for their type: {others.total():,} ({kinds})." if others else ""
+            others.append(path)
     if not found:
-        raise UserError(f"The folder {folder} holds no pictures or videos.{passed}")
+        raise UserError(f"The folder {folder} holds no pictures or videos.{passed_over(others)}")
     if others and not quiet:
-        print(f"{folder}:{passed}", file=sys.stderr)
+        print(f"{folder}:{passed_over(others)}", file=sys.stderr)
 
 
-def list_dataset(params: DatasetParams) -> dict[ItemId, str]:
+def passed_over(files: Sequence[Path]) -> str:
+    """A sentence to append, on these files that are no pictures or videos."""
+    types = Counter(path.suffix.lower() or "no extension" for path in files)
+    kinds = some_of([f"{kind} {count:,}" for kind, count in types.most_common()])
+    return f" Passed over for their type: {len(files):,} ({kinds})." if files else ""
+
+
+def list_dataset(params: DatasetParams, quiet: bool = False) -> dict[ItemId, str]:
     """Each item's id, and its file's path within the media folder."""
-    found = _find_items(params)
+    found = _find_items(params, quiet)
     chosen = sample_items(list(found), params.seed, params.limit, params.offset)
     if not chosen:
         raise UserError(
@@ -67,9 +71,9 @@ def sample_items(
     return [item for item in items if item in chosen]
 
 
-def _find_items(params: DatasetParams) -> dict[ItemId, str]:
+def _find_items(params: DatasetParams, quiet: bool) -> dict[ItemId, str]:
     folder = Path(params.media)
-    files = [path.relative_to(folder).as_posix() for path in media_files(folder)]
+    files = [path.relative_to(folder).as_posix() for path in media_files(folder, quiet)]
     if garbled := [file for file in files if file.encode(errors="ignore").decode() != file]:
         raise UserError(f"{folder}: the name {garbled[0]!r} is not UTF-8. Rename the file.")
     stems = Counter(map(without_suffix, files))
@@ -77,20 +81,13 @@ def _find_items(params: DatasetParams) -> dict[ItemId, str]:
     if params.ids == NO_FILE:
         return {item: file for file, item in own_ids.items()}
 
-    index, path = IdIndex(((file, file) for file in files), params.ids), Path(params.ids)
-    tried = []
-    for captions in under_each_id(path, params.encoding, Choice.of(params), bool(params.lang)):
-        rows = in_split(captions.rows, params.split, path)
-        if params.lang:
-            described = in_language(replace(captions, rows=rows), params.lang, path)
-            rows = [row for row in described if row.text]
-        if captions.other_ids and not captions.has_items:
-            continue
-        listed = items_of(rows)
-        tried.append((listed, found := _match(listed, index, params.ids)))
-        if found:
+    index, tried = IdIndex(((file, file) for file in files), params.ids), []
+    for listed in _listings(params):
+        tried.append(listed)
+        if found := _match(listed, index, params.ids):
             break
-    listed, found = tried[-1] if tried[-1][1] else tried[0]
+    else:
+        listed, found = tried[0], {}
     if missing := [name for item, name in listed.items() if item not in found]:
         fault = (
             f"{len(missing):,} of the {len(listed):,} items of {params.ids} are not in {folder}: "
@@ -102,6 +99,17 @@ def _find_items(params: DatasetParams) -> dict[ItemId, str]:
             raise UserError(f"{fault} Add the files, or set the data set's skip_missing to true.")
         warn(f"{fault} They are left out.")
     return {own_ids[file] if is_address(item) else item: file for item, file in found.items()}
+
+
+def _listings(params: DatasetParams) -> Iterator[dict[ItemId, ItemId]]:
+    """The items that the data set's file lists, under each of its columns of ids."""
+    path = Path(params.ids)
+    for captions in under_each_id(path, params.encoding, Choice.of(params), bool(params.lang)):
+        rows = captions.rows
+        if params.lang:
+            rows = [row for row in in_language(captions, params.lang, path) if row.text]
+        if captions.has_items or not captions.other_ids:
+            yield items_of(in_split(rows, params.split, path))
 
 
 def _match(listed: dict[ItemId, ItemId], files: IdIndex[str], where: str) -> dict[ItemId, str]:
@@ -126,7 +134,9 @@ def read_references(params: ReferenceParams, items: Sequence[ItemId]) -> dict[It
             for path in paths
         }
         ids = read_line_ids(root / params.ids, files, params.encoding)
-        rows = [replace(r, item=i.text) for x in files.values() for r, i in zip(x, ids, strict=False)]
+        rows = [
+            replace(r, item=i.text) for x in files.values() for r, i in zip(x, ids, strict=False)
+        ]
     else:
         rows = [
             row
@@ -145,11 +155,9 @@ def rows_about(
     tried = []
     for captions in under_each_id(path, encoding, choice):
         tried.append(rows := in_language(captions, lang, path))
-        if not tried[1:] and not captions.other_ids:
-            break
         ids = {row.item for row in by_picture(rows) if row.item is not None}
         index = IdIndex(((item, str(item)) for item in ids), str(path))
-        if any(index.find(item) is not None for item in items):
+        if not items or any(index.find(item) is not None for item in items):
             return rows
     return next(filter(has_items, tried), tried[0])
 
@@ -168,7 +176,9 @@ def find_references(
             f"Give a table with `image` and `caption` columns, or an annotation file. {ID_ADVICE}"
         )
     if nameless := [row.text for row in rows if row.item is None and row.text]:
-        warn(f"{path}: {len(nameless):,} captions have no id, and are left out: {nameless[0]!r:.60}.")
+        warn(
+            f"{path}: {len(nameless):,} captions have no id, and are left out: {nameless[0]!r:.60}."
+        )
     index = IdIndex(((item, str(item)) for item in texts), str(path))
     merged: dict[str, list[str]] = {}  # 42 and "42" are one item
     for item, captions in texts.items():

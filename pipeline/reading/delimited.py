@@ -88,7 +88,9 @@ def read_one_column(
     path: Path, text: str, lines: list[str], expected: Collection[str]
 ) -> Table | None:
     """None unless a name stands above the lines."""
-    first = list(islice(((i, unquote(s).strip()) for i, s in enumerate(lines) if s.strip()), SAMPLE))
+    first = list(
+        islice(((i, unquote(s).strip()) for i, s in enumerate(lines) if s.strip()), SAMPLE)
+    )
     is_table = suffix_of(path) in TABLE_SUFFIXES
     named = (
         i
@@ -140,7 +142,9 @@ def _parse(lines: list[str], separator: str, strict: bool) -> Iterator[Record]:
     # `csv` would end a row at a CR within a line, so NUL, which no text holds, stands in for it.
     hidden = (re.sub(r"\r(?!\r*$)", "\0", line) + "\n" for line in looked_at)
     spaced = any(f'{separator} "' in line for line in looked_at)
-    reader = csv.reader(hidden, delimiter=separator, skipinitialspace=spaced and strict, strict=strict)
+    reader = csv.reader(
+        hidden, delimiter=separator, skipinitialspace=spaced and strict, strict=strict
+    )
     first = 0
     try:
         for cells in reader:

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from ..errors import UserError, some_of, warn
 from ..languages import find_language
-from .ids import without_suffix
+from .ids import is_media, without_suffix
 from .names import SPLIT_NAME
 from .table import Record, Roles, Table
-from .text_file import BOM, read_text
+from .text_file import read_text
 
 
 def visible_files(folder: Path) -> Iterator[Path]:
@@ -42,8 +42,8 @@ def _is_shown_in(folder: Path, trees: set[Path]) -> bool:
 def files_by_language(folder: Path) -> dict[str, str]:
     """Such as `train.en` and `de.txt`. Empty if the folder's text is laid out in another way."""
     files = [p for p in sorted(folder.iterdir()) if p.is_file() and not p.name.startswith(".")]
-    pictures = {without_suffix(p.name) for p in files if without_suffix(p.name) != p.name}
-    texts = [path for path in files if without_suffix(path.name) == path.name]
+    pictures = {without_suffix(p.name) for p in files if is_media(p.name)}
+    texts = [path for path in files if not is_media(path.name)]
     named = {path: lang for path in texts if (lang := _language_of(path.name))}
     # One of many captions may be in `cat.txt` or `tea_my.txt` by chance.
     sidecars = [path for path in texts if _is_txt(path)]
@@ -74,7 +74,7 @@ def _is_txt(path: Path) -> bool:
 def read_sidecars(folder: Path, encoding: str) -> Table:
     """Each `.txt` file is one caption, of the picture or video that has its name."""
     names = [path.relative_to(folder) for path in visible_files(folder)]
-    media = {without_suffix(n.as_posix()) for n in names if without_suffix(n.name) != n.name}
+    media = {without_suffix(n.as_posix()) for n in names if is_media(n.name)}
     texts = {name: name.with_suffix("").as_posix() for name in names if _is_txt(name)}
     if not texts:
         raise UserError(

@@ -60,13 +60,17 @@ def names_in(cell: str) -> list[str]:
         addresses = re.split(r"[\s,;|]+(?=https?://)", cell.rstrip(",;| "))
         return [re.sub(rf"({MEDIA_SUFFIX})[?#].*", r"\1", address) for address in addresses]
     names = [name.strip() for name in re.split(r"[,;|\n]", cell)]
-    if len(names) > 1 and all(without_suffix(name) != name for name in names):
+    if len(names) > 1 and all(map(is_media, names)):
         return names
     return [cell] if cell else []
 
 
 def without_suffix(name: str) -> str:
     return re.sub(MEDIA_SUFFIX + "$", "", name)
+
+
+def is_media(name: str) -> bool:
+    return without_suffix(name) != name
 
 
 def _spellings(item: ItemId) -> tuple[str, str, str, str]:

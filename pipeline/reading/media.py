@@ -10,6 +10,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from ..errors import UserError, first_line
+from ..storage import file_hash
 from .ids import VIDEO_TYPES
 from .video_process import read_video
 
@@ -19,6 +20,7 @@ MAX_PIXELS = 250_000_000  # the largest phone cameras have 200 million
 MAX_ASPECT = 1_000  # a backbone that scales the short side would make a thinner picture enormous
 LONGEST_SIDE = 4_096  # a larger picture is shrunk as it is read, so that a batch stays small
 JPEG_START, JPEG_END = b"\xff\xd8", b"\xff\xd9"
+_UNSCALED = ("F", "I")  # modes of TIFF files that do not say which value is white
 
 
 def is_video(path: Path) -> bool:
@@ -30,6 +32,17 @@ def is_video(path: Path) -> bool:
     except Exception:  # a picture, though one that will not be read
         return False
     return False
+
+
+def content_key(path: Path, frames: int) -> str:
+    """A file's key in the embedding cache. Raise a version when such files give other pixels."""
+    digest = file_hash(path)
+    if is_video(path):
+        return f"{digest}/{frames}/v2"
+    with suppress(Exception), _open(path) as image:
+        if image.mode in _UNSCALED:
+            return f"{digest}/v2"
+    return digest
 
 
 def read_frames(path: Path, frames: int) -> list[Image.Image]:
@@ -101,10 +114,18 @@ def as_seen(image: Image.Image) -> Image.Image:
 
 
 def _as_rgb(image: Image.Image) -> Image.Image:
-    if image.mode == "F" or image.mode.startswith("I"):  # deep grey, which convert() would clip
-        levels = np.asarray(image)
-        scaled = levels.clip(0, 1) * 255 if image.mode == "F" else (levels >> 8).clip(0, 255)
-        image = Image.fromarray(scaled.astype(np.uint8))
+    if image.mode in _UNSCALED:
+        image = _to_eight_bits(np.asarray(image))
+    elif image.mode.startswith("I;16"):  # deep grey, which convert() would clip
+        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image.convert("RGB")
+
+
+def _to_eight_bits(levels: np.ndarray) -> Image.Image:
+    """White is 1 or 255 if the brightest pixel is near or below it, and else that pixel."""
+    levels = np.nan_to_num(levels.astype(np.float32), nan=0, posinf=0, neginf=0)
+    top = float(levels.max())
+    white = next((usual for usual in (1, 255) if top <= 1.25 * usual), top)  # a filter overshoots
+    return Image.fromarray((levels * (255 / white)).clip(0, 255).astype(np.uint8))

@@ -30,7 +30,9 @@ KEY_COLUMNS = (
 )
 SPLIT_COLUMNS = ("split", "subset", "set", "partition")
 LANGUAGE_COLUMNS = ("language", "lang", "locale", "languagecode", "langcode")
-SPLIT_NAME = re.compile(r"(train|test|dev|val|restval|eval)(ing|id|idate|idation)?([\d_-].*)?", re.I)
+SPLIT_NAME = re.compile(
+    r"(train|test|dev|val|restval|eval)(ing|id|idate|idation)?([\d_-].*)?", re.I
+)
 
 _KNOWN = {*TEXT_COLUMNS, *LIKELY_TEXT_COLUMNS, *TITLE_COLUMNS, *FILE_COLUMNS, *KEY_COLUMNS}
 _KNOWN |= {"split", *LANGUAGE_COLUMNS}

@@ -33,7 +33,9 @@ def _records(path: Path) -> list[dict[str, Any]]:
         with parquet.ParquetFile(path) as file:
             kept = {i: leaf.path for i, leaf in enumerate(file.schema) if _is_readable(leaf)}
             groups = [file.metadata.row_group(i) for i in range(file.num_row_groups)]
-            require_size(path, sum(g.column(i).total_uncompressed_size for g in groups for i in kept))
+            require_size(
+                path, sum(g.column(i).total_uncompressed_size for g in groups for i in kept)
+            )
             return file.read(list(kept.values()), use_threads=False).to_pylist()
     except (pyarrow.ArrowException, OSError, ValueError) as error:
         raise UserError(f"{path} is not a readable Parquet file ({first_line(error)}).") from error

@@ -151,4 +151,6 @@ def _text(table: Table, record: Record, value: Any) -> str:
 
 
 def _fault(table: Table, record: Record, fault: str) -> UserError:
-    return UserError(f"{table.place}, {'record' if record.values else 'line'} {record.line}: {fault}.")
+    return UserError(
+        f"{table.place}, {'record' if record.values else 'line'} {record.line}: {fault}."
+    )

@@ -17,7 +17,9 @@ from .workbook import read_workbook
 
 _UNREAD = (".xls", ".xlsb", ".ods", ".numbers", ".doc", ".docx", ".rtf", ".pdf", ".zip", ".arrow")
 _METADATA = ("metadata.jsonl", "metadata.csv", "metadata.parquet")  # of a Hugging Face image folder
-_DOCUMENT = re.compile(r"\ufeff?\s*<(\?xml|!doctype|html|table|rss|[\w:]+ [^<>]*xmlns|\w+>\s*<)", re.I)
+_DOCUMENT = re.compile(
+    r"\ufeff?\s*<(\?xml|!doctype|html|table|rss|[\w:]+ [^<>]*xmlns|\w+>\s*<)", re.I
+)
 
 
 def read_table(path: Path, encoding: str = "utf-8", expected: Collection[str] = ()) -> Table:

@@ -5,28 +5,46 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from ..entries import Splits
 from ..errors import UserError, some_of, warn
-from ..reading.captions import in_language, read_captions, require_same_length
-from ..reading.dataset import find_references, require_references
-from ..reading.rows import ItemId
+from ..reading.captions import NO_CHOICE, in_language, in_split, require_same_length, under_each_id
+from ..reading.columns import Choice
+from ..reading.dataset import find_references, require_references, rows_about
+from ..reading.rows import ItemId, Row, by_picture, has_items
 
 
 def pair_files(
-    predictions: Path, references: Path | Sequence[Path], lang: str, encoding: str
+    predictions: Path,
+    references: Path | Sequence[Path],
+    lang: str,
+    encoding: str,
+    choices: tuple[Choice, Choice] = (NO_CHOICE, NO_CHOICE),
+    split: Splits = None,
 ) -> tuple[dict[ItemId, str], dict[ItemId, list[str]]]:
-    """Files with ids are paired by id, and plain files line by line. All references are pooled."""
-    guesses = in_language(read_captions(predictions, encoding), lang, predictions)
-    paths = [references] if isinstance(references, Path) else references
-    files = {path: in_language(read_captions(path, encoding), lang, path) for path in paths}
+    """Files with ids are paired by id, and plain files line by line. All references are pooled.
+
+    `choices` are the columns of the predictions and of the references, and `split` the references'.
+    """
+    readings = under_each_id(predictions, encoding, choices[0])
+    versions = (in_language(captions, lang, predictions) for captions in readings)
+    first = next(versions)
+    guesses = first if has_items(first) else next(versions, first)
+    items = [row.item for row in guesses if row.item is not None]
+    files = {
+        path: in_split(rows_about(items, path, lang, encoding, choices[1]), split, path)
+        for path in ([references] if isinstance(references, Path) else references)
+    }
+    if not any(map(has_items, files.values())):
+        guesses = first
     for path, rows in files.items():
-        if (rows[0].item is None) != (guesses[0].item is None):
-            keyed, plain = (predictions, path) if rows[0].item is None else (path, predictions)
+        if has_items(rows) != has_items(guesses):
+            keyed, plain = (path, predictions) if has_items(rows) else (predictions, path)
             raise UserError(f"{keyed} has ids, and {plain} has none to match them by.")
-    if guesses[0].item is None:
-        require_same_length({predictions: guesses, **files})
-        described = {row.number for rows in files.values() for row in rows if row.text}
-        guesses = [replace(r, item=r.number) for r in guesses if r.text or r.number in described]
-        files = {path: [replace(r, item=r.number) for r in rows] for path, rows in files.items()}
+    if not has_items(guesses):
+        guesses, files = _by_line(predictions, guesses, files, split)
+    if nameless := [row.text for row in guesses if row.item is None and row.text]:
+        raise UserError(f"{predictions}: the id of {nameless[0]!r:.60} is empty. Fill it in.")
+    guesses = [row for row in by_picture(guesses) if row.item is not None]
 
     counts = Counter(str(row.item) for row in guesses)
     if repeated := [item for item, count in counts.items() if count > 1]:
@@ -41,7 +59,29 @@ def pair_files(
             pooled.setdefault(item, []).extend(texts)
         if twice := next((items for items in spellings.values() if len(items) > 1), None):
             raise UserError(f"{predictions} has several captions for: {some_of(twice)}. Keep one.")
-        if (unscored := len({str(row.item) for row in rows if row.text}) - len(matched)) > 0:
+        if (
+            unscored := len({str(row.item) for row in by_picture(rows) if row.text} - {"None"})
+            - len(matched)
+        ) > 0:
             warn(f"{unscored:,} items of {path} have no prediction, and are left out.")
+    if split and pooled and (others := len(captions) - len(pooled)):
+        warn(f"{others:,} predictions have no reference in the split {split}, and are left out.")
+        captions = {item: text for item, text in captions.items() if item in pooled}
     require_references(pooled, list(captions), " with ".join(map(str, files)))
     return captions, {item: pooled[item] for item in captions}
+
+
+def _by_line(
+    predictions: Path, guesses: list[Row], files: dict[Path, list[Row]], split: Splits
+) -> tuple[list[Row], dict[Path, list[Row]]]:
+    """The same rows, with their lines as their ids. Those of a split are counted from its first."""
+    if split:
+        for path, rows in files.items():
+            lines = {n: i for i, n in enumerate(dict.fromkeys(row.number for row in rows), 1)}
+            files[path] = [replace(row, number=lines[row.number]) for row in rows]
+    require_same_length({predictions: guesses, **files})
+    described = {row.number for rows in files.values() for row in rows if row.text}
+    guesses = [replace(r, item=r.number) for r in guesses if r.text or r.number in described]
+    return guesses, {
+        path: [replace(r, item=r.number) for r in rows] for path, rows in files.items()
+    }

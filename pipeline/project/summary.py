@@ -1,0 +1,144 @@
+"""What `init` read, and about how long the project's first run will take."""
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+
+from ..encoding.cache import EmbeddingCache
+from ..encoding.features import MEDIA_PREPROCESSING, TEXT_PREPROCESSING
+from ..entries import BackboneParams, CorpusParams
+from ..hardware import detect_hardware
+from ..hub import weights_identity
+from ..params import Params
+from ..reading.corpus import Corpus
+from ..reading.dataset import passed_over
+from ..reading.folders import visible_files
+from ..reading.ids import VIDEO_TYPES, is_media
+from ..reading.media import content_key
+from ..reading.table import shortened
+from ..storage import text_hash
+from .create import Inputs
+
+# Each costs as much time as this many billion operations of a large matrix product, with the
+# default backbone and the small decoder. They follow from the rates in docs/performance.md.
+SENTENCE, IMAGE, LEARNT_CHARACTER, CAPTION = 11, 45, 0.007, 6
+START_SECONDS = 30  # of the stages
+MOST_HASHED = 100_000_000  # bytes of media; the cache's share of the rest is estimated from them
+
+
+@dataclass(frozen=True)
+class Work:
+    sentences: int  # to embed
+    images: int  # pictures and video frames to embed
+    characters: int  # of text to learn, over all epochs
+    captions: int  # to write
+
+
+def minutes(work: Work, gflops: float) -> float:
+    cost: float = work.sentences * SENTENCE + work.images * IMAGE
+    cost += work.characters * LEARNT_CHARACTER + work.captions * CAPTION
+    return (START_SECONDS + cost / gflops) / 60
+
+
+def summary(inputs: Inputs) -> str:
+    """Of a project for a user's own corpus."""
+    params, corpus = inputs.params, inputs.corpora["own"]
+    lines = _about_text(params.corpora["own"], corpus)
+    identity, distinct = _identity(params.backbone), set(corpus.source)
+    new = len(EmbeddingCache(f"{identity} {TEXT_PREPROCESSING}").lacks(map(text_hash, distinct)))
+    cached, images = [f"{len(distinct) - new:,} of {len(distinct):,} distinct sentences"], 0
+    for name, files in inputs.datasets.items():
+        entry = params.datasets[name]
+        paths = [Path(entry.media, file) for file in files.values()]
+        videos = sum(path.suffix.lower().removeprefix(".") in VIDEO_TYPES for path in paths)
+        label = "Pairs" if name == "pairs" else "Media"
+        lines.append((label, _about_media(Path(entry.media), len(paths), videos)))
+        share, exact = _cached_share(paths, entry.frames, identity)
+        cached.append(
+            f"{'' if exact else 'about '}{round(share * len(paths)):,} of {len(paths):,} files"
+        )
+        images += round((1 - share) * (len(paths) + videos * (entry.frames - 1)))
+    characters = (
+        sum(len(x) for texts in corpus.targets.values() for x in texts) * params.training.epochs
+    )
+    captions = sum(len(inputs.datasets[entry.dataset]) for entry in params.evaluations.values())
+    estimate = minutes(Work(new, images, characters, captions), _gflops())
+    lines += [("Cached", ", ".join(cached)), ("Time", _about_time(estimate, params))]
+    return "\n".join(f"{label:<11}{text}" for label, text in lines)
+
+
+def _about_text(entry: CorpusParams, corpus: Corpus) -> list[tuple[str, str]]:
+    parts = [entry.path]
+    parts += [", ".join(entry.files.values())] if entry.files else []
+    parts += [f"column {', '.join(corpus.columns)}"] if corpus.columns else []
+    parts += [f"split {entry.split}"] if entry.split else []
+    targets = {entry.source: corpus.source} | corpus.targets
+    counts = (f"{sum(map(bool, texts)):,} {lang}" for lang, texts in targets.items())
+    lines = [("Corpus", "; ".join(parts)), ("Sentences", ", ".join(counts))]
+    for row in sorted({0, len(corpus.source) // 2}):
+        shown = (shortened(texts[row], 200) for texts in targets.values() if texts[row])
+        lines.append(("", " = ".join(f'"{text}"' for text in shown)))
+    for name, values in corpus.facts.items():
+        filled = [value for value in values if value]
+        counted = f"{len(set(filled)):,} values, such as {shortened(filled[0])}"
+        lines.append(
+            ("Fact", f"{name}: {counted}; blank for {len(values) - len(filled):,} sentences")
+        )
+    return lines
+
+
+def _about_media(folder: Path, taken: int, videos: int) -> str:
+    files = list(visible_files(folder))
+    others = [path for path in files if not is_media(path.name)]
+    text = f"{folder}: {taken - videos:,} pictures and {videos:,} videos."
+    if unlisted := len(files) - len(others) - taken:
+        text += f" Passed over for want of a caption: {unlisted:,}."
+    return text + passed_over(others)
+
+
+def _about_time(estimate: float, params: Params) -> str:
+    amount, unit = (estimate / 60, "hour") if estimate > 120 else (estimate, "minute")
+    rounded = 5 * round(amount / 5) if amount > 20 else math.ceil(amount)
+    text = f"about {rounded:,} {unit}{'s' * (rounded > 1)} on this machine"
+    if not params.backbone.name.endswith("base-patch16-224"):
+        text += ", if the backbone is as large as the default"
+    return text + ", without the translation" * bool(params.translations)
+
+
+def _identity(backbone: BackboneParams) -> str:
+    """As the loaded backbone will give it."""
+    if Path(backbone.name).is_dir():
+        return weights_identity(Path(backbone.name))
+    return f"{backbone.name}@{backbone.revision}" if backbone.revision else backbone.name
+
+
+def _cached_share(paths: Sequence[Path], frames: int, identity: str) -> tuple[float, bool]:
+    """And whether every file was looked at."""
+    keys: list[str] = []
+    room = MOST_HASHED
+    for path in sorted(paths, key=lambda path: text_hash(path.name)):
+        try:
+            room -= path.stat().st_size
+            if room < 0 and keys:
+                break
+            keys.append(content_key(path, frames))
+        except OSError:  # `embed_media` lists such files
+            keys.append("")
+    lacking = EmbeddingCache(f"{identity} {MEDIA_PREPROCESSING}").lacks(keys)
+    return 1 - len(lacking) / len(keys), len(keys) == len(paths)
+
+
+def _gflops() -> float:
+    """The best of a few matrix products, on the device and in the precision that a run will use."""
+    hardware = detect_hardware()
+    size = 768 if hardware.device.type == "cpu" else 4096
+    matrix, seconds = torch.ones(size, size, dtype=hardware.dtype, device=hardware.device), []
+    for _ in range(8):
+        start = time.perf_counter()
+        (matrix @ matrix)[0, 0].item()  # which waits for a GPU
+        seconds.append(time.perf_counter() - start)
+    return 2 * size**3 / min(seconds) / 1e9
