@@ -52,8 +52,8 @@ def mostly(test: Callable[[str], object], cells: Sequence[str]) -> bool:
 
 def cell_text(cell: str) -> str:
     """As a person would read it on the page that it was exported from."""
-    if "\\" in cell and not re.search(r"\\[^nrt]|\$\\|\b[A-Z]:\\", cell):  # no formula or path
-        cell = re.sub(r"\\[nrt]", " ", cell)  # WooCommerce writes a line break so
+    if "\\n" in cell and not re.search(r"\\[^nr]|\$\\|\b[A-Z]:\\", cell):  # no formula or path
+        cell = re.sub(r"(\\r)?\\n", " ", cell)  # WooCommerce writes a line break so
     if "<" in cell or "&" in cell:
         cell = _without_html(cell)
     if "[" in cell:
