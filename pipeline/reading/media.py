@@ -35,14 +35,21 @@ def is_video(path: Path) -> bool:
 
 
 def content_key(path: Path, frames: int) -> str:
-    """A file's key in the embedding cache. Raise a version when such files give other pixels."""
-    digest = file_hash(path)
+    """A file's key in the embedding cache."""
+    picture, unscaled, video = possible_keys(file_hash(path), frames)
     if is_video(path):
-        return f"{digest}/{frames}/v2"
-    with suppress(Exception), _open(path) as image:
-        if image.mode in _UNSCALED:
-            return f"{digest}/v2"
-    return digest
+        return video
+    with suppress(Exception), _open(path) as image:  # a damaged file is reported when it is read
+        return unscaled if image.mode in _UNSCALED else picture
+    return picture
+
+
+def possible_keys(digest: str, frames: int) -> tuple[str, str, str]:
+    """Of a picture, a TIFF of floats or 32-bit numbers, and a video.
+
+    Raise a version when such files give other pixels. The others' features then stay valid.
+    """
+    return digest, f"{digest}/v2", f"{digest}/{frames}/v2"
 
 
 def read_frames(path: Path, frames: int) -> list[Image.Image]:
