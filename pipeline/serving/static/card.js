@@ -78,7 +78,7 @@ export class Card {
     this.root.classList.toggle("reviewed", Boolean(saved));
     this.field.lang = this.copy.lang = this.choices.lang = byId("list").dataset.lang ?? "";
     this.copy.replaceChildren(...marked(this.field.value, doubts));
-    this.field.placeholder = item.error ? "Type a caption" : "Waiting for the model…";
+    this.field.placeholder = item.error ? "Type a caption" : this.filled ? "" : "Waiting for the model…";
     this.error.textContent = this.fault || (item.error && !item.saved ? `Error: ${item.error}` : "");
     this.status.textContent = this.saving ? "Saving…" : edited ? "Not saved" : (STATUS[saved?.status] ?? "");
     this.status.className = saved ? "badge good" : "badge";
@@ -87,6 +87,7 @@ export class Card {
     this.accept.textContent = edited ? "Save" : "Accept";
     this.accept.className = edited ? "primary" : "";
     this.accept.hidden = Boolean(saved);
+    this.accept.disabled = !this.field.value.trim();
     this.reopen.hidden = !saved;
     this.drawChoices();
     const facts = Object.entries(item.facts);

@@ -165,8 +165,8 @@ function hasUnsavedWork() {
 
 function goTo(card, part = "field") {
   if (!card) return;
-  (card[part].hidden ? card.reopen : card[part]).focus({ preventScroll: true });
-  card.root.scrollIntoView({ block: "nearest" });
+  card[part].focus({ preventScroll: true });
+  card.root.scrollIntoView({ block: "center" });
   arrange(true);
 }
 

@@ -98,6 +98,7 @@ async function captionAll() {
 
 function show(card, state) {
   for (const part of ["busy", "error", "answer"]) card[part].hidden = part !== state;
+  card.details.hidden = card.answer.hidden;
   card.offline.hidden = true;
 }
 
@@ -111,8 +112,7 @@ function showError(card, error) {
 
 function showCaption(card, result) {
   show(card, "answer");
-  const { lang, confidence } = result;
-  const doubts = result.doubtful_words ?? [];
+  const { lang, confidence, doubtful_words: doubts } = result;
   const items = (texts, more) => texts.map((text) => element("li", { dir: "auto", ...more }, text));
   const fill = (part, children) => {
     part.replaceChildren(...children);
@@ -124,9 +124,9 @@ function showCaption(card, result) {
   showCertainty(card.certainty, result.certainty);
   const unlike = confidence !== null && confidence < 0.5;
   card.warning.textContent = unlike ? "The training text has little like this picture." : "";
-  card.meaning.hidden = confidence === null && result.certainty == null;
+  card.meaning.hidden = confidence === null;
   fill(card.doubts, [doubts.join(", ")]);
-  fill(card.alternatives, items(result.alternatives ?? [], { lang }));
+  fill(card.alternatives, items(result.alternatives, { lang }));
   fill(card.concepts, [result.concepts.join(", ")]);
   fill(card.confidence, confidence === null ? [] : [`${confidence.toFixed(2)} of 1`]);
   fill(card.nearest, items(result.nearest));
