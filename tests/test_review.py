@@ -146,13 +146,9 @@ def test_it_serves_only_the_folders_media_and_only_to_its_own_page(photos, write
     tiny.picture(9).save("outside.png")
     (photos / "link.mp4").symlink_to(write("secret.txt", "secret"))
     write("photos/notes.txt", "secret")
-    change = {
-        "name": "a.png",
-        "lang": "en",
-        "saved": {"caption": "x", "status": "edited"},
-        "was": None,
-    }
-    with serving_review(opened()) as address, httpx.Client(base_url=address, timeout=60) as client:
+    review, saved = opened(), {"caption": "x", "status": "edited"}
+    change = {"subject": review.subject, "name": "a.png", "saved": saved, "was": None}
+    with serving_review(review) as address, httpx.Client(base_url=address, timeout=60) as client:
         answer = client.get("/picture", params={"name": "more/a.png"})
         assert answer.headers["content-type"] == "image/jpeg"
         assert answer.headers["cross-origin-resource-policy"] == "same-origin"
@@ -173,6 +169,7 @@ def test_it_serves_only_the_folders_media_and_only_to_its_own_page(photos, write
             assert client.post("/decision", json=change, headers=headers).status_code in (400, 403)
             assert client.get("/picture?name=a.png", headers=headers).status_code in (400, 403)
         assert client.get("/").headers["x-frame-options"] == "DENY"
+        assert client.post("/decision", json=change | {"subject": "another"}).status_code == 409
         assert not FILE.exists()
         assert client.post("/decision", json=change).json()["conflict"] is False
 
@@ -208,14 +205,14 @@ def test_it_answers_before_the_model_is_loaded_and_kill_loses_no_decision():
 
     def decide(was):
         saved = {"caption": f"Version {len(confirmed)}", "status": "edited"}
-        change = {"name": "b.png", "lang": "en", "saved": saved, "was": was}
+        change = {"subject": subject, "name": "b.png", "saved": saved, "was": was}
         assert not client.post(f"{address}/decision", json=change).json()["conflict"]
         return saved
 
     confirmed, line = [], ("review", "photos", "--corrections", FILE, "--port", 0)
     with command(*line) as (process, address), httpx.Client(timeout=60) as client:
         assert (len(news()["items"]), news()["lang"]) == (3, "")
-        while not news()["lang"]:
+        while not (subject := news()["subject"]):
             time.sleep(0.3)
         confirmed.append(decide(None))
         Timer(0.5, process.kill).start()

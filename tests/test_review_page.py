@@ -246,9 +246,9 @@ def test_a_page_on_another_port_can_neither_read_nor_write(page, review):
     with serving_review(review) as address, serving(FastAPI()) as elsewhere:
         page.goto(f"{elsewhere}/openapi.json")
         got = page.evaluate(
-            """async (address) => {
+            """async ([address, subject]) => {
                 const saved = { caption: "x", status: "edited" };
-                const body = JSON.stringify({ name: "0.png", lang: "en", saved, was: null });
+                const body = JSON.stringify({ subject, name: "0.png", saved, was: null });
                 const picture = new Image();
                 picture.src = `${address}/picture?name=0.png`;
                 const tries = await Promise.allSettled([
@@ -258,7 +258,7 @@ def test_a_page_on_another_port_can_neither_read_nor_write(page, review):
                 ]);
                 return tries.map((one) => one.status);
             }""",
-            address,
+            [address, review.subject],
         )
     assert (got, FILE.exists()) == (["rejected"] * 3, False)
 

@@ -37,15 +37,18 @@ def output_arguments(parser: ArgumentParser, title: str = "to write files too") 
     add("--overwrite", action="store_true", help="replace such files and texts where they exist")
 
 
-def outputs_of(args: Namespace, paths: Sequence[str]) -> "Outputs":
-    """A table that would be overwritten is refused now, before the model is loaded."""
+def outputs_of(args: Namespace, paths: Sequence[str], downloads: bool = False) -> "Outputs":
+    """A table that would be overwritten is refused now, before the model is loaded.
+
+    A command that `downloads` a filled table needs no file named for it.
+    """
     from ..writing.outputs import Outputs
 
     if args.metadata and (len(paths) > 1 or not Path(paths[0]).is_dir()):
         raise UserError("--metadata describes one folder. Give that folder alone.")
-    if args.fill and not (args.facts and args.csv):
+    if args.fill and not (args.facts and (args.csv or downloads)):
         raise UserError("--fill needs --facts TABLE, to read, and --csv FILE, to write.")
-    if args.fill and args.csv.suffix.lower() in NOT_CSV:
+    if args.fill and args.csv and args.csv.suffix.lower() in NOT_CSV:
         raise UserError(f"--fill writes plain text. Name a .csv file, not {args.csv}.")
     if args.csv and args.corrections and args.csv.resolve() == args.corrections.resolve():
         raise UserError(f"{args.csv} holds the corrections. Give --csv another file.")

@@ -53,7 +53,8 @@ def review(args: Namespace) -> int:
     if args.path.is_file():
         raise UserError(f"`review` takes a folder, and {args.path} is a file.")
     paths = [str(args.path)]
-    outputs, state = outputs_of(args, paths), Review(args.path, args.corrections)
+    outputs = outputs_of(args, paths, downloads=True)
+    state = Review(args.path, args.corrections)
     exporter = Exporter(state, outputs)
     with (
         server.listen(LOOPBACK, args.port) as listener,

@@ -11,6 +11,7 @@ from pydantic import BaseModel
 
 from ..captioning.facts_table import read_facts
 from ..errors import UserError
+from ..writing.fill import fill_columns
 from ..writing.outputs import Outputs
 from .review import Review
 from .server import printable
@@ -33,12 +34,16 @@ class Exporter:
         self._review, self._named, self._turn = review, named, Lock()
 
     def offers(self) -> dict[str, Any]:
-        facts = self._review.facts
-        columns = [i for i in range(facts.table.width) if i != facts.ids] if facts else []
-        return {
-            "named": printable(", ".join(self._named.names())),
-            "table": facts and printable(facts.table.path.name),
-            "columns": facts and [facts.table.name(index) for index in columns],
+        """For the page's dialog."""
+        offers = {"named": printable(", ".join(self._named.names())), "columns": []}
+        if not (facts := self._review.facts):
+            return offers
+        table, lang = facts.table, self._review.lang
+        chosen = fill_columns(facts, self._named.fill, [lang])
+        return offers | {
+            "table": printable(table.path.name),
+            "columns": [table.name(index) for index in range(table.width) if index != facts.ids],
+            "column": table.name(chosen[lang]) if chosen else None,
         }
 
     def export(self, choices: Choices) -> dict[str, Any]:

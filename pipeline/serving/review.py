@@ -13,7 +13,7 @@ from ..captioning.facts_table import FactsTable
 from ..errors import UserError
 from ..reading.dataset import media_files
 from ..reading.ids import VIDEO_TYPES
-from ..storage import file_hash
+from ..storage import file_hash, text_hash
 from ..writing.corrections_file import ChangedMeanwhile, CorrectionsFile
 from ..writing.entry import Entry
 from .server import printable
@@ -85,6 +85,12 @@ class Review:
         with self._lock:
             return self.file.corrections
 
+    @property
+    def subject(self) -> str | None:
+        """What is reviewed. A page that outlives its server goes on only with the same."""
+        named = f"{os.path.abspath(self.folder)} {os.path.abspath(self.file.path)} {self.lang}"
+        return text_hash(printable(named)) if self.lang else None
+
     def begin(self, lang: str, default_lang: str, facts: FactsTable | None) -> None:
         """Once the model is loaded. `default_lang` is that of a correction that names none."""
         with self._lock:
@@ -103,6 +109,7 @@ class Review:
             items = self.items.values()
             return {
                 "run": self.run,
+                "subject": self.subject,
                 "version": self._version,
                 "lang": self.lang,
                 "fault": printable(self.fault),

@@ -38,8 +38,8 @@ class Typed(Saved):
 
 
 class Change(BaseModel):
+    subject: str
     name: str
-    lang: str
     saved: Typed | None
     was: Saved | None  # what the page showed as saved
 
@@ -63,11 +63,10 @@ def review_app(review: Review, exporter: Exporter) -> FastAPI:
 
     @app.post("/decision")
     def decision(change: Change) -> Response:
-        if not review.lang or change.lang != review.lang:
-            # A page that outlived its server waits until the new one has loaded its model.
-            raise HTTPException(
-                409 if review.lang else 503, "The review has changed. Reload the page."
-            )
+        if not review.subject:
+            raise HTTPException(503, "Wait until the model is loaded.")
+        if change.subject != review.subject:
+            raise HTTPException(409, "Another review runs here now. Reload the page.")
         item = item_named(change.name)
         done = review.decide(item, _decision(change.saved), _decision(change.was))
         return JSONResponse({"item": item.view(), "conflict": not done})

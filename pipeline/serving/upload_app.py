@@ -56,7 +56,7 @@ def upload_app(captioner: Captioner, megabytes: int) -> FastAPI:
         options["corrections"] = Corrections(rows)
         result: Embedded | Caption | Unreadable
         with turn:  # one picture already takes every core
-            captioner.caption([], fields.lang, **options)  # a bad option is refused before any work
+            captioner.caption([], fields.lang, **options)  # refuses a bad option before any work
             (result,) = captioner.embed(path)
             if isinstance(result, Embedded):  # under its own name, which a correction may have
                 (result,) = captioner.caption(replace(result, path=name), fields.lang, **options)
@@ -93,10 +93,8 @@ async def _with_upload(
             raise UserError("Send a picture or a video as the form's field `file`.")
         if sum(isinstance(value, UploadFile) for _, value in form.multi_items()) > 1:
             raise UserError("Send one file in each request, and all other fields as text.")
-        fields, name = (
-            _fields([*request.query_params.multi_items(), *form.multi_items()]),
-            file.filename or "",
-        )
+        fields = _fields([*request.query_params.multi_items(), *form.multi_items()])
+        name = file.filename or ""
 
         def with_copy() -> Response:
             with TemporaryDirectory(prefix="multicap-") as folder:

@@ -78,11 +78,21 @@ export class Card {
     this.root.classList.toggle("reviewed", Boolean(saved));
     this.field.lang = this.copy.lang = this.choices.lang = byId("list").dataset.lang ?? "";
     this.copy.replaceChildren(...marked(this.field.value, doubts));
-    this.field.placeholder = item.error ? "Type a caption" : this.filled ? "" : "Waiting for the model…";
-    this.error.textContent = this.fault || (item.error && !item.saved ? `Error: ${item.error}` : "");
-    this.status.textContent = this.saving ? "Saving…" : edited ? "Not saved" : (STATUS[saved?.status] ?? "");
+    this.field.placeholder = item.error
+      ? "Type a caption"
+      : this.filled
+        ? ""
+        : "Waiting for the model…";
+    this.error.textContent =
+      this.fault || (item.error && !item.saved ? `Error: ${item.error}` : "");
+    this.status.textContent = this.saving
+      ? "Saving…"
+      : edited
+        ? "Not saved"
+        : (STATUS[saved?.status] ?? "");
     this.status.className = saved ? "badge good" : "badge";
-    this.twinsBadge.textContent = this.twins && !edited ? `Same as ${counted(this.twins, "other")}` : "";
+    this.twinsBadge.textContent =
+      this.twins && !edited ? `Same as ${counted(this.twins, "other")}` : "";
     showCertainty(this.certainty, edited ? null : suggestion?.certainty);
     this.accept.textContent = edited ? "Save" : "Accept";
     this.accept.className = edited ? "primary" : "";
@@ -102,23 +112,33 @@ export class Card {
       this.certainty.textContent,
       doubts.length && `Doubtful: ${doubts.join(", ")}`,
       ...facts.map((fact) => fact.join(": ")),
-    ].filter(Boolean).join(". ");
+    ]
+      .filter(Boolean)
+      .join(". ");
   }
 
   drawChoices() {
     const texts = this.item.saved ? [] : this.alternatives();
     const newer = this.item.suggestion?.caption;
-    // New buttons would take the focus from the old ones.
-    if (this.drawn === (this.drawn = JSON.stringify([texts, newer]))) return;
+    const state = JSON.stringify([texts, newer]);
+    if (state === this.drawnChoices) return; // new buttons would take the focus from the old ones
+    this.drawnChoices = state;
     const button = (text) => {
-      const label = text === newer ? [element("span", { className: "badge good" }, "New"), " "] : [];
-      return element("button", { onclick: () => this.choose(text) }, ...label, element("bdi", {}, text));
+      const label =
+        text === newer ? [element("span", { className: "badge good" }, "New"), " "] : [];
+      return element(
+        "button",
+        { onclick: () => this.choose(text) },
+        ...label,
+        element("bdi", {}, text),
+      );
     };
     this.choices.replaceChildren(...texts.map(button));
   }
 
   showMedia(isVideo) {
-    const address = (route, more) => `${route}?${new URLSearchParams({ name: this.name, ...more })}`;
+    const address = (route, more) =>
+      `${route}?${new URLSearchParams({ name: this.name, ...more })}`;
     const still = address("picture");
     if (isVideo) {
       const properties = { controls: true, preload: "none", poster: still, ariaLabel: this.name };
@@ -130,10 +150,12 @@ export class Card {
       return this.media.replaceChildren(video);
     }
     const picture = element("img", { loading: "lazy", alt: `Enlarge ${this.name}`, src: still });
-    picture.onerror = () => this.media.replaceChildren(element("span", { className: "note" }, "No preview"));
+    picture.onerror = () =>
+      this.media.replaceChildren(element("span", { className: "note" }, "No preview"));
     const onclick = () => {
       const zoom = byId("zoom");
-      zoom.querySelector("img").replaceWith(element("img", { alt: this.name, src: address("picture", { large: true }) }));
+      const large = element("img", { alt: this.name, src: address("picture", { large: true }) });
+      zoom.querySelector("img").replaceWith(large);
       zoom.querySelector("p").textContent = this.field.value;
       zoom.showModal();
     };

@@ -48,7 +48,8 @@ export function languageName(code, inLanguage = "en") {
 }
 
 export const percent = (share) => `${Math.round(100 * share)}%`;
-export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+export const counted = (count, noun) =>
+  `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
 /** Below this certainty, a caption is shown as doubtful. */
 export const DOUBT = 0.5;
@@ -59,7 +60,9 @@ export function showCertainty(badge, certainty) {
 }
 
 // In these scripts, a word need not stand apart from its neighbours.
-const UNSPACED = ["Han", "Hira", "Kana", "Thai", "Lao", "Khmer", "Mymr"].map((s) => `\\p{scx=${s}}`);
+const UNSPACED = ["Han", "Hira", "Kana", "Thai", "Lao", "Khmer", "Mymr"].map(
+  (s) => `\\p{scx=${s}}`,
+);
 const SPACED_LETTER = `[[\\p{L}\\p{M}\\p{N}]--[${UNSPACED.join("")}]]`;
 
 /** The text, with a <mark> around each of the words. */

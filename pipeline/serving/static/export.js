@@ -6,13 +6,12 @@ const dialog = byId("export");
 const form = dialog.querySelector("form");
 const result = byId("export-result");
 
-export function setUpExport({ named, table, columns }) {
-  columns ??= [];
+export function setUpExport({ named, table, columns, column }) {
   byId("export-named").hidden = !named;
   byId("export-named").querySelector(".note").textContent = `Writes ${named}.`;
   byId("export-fill").hidden = !columns.length;
   byId("export-fill").querySelector("b").textContent = table;
-  const options = columns.map((name) => new Option(name, name));
+  const options = columns.map((name) => new Option(name, name, false, name === column));
   form.column.replaceChildren(new Option("Choose a column", ""), ...options);
   form.format.value = named ? "named" : columns.length ? "fill" : "csv";
   byId("open-export").disabled = false;

@@ -13,7 +13,7 @@ let listed = []; // the cards in the page
 let uses = new Map(); // how many items have each caption
 
 const fold = (text) => text.normalize("NFKC").toLowerCase();
-const twinsOf = (item) => (item.key ? uses.get(item.key) - 1 : 0);
+const twinsOf = (item) => (item.key ? (uses.get(item.key) ?? 1) - 1 : 0);
 const FILTERS = {
   all: () => true,
   unreviewed: (item) => !item.saved,
@@ -56,7 +56,9 @@ function matches() {
   const found = [...items.values()]
     .filter((item) => FILTERS[filter](item) && words.every((word) => item.words.includes(word)))
     .sort((a, b) => rank(a) - rank(b));
-  return filter === "duplicates" ? [...Map.groupBy(found, (item) => item.key).values()].flat() : found;
+  return filter === "duplicates"
+    ? [...Map.groupBy(found, (item) => item.key).values()].flat()
+    : found;
 }
 
 export function cardOf(node) {
@@ -92,7 +94,9 @@ export function arrange(steady) {
     if (index >= kept.length && list.children[index] !== card.root) {
       list.insertBefore(card.root, list.children[index] ?? null);
     }
-    if (card.twins !== (card.twins = twinsOf(card.item))) card.draw();
+    if (card.twins === twinsOf(card.item)) return;
+    card.twins = twinsOf(card.item);
+    card.draw();
   });
   byId("empty").hidden = listed.length > 0;
   return kept.length + rest.length;

@@ -2,14 +2,24 @@
 
 import { Offline, announce, byId, counted, languageName, post } from "./common.js";
 import { setUpExport } from "./export.js";
-import { arrange, cardOf, cards, count, items, neighbour, receive, reveal, upcoming } from "./list.js";
+import {
+  arrange,
+  cardOf,
+  cards,
+  count,
+  items,
+  neighbour,
+  receive,
+  reveal,
+  upcoming,
+} from "./list.js";
 
 const POLL = 600; // milliseconds
 const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
 let run = null; // names one start of the server
 let version = 0; // of the news that the page has
-let lang = null; // known once the model is loaded
+let subject = null; // names the folder, the corrections and the language, once the model is loaded
 let serverFault = "";
 let begun = false; // whether the person has begun to work in this list
 let pointedAt = -Infinity;
@@ -20,7 +30,7 @@ const undoable = []; // what Undo takes back
 
 async function follow() {
   for (;;) {
-    if (!document.hidden) await sync().then(null, showOffline);
+    if (!document.hidden) await sync().then(null, showServerFault);
     await pause(POLL);
   }
 }
@@ -28,9 +38,14 @@ async function follow() {
 async function sync() {
   const wanted = upcoming().map((card) => card.name);
   const news = await post("changes", { run, since: version, wanted });
-  if (run && news.run !== run && !restart(news)) return;
+  if (subject && news.subject !== subject) {
+    throw new Error(
+      news.subject ? "Another review runs here now. Reload the page." : "Loading the model…",
+    );
+  }
+  if (news.subject && (!subject || news.run !== run)) showReview(news);
+  if (news.run !== run) items.clear();
   ({ run, version } = news);
-  if (news.lang && !lang) showSubject(news);
   news.items.forEach(receive);
   serverFault = news.fault;
   showFault();
@@ -39,38 +54,29 @@ async function sync() {
 }
 
 function showWork(waiting) {
-  const [note, busy] = [byId("work"), !lang || waiting > 0];
+  const [note, busy] = [byId("work"), !subject || waiting > 0];
   const idle = !begun && !scrollY && document.activeElement === document.body;
+  const hasKeys = !matchMedia("(pointer: coarse)").matches;
   // Not sooner: the list is sorted anew with each batch, and Enter could meet an unread caption.
-  if (note.matches(".busy") && !busy && idle && !matchMedia("(pointer: coarse)").matches) goToFirst();
+  if (note.matches(".busy") && !busy && idle && hasKeys) goToFirst();
   note.classList.toggle("busy", busy);
-  note.textContent = !lang ? "Loading the model…"
-    : waiting ? `Captioning: ${counted(waiting, "file")} to go.`
+  const progress = waiting
+    ? `Captioning: ${counted(waiting, "file")} to go.`
     : "The least certain captions come first.";
+  note.textContent = subject ? progress : "Loading the model…";
 }
 
-/** Whether the page can go on with a server that was started anew. */
-function restart(news) {
-  if (!news.lang) return false;
-  if (lang && news.lang !== lang) return location.reload();
-  const names = new Set(news.items.map((item) => item.name));
-  if (names.size !== items.size || [...items.keys()].some((name) => !names.has(name))) {
-    if (!hasUnsavedWork()) return location.reload();
-  }
-  for (const item of items.values()) item.version = 0;
-  return true;
-}
-
-function showSubject(news) {
-  lang = byId("list").dataset.lang = news.lang;
+function showReview(news) {
+  subject = news.subject;
+  byId("list").dataset.lang = news.lang;
   for (const card of cards.values()) card.draw();
   document.title = `${news.folder} · multicap review`;
-  byId("subject").textContent = `${news.folder} · ${languageName(lang)}`;
+  byId("subject").textContent = `${news.folder} · ${languageName(news.lang)}`;
   byId("corrections").textContent = news.corrections;
   setUpExport(news.exports);
 }
 
-function showOffline(error) {
+function showServerFault(error) {
   const advice = " Start “multicap review” again on the same port, and this page goes on.";
   serverFault = error.message + (error instanceof Offline ? advice : "");
   showFault();
@@ -96,18 +102,18 @@ function redraw(steady = begun || scrollY > 0 || performance.now() - pointedAt <
 async function send(card, saved, was) {
   for (;;) {
     try {
-      const { item, conflict } = await post("decision", { name: card.name, lang, saved, was });
+      const { item, conflict } = await post("decision", { name: card.name, subject, saved, was });
       receive(item);
       if (!conflict) return true;
       card.keepText();
       const other = item.saved ? `changed to “${item.saved.caption}”` : "reopened";
-      throw new Error(`It was ${other} elsewhere. Save again to replace that, or press Escape to keep it.`);
+      throw new Error(`It was ${other} elsewhere. Save again to replace that, or press Escape.`);
     } catch (error) {
       if (!(error instanceof Offline)) {
         card.fault = `Not saved. ${error.message}`;
         return false;
       }
-      showOffline(error);
+      showServerFault(error);
       await pause(POLL);
     }
   }
@@ -124,7 +130,8 @@ function save(card, saved, undone) {
     const done = await send(card, saved, was);
     card.saving--;
     if (done) {
-      if (!undone && was?.caption !== saved?.caption) undoable.push({ card, before: was, after: saved });
+      if (!undone && was?.caption !== saved?.caption)
+        undoable.push({ card, before: was, after: saved });
       if (card.field.value === typed && !card.saving) card.fill();
       else card.keepText();
     }
@@ -138,7 +145,7 @@ function save(card, saved, undone) {
 }
 
 function accept(card, part = "field") {
-  if (!lang) return;
+  if (!subject) return announce("Wait until the model is loaded.");
   const caption = card.field.value.replace(/\s*\n\s*/g, " ").trim();
   if (!caption) return announce("Type a caption first, or press Escape.");
   if (card.edited || !(card.shown.saved || card.saving)) {
@@ -155,10 +162,6 @@ async function undo() {
   reveal(step.card);
   goTo(step.card);
   save(step.card, step.before, step);
-}
-
-function hasUnsavedWork() {
-  return [...cards.values()].some((card) => card.edited || card.saving);
 }
 
 // Moving about
@@ -192,14 +195,18 @@ function onFieldKey(event, card) {
   event.preventDefault();
 }
 
+/** `keyCode` names a Latin letter on every keyboard, such as a Russian one. */
+function commandLetter({ ctrlKey, metaKey, altKey, shiftKey, keyCode }) {
+  return (ctrlKey || metaKey) && !altKey && !shiftKey ? String.fromCharCode(keyCode) : null;
+}
+
 document.onkeydown = (event) => {
   // An input method uses Enter and the arrows itself. Safari tells of that by the code alone.
   if (event.isComposing || event.keyCode === 229 || document.querySelector("dialog[open]")) return;
   const { target } = event;
   const card = cardOf(target);
   const searching = target === byId("search");
-  // keyCode names a Latin letter on every keyboard, such as a Russian one.
-  const command = (event.ctrlKey || event.metaKey) && !event.altKey && !event.shiftKey && String.fromCharCode(event.keyCode);
+  const command = commandLetter(event);
   if (command === "F" && !searching) {
     byId("search").focus();
     byId("search").select();
@@ -207,7 +214,7 @@ document.onkeydown = (event) => {
     if (!event.repeat) undo();
   } else if (target === card?.field) {
     return onFieldKey(event, card);
-  } else if (event.key === "Enter" ? target.matches("body, input") : searching && event.key === "ArrowDown") {
+  } else if (event.key === "Enter" && target.matches("body, input")) {
     goToFirst();
   } else {
     return;
@@ -225,9 +232,11 @@ byId("search").oninput = byId("filters").onchange = startList;
 byId("undo").onclick = undo;
 byId("open-help").onclick = () => byId("help").showModal();
 byId("list").onclick = (event) => {
+  if (event.detail > 1) return; // a double click would also accept the next card
   const card = cardOf(event.target);
   // On a touch screen, the focus in a field would cover the picture with a keyboard.
-  if (event.target === card?.accept) accept(card, event.pointerType === "touch" ? "accept" : "field");
+  if (event.target === card?.accept)
+    accept(card, event.pointerType === "touch" ? "accept" : "field");
   if (event.target === card?.reopen) {
     goTo(card);
     save(card, null);
@@ -235,7 +244,11 @@ byId("list").onclick = (event) => {
 };
 byId("list").onpointermove = () => (pointedAt = performance.now());
 byId("list").addEventListener("focusin", () => (begun = true));
-document.onscroll = () => scrollY + 3 * innerHeight > document.body.offsetHeight && arrange(true);
-onbeforeunload = (event) => void (hasUnsavedWork() && event.preventDefault());
+document.onscroll = () => {
+  if (scrollY + 3 * innerHeight > document.body.offsetHeight) arrange(true);
+};
+window.onbeforeunload = (event) => {
+  if ([...cards.values()].some((card) => card.edited || card.saving)) event.preventDefault();
+};
 
 follow();

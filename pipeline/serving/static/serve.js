@@ -2,7 +2,16 @@
 // so the server stores nothing, and may be restarted at any time.
 
 import {
-  Offline, announce, ask, byId, counted, element, fromTemplate, languageName, marked, showCertainty,
+  Offline,
+  announce,
+  ask,
+  byId,
+  counted,
+  element,
+  fromTemplate,
+  languageName,
+  marked,
+  showCertainty,
 } from "./common.js";
 
 const MOST_FILES = 50;
@@ -14,7 +23,8 @@ let round = new AbortController();
 
 function take(files) {
   if (!files.length) return;
-  const tooMany = `That is ${files.length} files. This page takes ${MOST_FILES} at once; ` +
+  const tooMany =
+    `That is ${files.length} files. This page takes ${MOST_FILES} at once; ` +
     "the command “multicap review” takes a whole folder.";
   byId("fault").textContent = files.length > MOST_FILES ? tooMany : "";
   if (files.length > MOST_FILES) return;
@@ -48,7 +58,10 @@ function makeCard(file) {
 /** For a format that the server reads and this browser does not, such as HEIC or AVI. */
 async function showPreview(card) {
   card.media.replaceChildren(element("span", { className: "note" }, "No preview"));
-  const picture = await upload("preview", card.file).then((answer) => answer.blob(), () => null);
+  const picture = await upload("preview", card.file).then(
+    (answer) => answer.blob(),
+    () => null,
+  );
   if (!picture || !card.root.isConnected) return;
   URL.revokeObjectURL(card.address);
   card.address = URL.createObjectURL(picture);
@@ -60,9 +73,12 @@ async function upload(address, file, body = new FormData(), signal = null) {
     throw new Error(`The file is past the limit of ${model.megabytes} MB.`);
   }
   // Or else fetch would fail just as it does without a server.
-  await file.slice(0, 1).arrayBuffer().catch(() => {
-    throw new Error("It is a folder, or it has changed since. Drop the file again.");
-  });
+  await file
+    .slice(0, 1)
+    .arrayBuffer()
+    .catch(() => {
+      throw new Error("It is a folder, or it has changed since. Drop the file again.");
+    });
   body.set("file", file);
   return ask(address, { method: "POST", body, signal });
 }
@@ -70,7 +86,10 @@ async function upload(address, file, body = new FormData(), signal = null) {
 function options() {
   const body = new FormData(byId("steering"));
   const facts = [...byId("facts").querySelectorAll("input")];
-  body.set("facts", JSON.stringify(Object.fromEntries(facts.map((f) => [f.dataset.fact, f.value]))));
+  body.set(
+    "facts",
+    JSON.stringify(Object.fromEntries(facts.map((f) => [f.dataset.fact, f.value]))),
+  );
   body.set("lang", byId("languages").querySelector(":checked").value);
   body.set("alternatives", ALTERNATIVES);
   return body;
