@@ -1,5 +1,7 @@
 import json
 import math
+import random
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from urllib.error import URLError
@@ -10,9 +12,11 @@ from pycocoevalcap.bleu.bleu import Bleu
 from pycocoevalcap.cider.cider import Cider
 from pycocoevalcap.rouge.rouge import Rouge
 from pycocoevalcap.tokenizer.ptbtokenizer import PTBTokenizer
+from tqdm import tqdm
 
 from multicap import UserError
-from multicap.scoring import metrics, words
+from multicap.scoring import meteor, metrics, words
+from multicap.scoring.cider import cider_scores
 from multicap.scoring.files import pair_files
 from multicap.scoring.metrics import bootstrap_interval, score
 from multicap.scoring.words import has_java, to_words
@@ -59,7 +63,8 @@ def test_the_command_gives_pycocoevalcaps_own_figures(score_files):
 
 
 @needs_java
-def test_meteor_survives_line_breaks_its_own_separator_and_an_empty_caption():
+def test_meteor_survives_decimal_commas_line_breaks_its_separator_and_an_empty_caption(monkeypatch):
+    monkeypatch.setenv("JAVA_TOOL_OPTIONS", "-Duser.language=de -Duser.country=DE")
     texts = {1: "A dog\nruns ||| on the\u2028beach.", 2: "Two cats\r\nsleep here.", 3: "A bus."}
     found = score(texts | {3: ""}, {item: [text] for item, text in texts.items()}, "en")
     assert found["ROUGE_L"] == pytest.approx(200 / 3, abs=0.01)
@@ -122,7 +127,7 @@ def test_two_runs_at_once_each_get_their_own_figures():
     with ThreadPoolExecutor(2) as pool:
         one, other = pool.map(lambda texts: score(texts, REFERENCES, "en"), [own, PREDICTIONS])
     assert (one["METEOR"], one["ROUGE_L"]) == (100, 100)
-    assert other.pop("METEOR") < 60
+    assert other.pop("METEOR") == 33.13  # as pycocoevalcap's `Meteor` gives
     assert other == score(PREDICTIONS, REFERENCES, "en", meteor=False)
 
 
@@ -180,3 +185,41 @@ def test_the_bootstrap_interval_is_about_two_standard_errors_in_any_order():
     error = 1.96 * scores.std() / 1000**0.5
     assert (low, high) == pytest.approx((scores.mean() - error, scores.mean() + error), abs=0.006)
     assert bootstrap_interval(scores[::-1]) == (low, high)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_cider_equals_pycocoevalcaps_on_random_sentences(seed):
+    choose = random.Random(seed)
+
+    def sentence(shortest):
+        return " ".join(choose.choices("abcdef", k=choose.randint(shortest, seed + 1)))
+
+    truth = [[sentence(1) for _ in range(choose.randint(1, 5))] for _ in range(2 + seed)]
+    guesses = [sentence(0) for _ in truth]
+    expected = Cider().compute_score(dict(enumerate(truth)), dict(enumerate([g] for g in guesses)))
+    np.testing.assert_allclose(cider_scores(truth, guesses), expected[1], atol=1e-12)
+
+
+def test_scoring_shows_its_progress_and_holds_under_20_kilobytes_an_item(monkeypatch, capsys):
+    monkeypatch.setattr(metrics, "tqdm", lambda *given, **_: tqdm(*given))  # without the delay
+    choose, vocabulary = random.Random(0), [f"w{n}" for n in range(2_000)]
+    texts = [[" ".join(choose.choices(vocabulary, k=12)) for _ in range(6)] for _ in range(200)]
+    tracemalloc.start()
+    score(dict(enumerate(t[0] for t in texts)), dict(enumerate(t[1:] for t in texts)), "de")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 200 * 20_000
+    assert "BLEU: 100%" in capsys.readouterr().err
+
+
+@needs_java
+def test_words_do_not_depend_on_the_locale(monkeypatch):
+    monkeypatch.setenv("JAVA_TOOL_OPTIONS", "-Duser.language=tr -Duser.country=TR")
+    assert to_words(["IT IS 3.5"], "en") == ["it is 3.5"]
+
+
+@needs_java
+def test_a_failure_of_meteor_gives_javas_reason(monkeypatch):
+    monkeypatch.setattr(meteor, "ARGUMENTS", ["-jar", "absent.jar"])
+    with pytest.raises(UserError, match=r"Unable to access jarfile absent\.jar.*--no-meteor"):
+        meteor.meteor_score([(["a dog"], "a dog")])

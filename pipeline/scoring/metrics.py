@@ -1,18 +1,20 @@
 """pycocoevalcap's metrics, times 100 as papers print them."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
+from statistics import fmean
 
 import numpy as np
 from pycocoevalcap.bleu.bleu_scorer import BleuScorer
-from pycocoevalcap.cider.cider import Cider
-from pycocoevalcap.meteor.meteor import Meteor
 from pycocoevalcap.rouge.rouge import Rouge
+from tqdm import tqdm
 
 from ..errors import UserError, some_of, warn
 from ..languages import primary
 from ..reading.rows import ItemId
+from .cider import cider_scores
+from .meteor import meteor_score
 from .spice import spice_score
 from .words import has_java, to_words, tokenizer_name
 
@@ -48,10 +50,12 @@ def score_items(
                 "the PTB tokenizer: scores may differ slightly from published ones."
             )
         elif meteor:
-            values["METEOR"] = _meteor(truth, guesses)
-    values["ROUGE_L"] = Rouge().compute_score(truth, guesses)[0]
+            values["METEOR"] = meteor_score(_pairs("METEOR", truth, guesses))
+    pairs = _pairs("ROUGE-L", truth, guesses)
+    values["ROUGE_L"] = fmean(Rouge().calc_score([guess], texts) for texts, guess in pairs)
     if len(guesses) > 1:
-        values["CIDEr"], per_item = Cider().compute_score(truth, guesses)
+        per_item = cider_scores([*truth.values()], [guess for (guess,) in guesses.values()])
+        values["CIDEr"] = per_item.mean()
         values["CIDEr_low"], values["CIDEr_high"] = bootstrap_interval(per_item)
         ciders = dict(zip(truth, (100 * per_item).round(2).tolist(), strict=True))
     else:
@@ -67,7 +71,7 @@ def score_items(
 
 def bootstrap_interval(scores: np.ndarray) -> tuple[float, float]:
     """The 95% percentile interval of the mean, from 2,000 seeded resamples of the items."""
-    random, ordered = np.random.default_rng(0), np.sort(scores)  # so the items' order is nothing
+    random, ordered = np.random.default_rng(0), np.sort(scores)  # the same in any order
     means = [random.choice(ordered, len(ordered)).mean() for _ in range(2_000)]
     low, high = np.percentile(means, [2.5, 97.5])
     return low, high
@@ -84,25 +88,20 @@ def _tokenize(
     return truth, {item: [next(words)] for item in predictions}
 
 
+def _pairs(metric: str, truth: Words, guesses: Words) -> Iterator[tuple[list[str], str]]:
+    """Each item's references and caption, behind a progress bar."""
+    for item in tqdm(guesses, metric, unit=" items", delay=1, leave=False):
+        yield truth[item], guesses[item][0]
+
+
 def _bleu(truth: Words, guesses: Words) -> dict[str, float]:
     """With the brevity penalty, as is usual, and without, as the Flickr8k-CN paper gives first."""
     scorer = BleuScorer(n=4)
-    for item, (guess,) in guesses.items():
-        scorer += (guess, truth[item])
+    for texts, guess in _pairs("BLEU", truth, guesses):
+        scorer += (guess, texts)
+        scorer.crefs.clear()  # it would keep every reference's n-grams, and never use them again
     values = list(enumerate(scorer.compute_score(option="closest")[0], 1))
     penalty = math.exp(min(0, 1 - scorer.reflen() / max(scorer.testlen(), 1)))
     return {f"Bleu_{n}": value for n, value in values} | {
         f"Bleu_{n}_no_bp": value / penalty if penalty else 0.0 for n, value in values
     }
-
-
-def _meteor(truth: Words, guesses: Words) -> float:
-    scorer = Meteor()
-    try:
-        return scorer.compute_score(truth, guesses)[0]
-    except (OSError, ValueError) as error:
-        scorer.lock.release()  # or its destructor waits for the lock for ever
-        raise UserError(
-            "METEOR's Java process stopped; it needs 2 GB of memory. "
-            "To go without it, set scoring.meteor to false, or pass --no-meteor."
-        ) from error
