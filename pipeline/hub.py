@@ -1,24 +1,80 @@
 """Files of pretrained models, from a local folder or the Hugging Face Hub."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from .errors import UserError, first_line
 from .storage import file_hash, text_hash
 
 OPEN_CLIP_PREFIX = "open_clip:"  # of the name of a backbone that open_clip loads
+OPEN_CLIP_HUB = f"{OPEN_CLIP_PREFIX}hf-hub:"
+OPEN_CLIP_CONFIG = "open_clip_config.json"
+
+_DAMAGED = (
+    "One of its files is damaged or cut short. Copy the folder again or, for a model of the hub, "
+    "run `hf download --force-download` with its name."
+)
+# By the name of an error's class, since huggingface_hub has changed its HTTP library before.
+_ADVICE = {
+    "GatedRepoError": "It is gated. Ask for access on its page, then run `hf auth login`.",
+    "RepositoryNotFoundError": (
+        "The hub has no such model, or it is private. Check the name, or run `hf auth login`."
+    ),
+    "RevisionNotFoundError": "It has no such revision. Change `revision` together with the name.",
+    "RemoteEntryNotFoundError": "It lacks that file, so it may be another kind of model.",
+    "ProxyError": "The proxy refused the request. Check HTTPS_PROXY.",
+    "TimeoutException": (
+        "The hub did not answer in time. Run it again, or give more seconds in "
+        "HF_HUB_ETAG_TIMEOUT and HF_HUB_DOWNLOAD_TIMEOUT."
+    ),
+    "OfflineModeIsEnabled": "It has not been downloaded yet, and HF_HUB_OFFLINE is set.",
+    "HTTPError": "Check the network, or give a local folder that holds the model.",
+    "SafetensorError": _DAMAGED,
+    "UnpicklingError": _DAMAGED,
+    "JSONDecodeError": _DAMAGED,
+}
 
 
 @contextmanager
 def hub_errors(name: str) -> Iterator[None]:
     try:
         yield
-    except (OSError, ValueError, RuntimeError) as error:
+    except UserError:
+        raise
+    except Exception as error:  # the libraries' own errors have no common base
+        cause, advice = _explain(error)
         raise UserError(
-            f"Cannot load the pretrained model {name}: {first_line(error)}\n"
-            "Check the name and the network, or give a local folder that holds the model."
+            f"Cannot load the pretrained model {name}: {first_line(cause)}\n{advice}"
         ) from error
+
+
+def _explain(error: BaseException) -> tuple[BaseException, str]:
+    """The libraries wrap the error that tells most in others that only say to check the network."""
+    chain = [error]
+    while (cause := chain[-1].__cause__ or chain[-1].__context__) and cause not in chain:
+        chain.append(cause)
+    for kind, advice in _ADVICE.items():
+        for cause in chain:
+            if kind in (base.__name__ for base in type(cause).__mro__):
+                return cause, advice
+    return error, "Check the name, or give a local folder that holds the whole model."
+
+
+def read_config(name: str, path: Path) -> dict[str, Any]:
+    with hub_errors(name):
+        return dict(json.loads(path.read_bytes()))
+
+
+def latest_revision(name: str) -> str | None:
+    """The commit to pin. A folder has none, and neither has a model and tag of open_clip."""
+    if name.startswith(OPEN_CLIP_HUB):
+        return commit_of(hub_file(name.removeprefix(OPEN_CLIP_HUB), OPEN_CLIP_CONFIG))
+    if Path(name).is_dir() or name.startswith(OPEN_CLIP_PREFIX):
+        return None
+    return commit_of(hub_file(name, "config.json"))
 
 
 def commit_of(file: Path) -> str:

@@ -17,6 +17,7 @@ class Backbone(Protocol):
     identity: str  # changes whenever the weights or their preprocessing do
     revision: str | None  # the hub commit, where there is one
     hardware: Hardware
+    told_language: str | None  # the sentences' language, where their vectors depend on knowing it
 
     @property
     def vocabulary_size(self) -> int:
@@ -29,18 +30,21 @@ class Backbone(Protocol):
         """[sentences, width], not normalized."""
 
     def prepare(self, images: Sequence[Image]) -> Mapping[str, Tensor]:
-        """The image tower's inputs. Runs in a reader thread while the tower computes."""
+        """The image tower's inputs. It runs in several threads, while the tower computes."""
 
     def encode_images(self, inputs: Mapping[str, Tensor]) -> Tensor:
         """[images, width], not normalized."""
 
 
-def load_backbone(name: str, revision: str | None = None) -> Backbone:
-    """`name` is a hub name or folder for transformers, or `open_clip:` and a name of open_clip."""
+def load_backbone(name: str, revision: str | None = None, lang: str = "en") -> Backbone:
+    """`name` is a hub name or folder for transformers, or `open_clip:` and a name of open_clip.
+
+    `lang` is the language of the sentences that it will read.
+    """
     if name.startswith(OPEN_CLIP_PREFIX):
         from .backbone_open_clip import OpenClipBackbone
 
-        return OpenClipBackbone(name, revision)
+        return OpenClipBackbone(name, revision, lang)
     from .backbone_transformers import TransformersBackbone
 
     return TransformersBackbone(name, revision)

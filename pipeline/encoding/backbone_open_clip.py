@@ -9,37 +9,54 @@ from typing import Any
 
 import open_clip
 import torch
+from open_clip.pretrained import download_pretrained_from_hf
 from PIL.Image import Image
 from torch import Tensor
 
 from ..errors import UserError
 from ..hardware import detect_hardware
-from ..hub import OPEN_CLIP_PREFIX, commit_of, hub_errors, hub_file, weights_identity
-
-CONFIG = "open_clip_config.json"
+from ..hub import (
+    OPEN_CLIP_CONFIG,
+    OPEN_CLIP_PREFIX,
+    commit_of,
+    hub_errors,
+    hub_file,
+    read_config,
+    weights_identity,
+)
+from ..language_codes import closest_code
+from ..languages import primary
 
 
 class OpenClipBackbone:
-    def __init__(self, name: str, revision: str | None) -> None:
-        if revision is not None:
-            raise UserError(
-                "open_clip cannot load a given revision: set backbone.revision to null."
-            )
+    def __init__(self, name: str, revision: str | None, lang: str = "en") -> None:
         self.name = self.identity = name
         self.revision: str | None = None
         self.hardware = detect_hardware()
         self._lock = Lock()
-        self._model_name = name.removeprefix(OPEN_CLIP_PREFIX)
-        self._tag = None
-        scheme, _, rest = self._model_name.partition(":")
+        self._tag = self._repository = None
+        scheme, _, rest = name.removeprefix(OPEN_CLIP_PREFIX).partition(":")
+        if revision is not None and scheme != "hf-hub":
+            raise UserError(
+                f"{name} has no revisions, unlike an hf-hub: name. Set backbone.revision to null."
+            )
         if scheme == "local-dir":
-            self.identity = weights_identity(_config(rest).parent)
-            self.name = f"{OPEN_CLIP_PREFIX}local-dir:{Path(rest).resolve()}"
-        elif scheme == "hf-hub":
-            self.identity = f"{name}@{commit_of(_config(rest))}"
+            folder = _config(rest, None).parent
+            self.identity = weights_identity(folder)
+            self._model_name = f"local-dir:{folder.resolve()}"
+            self.name = OPEN_CLIP_PREFIX + self._model_name
+        elif scheme == "hf-hub":  # open_clip takes no revision, so it is given the commit's folder
+            config = _config(rest, revision)
+            self._repository, self.revision = rest, commit_of(config)
+            self.identity = f"{name}@{self.revision}"
+            self._model_name = f"local-dir:{config.parent}"
         else:
             self._model_name, self._tag = scheme, rest
             _check_tag(scheme, rest)
+        self._text_config = open_clip.get_model_config(self._model_name).get("text_cfg", {})
+        # NLLB's tokenizer marks each sentence with its language, by default English.
+        marked = "nllb" in self._text_config.get("hf_tokenizer_name", "").lower()
+        self.told_language = lang if marked and primary(lang) != "en" else None
 
     @property
     def vocabulary_size(self) -> int:
@@ -71,26 +88,44 @@ class OpenClipBackbone:
 
     @cached_property
     def _tokenizer(self) -> Any:
+        config = self._text_config
         with hub_errors(self.name):
-            return open_clip.get_tokenizer(self._model_name)
+            if self._repository and (source := config.get("hf_tokenizer_name")):
+                # Given a folder, open_clip would look there, and not in the repository named here.
+                tokenizer = open_clip.tokenizer.HFTokenizer(
+                    source,
+                    config.get("context_length", open_clip.tokenizer.DEFAULT_CONTEXT_LENGTH),
+                    tokenizer_mode=config.get("tokenizer_mode"),
+                    revision=self.revision if source == self._repository else None,
+                    **config.get("tokenizer_kwargs", {}),
+                )
+            else:
+                tokenizer = open_clip.get_tokenizer(self._model_name)
+        if lang := self.told_language:
+            if not (code := closest_code(lang, tokenizer.tokenizer.all_special_tokens)):
+                raise UserError(f"The backbone {self.name} does not know the language {lang}.")
+            tokenizer.tokenizer.src_lang = code  # the next call would undo `set_language`
+        return tokenizer
 
     @cached_property
     def _model_and_transform(self) -> tuple[Any, Any]:
         with hub_errors(self.name):
+            if self._repository:
+                download_pretrained_from_hf(self._repository, revision=self.revision)
             model, transform = open_clip.create_model_from_pretrained(
                 self._model_name, self._tag, device=self.hardware.device
             )
         return model.eval(), transform
 
     def _load(self) -> tuple[Any, Any]:
-        with self._lock:  # the reader thread needs the transform, which comes with the weights
+        with self._lock:  # the reader threads need the transform, which comes with the weights
             return self._model_and_transform
 
 
-def _config(name: str) -> Path:
+def _config(name: str, revision: str | None) -> Path:
     """open_clip hands its options to transformers, even the one that runs a stranger's code."""
-    path = hub_file(name, CONFIG)
-    if "trust_remote_code" in json.dumps(json.loads(path.read_bytes())):
+    path = hub_file(name, OPEN_CLIP_CONFIG, revision)
+    if "trust_remote_code" in json.dumps(read_config(name, path)):
         raise UserError(f"The backbone {name} asks to run its own code, which multicap never does.")
     return path
 

@@ -1,9 +1,9 @@
 """Any CLIP or SigLIP model of transformers, by hub name or local folder."""
 
-import json
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 import torch
@@ -12,7 +12,7 @@ from torch import Tensor
 
 from ..errors import UserError
 from ..hardware import detect_hardware
-from ..hub import commit_of, hub_errors, hub_file, weights_identity
+from ..hub import commit_of, hub_errors, hub_file, read_config, weights_identity
 from .fast_layers import (
     LastTokenLayer,
     choose_attention,
@@ -33,6 +33,8 @@ class TransformersBackbone:
     def __init__(self, name: str, revision: str | None) -> None:
         self.name = name
         self.hardware = detect_hardware()
+        self.told_language: str | None = None
+        self._lock = Lock()
         config = hub_file(name, "config.json", revision)
         if Path(name).is_dir():
             self.name = str(Path(name).resolve())  # models record it, and are used from anywhere
@@ -40,7 +42,7 @@ class TransformersBackbone:
         else:
             self.revision = commit_of(config)
             self.identity = f"{name}@{self.revision}"
-        self._kind = json.loads(config.read_bytes()).get("model_type")
+        self._kind = read_config(name, config).get("model_type", "")
         if self._kind not in TOWERS:
             raise UserError(
                 f"The backbone {name} is a {self._kind!r} model; use one of: {', '.join(TOWERS)}."
@@ -69,7 +71,9 @@ class TransformersBackbone:
         return output.text_embeds if self._kind == "clip" else output.pooler_output
 
     def prepare(self, images: Sequence[Image]) -> Mapping[str, Tensor]:
-        return dict(self._processor(images=list(images), return_tensors="pt"))
+        with self._lock:  # so that one thread loads it
+            processor = self._processor
+        return dict(processor(images=list(images), return_tensors="pt"))
 
     @torch.inference_mode()
     def encode_images(self, inputs: Mapping[str, Tensor]) -> Tensor:

@@ -28,7 +28,8 @@ class Cluster:
 
     def __init__(self, backbone: Backbone, address: str) -> None:
         self.address = address
-        self._backbone = backbone.name, backbone.revision, backbone.identity
+        source = backbone.name, backbone.revision, backbone.told_language or "en"
+        self._backbone = source, backbone.identity
         files = sorted(set(PACKAGE.rglob("*.py")) - set(PACKAGE.glob("template/**/*.py")))
         self._code = {f.relative_to(PACKAGE).as_posix(): f.read_bytes() for f in files}
         # Each project owns its code, and several may share a cluster: so name it by its content.
@@ -114,15 +115,17 @@ _lock = Lock()  # torch spreads one batch over the cores, and a tokenizer cannot
 _load_backbone = lru_cache(1)(load_backbone)
 
 
-def _run(task: str, wanted: tuple[str, str | None, str], arguments: tuple[object, ...]) -> object:
+def _run(
+    task: str, wanted: tuple[tuple[str, str | None, str], str], arguments: tuple[object, ...]
+) -> object:
     """A UserError goes back as its text, because the client could not import its class."""
-    name, revision, identity = wanted
+    source, identity = wanted
     with _lock:
         try:
-            if _load_backbone(name, revision).identity != identity:
+            if _load_backbone(*source).identity != identity:
                 _load_backbone.cache_clear()  # a folder's weights may have been replaced since
-            if (backbone := _load_backbone(name, revision)).identity != identity:
-                raise UserError(f"A worker has other weights under the name {name}.")
+            if (backbone := _load_backbone(*source)).identity != identity:
+                raise UserError(f"A worker has other weights under the name {source[0]}.")
             return pkgutil.resolve_name(task)(backbone, *arguments)
         except UserError as error:
             return str(error)
