@@ -31,6 +31,7 @@ VERSIONS = {
     "source": 1,
     "targets": 1,
     "thumbnails": 1,
+    "translating": 1,
     "vocabulary": 2,
     "wording": 1,
 }

@@ -1,12 +1,14 @@
 """The translate stage's files and its translators of transformers."""
 
 import json
+from pathlib import Path
 
 import pytest
+import sentencepiece
 import torch
 import transformers
 
-from multicap import UserError
+from multicap import UserError, storage
 from multicap.entries import NO_FILE, CorpusParams, TranslationParams
 from multicap.reading.corpus import read_corpus
 from multicap.translation import seq2seq
@@ -98,3 +100,97 @@ def test_init_adds_a_language_by_translation(init, write):
     model, entry = params.models["plus"], params.translations["translated"]
     assert (model.languages, params.corpora[model.corpus].path) == (["en", "de"], entry.output)
     assert (entry.input, entry.name) == ("data/corpora/own/targets.json", T5)
+
+
+def test_a_stopped_translation_goes_on_where_it_was(translate, write, monkeypatch, capsys):
+    asked = []
+
+    def two_and_stop(sentences, *_):
+        asked.append(sentences)
+        yield {sentence: sentence.upper() for sentence in sentences[:2]}
+        if sentences[2:]:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr("multicap.translation.translate.SAVE_EVERY", 0)
+    monkeypatch.setattr(seq2seq, "translate_with_transformers", two_and_stop)
+    path = write("a.txt", "A cat.\nA dog.\nA bus.")
+    for beam_size in (1, 2):  # another setting starts over
+        with pytest.raises(KeyboardInterrupt):
+            translate(path, beam_size=beam_size)
+    output = translate(path, beam_size=2)
+    assert [len(sentences) for sentences in asked] == [3, 3, 1]
+    assert json.loads(output.read_bytes())["sentences"]["de"] == ["A CAT.", "A DOG.", "A BUS."]
+    assert "Resuming after 2 sentences" in capsys.readouterr().err
+    assert not list(Path("data/checkpoints").iterdir())
+
+
+@pytest.fixture
+def marian(translate, write, tmp_path, monkeypatch):
+    """Translates with a tiny Marian model, and returns the first token that it was given."""
+
+    def run(reads, writes, known, **options):
+        folder = tmp_path / "marian"
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=iter(["a cat"]),
+            model_prefix=tmp_path / "pieces",
+            model_type="char",
+            minloglevel=2,
+        )
+        tokens = ["</s>", "<unk>", "<pad>", *"▁act", *(f">>{code}<<" for code in known.split())]
+        vocabulary = write("vocab.json", json.dumps({t: n for n, t in enumerate(tokens)}))
+        files = [str(tmp_path / "pieces.model")] * 2 + [str(vocabulary)]
+        transformers.MarianTokenizer(*files, source_lang=reads, target_lang=writes).save_pretrained(
+            folder
+        )
+        sizes = {"d_model": 16, "encoder_layers": 1, "decoder_layers": 1, "vocab_size": len(tokens)}
+        config = transformers.MarianConfig(**sizes, pad_token_id=2, decoder_start_token_id=2)
+        transformers.MarianMTModel(config).save_pretrained(folder)
+        given = []
+
+        def echo(_, input_ids, **__):
+            given.append(tokens[input_ids[0, 0]])
+            return input_ids
+
+        monkeypatch.setattr(transformers.MarianMTModel, "generate", echo)
+        translate(write("a.txt", "a cat"), name=None, folder=str(folder), **options)
+        return given[0]
+
+    return run
+
+
+@pytest.mark.filterwarnings("ignore:Recommended")
+@pytest.mark.parametrize(
+    ("model", "options", "first"),
+    [
+        (("en", "de", ""), {}, "▁"),
+        (("eng", "zho", "cmn cmn_Hans cmn_Hant yue"), {"target": "zh"}, ">>cmn_Hans<<"),
+        (("eng", "zho", "cmn cmn_Hans cmn_Hant yue"), {"target": "zh-TW"}, ">>cmn_Hant<<"),
+        (("eng", "zho", "cmn yue"), {"target": "zh", "prefix": ">>yue<< "}, ">>yue<<"),
+        (("en", "ROMANCE", "es fr fr_CA"), {"target": "fr"}, ">>fr<<"),
+        (("mul", "gem", "deu nld"), {}, ">>deu<<"),
+        (("en", "ro", ""), {"codes": ["en", "ro"]}, "▁"),
+    ],
+)
+def test_marian_is_given_the_code_of_its_target(model, options, first, marian):
+    assert marian(*model, **options) == first
+
+
+@pytest.mark.filterwarnings("ignore:Recommended")
+@pytest.mark.parametrize(
+    ("model", "options", "message"),
+    [
+        (("de", "en", ""), {}, "translates de to en, and not en to de"),
+        (("eng", "fra", ""), {}, "translates eng to fra"),
+        (("en", "ROMANCE", "es fr"), {}, "no target language de. Its codes are: es, fr"),
+        (("en", "gem", "deu"), {"prefix": ">>de<< "}, "no target language >>de<<"),
+    ],
+)
+def test_marian_is_not_asked_for_another_direction(model, options, message, marian):
+    with pytest.raises(UserError, match=message):
+        marian(*model, **options)
+
+
+def test_facts_reach_a_translated_corpus(translate, tmp_path):
+    source = tmp_path / "targets.json"
+    storage.save(source, "targets", sentences={"en": ["A cat."]}, facts={"kind": ["cat"]})
+    assert json.loads(translate(source).read_bytes())["facts"] == {"kind": ["cat"]}

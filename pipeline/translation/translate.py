@@ -1,15 +1,21 @@
 """A file of captions into a file of their translations, with either kind of translator."""
 
-import json
-from collections.abc import Sequence
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
-from .. import storage
+from tqdm import tqdm
+
+from .. import layout, storage
 from ..entries import TranslationParams
 from ..errors import UserError, warn
-from ..hub import hub_file
+from ..hub import commit_of, hub_file, read_config, weights_identity
 from ..reading.captions import in_language, read_captions
 from ..reading.rows import clean
+
+SAVE_EVERY = 30  # seconds
 
 
 def translate_file(entry: TranslationParams) -> None:
@@ -36,24 +42,57 @@ def translate_file(entry: TranslationParams) -> None:
         lang: [others.get((lang, row.number), "") for row in rows] for lang in captions.languages
     }
     corpus |= {entry.source: [row.text for row in rows], entry.target: translations}
-    storage.save(Path(entry.output), "targets", sentences=corpus)
+    facts = {name: [row.facts[n] for row in rows] for n, name in enumerate(captions.facts)}
+    optional = {"facts": facts} if facts else {}
+    storage.save(Path(entry.output), "targets", sentences=corpus, **optional)
 
 
 def translate(sentences: Sequence[str], entry: TranslationParams) -> list[str]:
-    if entry.name is None and _is_multicap_model(entry.folder):
-        from ..captioning.captioner import Captioner
+    """A run that was stopped goes on from its checkpoint."""
+    if entry.name is None and not Path(entry.folder).is_dir():
+        raise UserError(f"The translator's folder {entry.folder} is missing.")
+    name = entry.name or entry.folder
+    config = hub_file(name, "config.json")
+    revision = None if Path(name).is_dir() else commit_of(config)
+    checkpoint = layout.checkpoint("translate").with_name(Path(entry.output).name)
+    run = storage.text_hash(repr((entry, revision or weights_identity(config.parent), sentences)))
+    done = _resume(checkpoint, run)
+    rest = [sentence for sentence in sentences if sentence not in done]
+    if entry.name is None and read_config(name, config).get("format") == "multicap-model":
+        batches = _translate_with_multicap(rest, entry)
+    else:
+        from .seq2seq import translate_with_transformers
 
-        captioner = Captioner.load(entry.folder)
-        if captioner.source not in (entry.source, None):
-            raise UserError(f"{entry.folder} reads {captioner.source}, not {entry.source}.")
-        return [result.caption for result in captioner.caption_text(sentences, entry.target)]
-    from .seq2seq import translate_with_transformers
+        batches = translate_with_transformers(rest, entry, revision)
+    saved = time.monotonic()
+    bar = tqdm(None, "translate", len(sentences), initial=len(done), unit=" sentences", delay=1)
+    with bar:
+        for batch in batches if rest else ():
+            done |= batch
+            bar.update(len(batch))
+            if time.monotonic() - saved >= SAVE_EVERY:
+                storage.save(checkpoint, "translating", run=run, done=done)
+                saved = time.monotonic()
+    checkpoint.unlink(missing_ok=True)
+    return [done[sentence] for sentence in sentences]
 
-    return translate_with_transformers(sentences, entry)
+
+def _resume(checkpoint: Path, run: str) -> dict[str, str]:
+    with suppress(UserError):  # without a whole checkpoint, it starts over
+        if (stored := storage.load(checkpoint, "translating"))["run"] == run:
+            print(f"Resuming after {len(stored['done']):,} sentences.", file=sys.stderr)
+            return stored["done"]
+    return {}
 
 
-def _is_multicap_model(folder: str) -> bool:
-    if not Path(folder).is_dir():
-        raise UserError(f"The translator's folder {folder} is missing.")
-    config = json.loads(hub_file(folder, "config.json").read_bytes())
-    return config.get("format") == "multicap-model"
+def _translate_with_multicap(
+    sentences: Sequence[str], entry: TranslationParams
+) -> Iterator[dict[str, str]]:
+    from ..captioning.captioner import Captioner
+
+    captioner = Captioner.load(entry.folder)
+    if captioner.source not in (entry.source, None):
+        raise UserError(f"{entry.folder} reads {captioner.source}, not {entry.source}.")
+    for start in range(0, len(sentences), 2_048):
+        results = captioner.caption_text(sentences[start : start + 2_048], entry.target)
+        yield {result.text: result.caption for result in results}
