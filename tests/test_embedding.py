@@ -1,14 +1,20 @@
+import threading
+import weakref
+
 import numpy as np
 import pytest
 import tiny
+import torch
 
 from multicap import UserError
+from multicap.encoding import embed_media
 from multicap.encoding.backbone import load_backbone
 from multicap.encoding.cache import EmbeddingCache
-from multicap.encoding.embed_media import embed_files, save_dataset
+from multicap.encoding.embed_media import cached_media, embed_files, save_dataset
 from multicap.encoding.embed_text import embed_sentences, save_sentences
 from multicap.encoding.features import load_features
 from multicap.encoding.neighbours import find_neighbours
+from multicap.storage import file_hash
 
 SENTENCES = {english: english for english, _ in tiny.PAIRS}
 
@@ -125,3 +131,37 @@ def test_a_sentence_is_its_own_neighbour_even_among_equal_vectors():
     found = find_neighbours(np.ones((6, 4)) / 2, 3)
     assert found[:, 0].tolist() == list(range(6))
     assert all(len(set(row)) == 3 for row in found.tolist())
+
+
+def test_pictures_are_read_in_threads_that_each_hold_one(backbone, tmp_path, monkeypatch):
+    """Whatever the size of the batch."""
+    paths = [tmp_path / f"{n}.png" for n in range(24)]
+    for n, path in enumerate(paths):
+        tiny.picture(n).save(path)
+    read, together, pictures, held = embed_media.read_frames, threading.Barrier(2), [], []
+
+    def watched(*arguments):
+        together.wait(60)
+        (picture,) = read(*arguments)
+        pictures.append(weakref.ref(picture))
+        held.append(sum(reference() is not None for reference in pictures))
+        return [picture]
+
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
+    monkeypatch.setattr(embed_media, "read_frames", watched)
+    backbone.prepare([tiny.picture(0)])  # loading it leaves garbage, which would hold a picture
+    assert all(file.vectors.shape == (1, 32) for file in embed_files(backbone, paths, 8))
+    assert max(held) <= 2
+
+
+def test_a_video_that_an_earlier_release_cached_is_embedded_again(backbone, tmp_path):
+    clip = tiny.video(tmp_path / "clip.mp4")
+    tiny.picture(0).save(picture := tmp_path / "a.png")
+    old = {f"{file_hash(clip)}/8": np.ones((8, 32)), file_hash(picture): np.ones((1, 32))}
+    EmbeddingCache(f"{backbone.identity} media/1").put(old)
+    assert [file.cached for file in embed_files(backbone, [clip, picture], 8)] == [False, True]
+    found = cached_media(backbone, [file_hash(clip), file_hash(picture), "absent"], 8)
+    assert {key: len(rows) for key, rows in found.items()} == {
+        file_hash(clip): 8,
+        file_hash(picture): 1,
+    }

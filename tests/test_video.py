@@ -3,6 +3,7 @@ import random
 import sys
 import time
 from fractions import Fraction
+from queue import LifoQueue
 
 import av
 import numpy as np
@@ -80,6 +81,11 @@ def test_pixels_that_are_not_square_are_stretched(degrees, size, tmp_path):
     assert read_frames(path, 1)[0].size == size
 
 
+def test_a_large_frame_is_shrunk(tmp_path):
+    path = encode(tmp_path / "a.mp4", [np.zeros((64, 3840, 3), np.uint8)], [0])
+    assert read_frames(path, 1)[0].size == (1920, 32)
+
+
 def hdr_colour(path, transfer, signal):
     """What is read from an HDR video of one colour, whose `signal` goes from 0 to 1."""
     with av.open(str(path), "w") as container:
@@ -117,7 +123,7 @@ def test_hdr_gives_ordinary_colours(transfer, signal, expected, tmp_path):
 
 def test_video_is_read_without_decord(write, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(write("absent/decord.py", "raise ImportError").parent)
-    monkeypatch.setattr(video_process, "_child", video_process._Child())
+    monkeypatch.setattr(video_process, "_idle", LifoQueue())
     assert frame_numbers(read_frames(tiny.video(tmp_path / "clip.MP4"), 2)) == [8, 24]
 
 
@@ -262,8 +268,10 @@ def test_random_damage_gives_frames_or_an_error(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("fault", [(time.sleep, 600), (os._exit, 139), (sys.exit,)])
 def test_a_decoder_that_hangs_or_dies_costs_only_that_file(fault, tmp_path):
+    child = video_process._Child()
     with pytest.raises(ValueError, match="crashed, or took over 1 seconds"):
-        video_process._child.call(1, *fault)
+        child.call(1, *fault)
+    video_process._idle.put(child)
     assert frame_numbers(read_frames(tiny.video(tmp_path / "next.mp4"), 2)) == [8, 24]
 
 

@@ -37,7 +37,10 @@ def plan(path: Path, frames: int) -> Plan:
     """From the packets: headers often lack the count, and packets are far cheaper than frames."""
     with _open(path) as container:
         stream, kind = _video_stream(container), container.format.name.split(",")[0]
-        _check_size(stream)
+        if stream.width * stream.height > MAX_PIXELS:
+            raise ValueError(
+                f"{stream.width:,}×{stream.height:,} is past the limit of {MAX_PIXELS:,} pixels"
+            )
         plain = kind == "mov" and stream.codec_context.name == "h264"
         starts, keyframes, number, stored, end, last = [], {}, 0, 0, 0.0, 0
         for packet in container.demux():
@@ -167,9 +170,3 @@ def _video_stream(container: Any) -> Any:
         if not stream.disposition & stream.disposition.attached_pic:  # a song's cover
             return stream
     raise ValueError("no video stream")
-
-
-def _check_size(stream: Any) -> None:
-    width = max(stream.width, round(stream.width * (stream.sample_aspect_ratio or 1)))
-    if width * stream.height > MAX_PIXELS:
-        raise ValueError(f"{width:,}×{stream.height:,} is past the limit of {MAX_PIXELS:,} pixels")

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+LONGEST_SIDE = 1_920  # a larger frame is shrunk: eight of 4K would take 200 MB
 PQ, HLG = 16, 18  # HDR's two transfer functions, as ITU-T H.273 numbers them
 BT2020 = 9  # its colour primaries, likewise
-HDR_SIDE = 1_280  # an HDR frame is shrunk to this before its colours are computed
 WHITE = 203  # the brightness of white paper in HDR, in cd/m² (ITU-R BT.2408)
 KNEE = 0.6  # of white: light up to here is kept, and all that is brighter shares the rest
 BT2020_TO_BT709 = np.array(  # for linear light (ITU-R BT.2407)
@@ -17,9 +17,10 @@ BT2020_TO_BT709 = np.array(  # for linear light (ITU-R BT.2407)
 
 def as_displayed(frame: Any, stream: Any) -> np.ndarray:
     """PyAV's frame as [height, width, 3] in uint8."""
-    image = _from_hdr(frame) if frame.color_trc in (PQ, HLG) else frame.to_image()
-    width = max(1, round(image.width * (stream.sample_aspect_ratio or 1)))
-    image = image.resize((width, image.height))
+    size = _size(frame, stream)
+    image = (
+        _from_hdr(frame, *size) if frame.color_trc in (PQ, HLG) else frame.to_image().resize(size)
+    )
     if _is_mirrored(frame):  # `rotation` follows the top edge, so what remains is this flip
         image = image.transpose(Image.Transpose.FLIP_TOP_BOTTOM)
     return np.asarray(image.rotate(frame.rotation, expand=True))
@@ -29,10 +30,17 @@ def is_displayed_as_stored(frame: Any, stream: Any) -> bool:
     return (
         frame.format.name == "yuv420p"
         and frame.color_trc not in (PQ, HLG)
-        and (stream.sample_aspect_ratio or 1) == 1
+        and _size(frame, stream) == (frame.width, frame.height)
         and not frame.rotation
         and not _is_mirrored(frame)
     )
+
+
+def _size(frame: Any, stream: Any) -> tuple[int, int]:
+    """With square pixels, before any rotation."""
+    width = frame.width * (stream.sample_aspect_ratio or 1)
+    scale = min(1, LONGEST_SIDE / max(width, frame.height))
+    return round(width * scale) or 1, round(frame.height * scale) or 1
 
 
 def _is_mirrored(frame: Any) -> bool:
@@ -43,10 +51,9 @@ def _is_mirrored(frame: Any) -> bool:
     return a * d < b * c
 
 
-def _from_hdr(frame: Any) -> Image.Image:
-    scale = min(1, HDR_SIDE / max(frame.width, frame.height))
-    size = {"width": round(frame.width * scale) or 1, "height": round(frame.height * scale) or 1}
-    signal = frame.to_ndarray(format="rgb48le", interpolation="AREA", **size) / np.float32(65535)
+def _from_hdr(frame: Any, width: int, height: int) -> Image.Image:
+    deep = frame.to_ndarray(format="rgb48le", width=width, height=height)
+    signal = deep / np.float32(65535)  # [height, width, 3]
     light = (_pq_light(signal) if frame.color_trc == PQ else _hlg_light(signal)) / WHITE
     if frame.color_primaries == BT2020:
         light = (light @ BT2020_TO_BT709.T).clip(min=0)

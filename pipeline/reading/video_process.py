@@ -8,7 +8,8 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from threading import Lock, Timer
+from queue import Empty, LifoQueue
+from threading import Timer
 from typing import Any
 
 import numpy as np
@@ -25,29 +26,27 @@ class _Child:
 
     def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
-        self._lock = Lock()
         atexit.register(self.stop)
 
     def call(self, seconds: float, function: Callable[..., Any], *arguments: object) -> Any:
-        with self._lock:
-            if self._process is None or self._process.poll() is not None:
-                self._process = _start()
-            process = self._process
-            assert process.stdin
-            assert process.stdout
-            timer = Timer(seconds, process.kill)
-            timer.start()
-            try:
-                pickle.dump((function, arguments), process.stdin)
-                process.stdin.flush()
-                result, fault = pickle.load(process.stdout)
-            except BaseException as error:  # after an interrupt too, its answer must not be read
-                self.stop()
-                if not isinstance(error, EOFError | OSError | pickle.UnpicklingError):
-                    raise
-                result, fault = None, f"the decoder crashed, or took over {seconds:.0f} seconds"
-            finally:
-                timer.cancel()
+        if self._process is None or self._process.poll() is not None:
+            self._process = _start()
+        process = self._process
+        assert process.stdin
+        assert process.stdout
+        timer = Timer(seconds, process.kill)
+        timer.start()
+        try:
+            pickle.dump((function, arguments), process.stdin)
+            process.stdin.flush()
+            result, fault = pickle.load(process.stdout)
+        except BaseException as error:  # after an interrupt too, its answer must not be read
+            self.stop()
+            if not isinstance(error, EOFError | OSError | pickle.UnpicklingError):
+                raise
+            result, fault = None, f"the decoder crashed, or took over {seconds:.0f} seconds"
+        finally:
+            timer.cancel()
         if fault:
             raise ValueError(fault)
         return result
@@ -69,17 +68,23 @@ def _start() -> subprocess.Popen[bytes]:
     )
 
 
-_child = _Child()
+_idle: LifoQueue[_Child] = LifoQueue()  # as many as threads have ever read videos at once
 
 
 def read_video(path: Path, frames: int) -> list[np.ndarray]:
     path = path.absolute()
     seconds = SECONDS + SECONDS_PER_MEGABYTE * path.stat().st_size / 1e6
-    chosen = _child.call(seconds, video.plan, path, frames)
     try:
-        return _child.call(seconds, video.read_with_decord, path, chosen)
-    except ValueError:
-        return _child.call(seconds, video.read_with_pyav, path, chosen)
+        child = _idle.get_nowait()
+    except Empty:
+        child = _Child()
+    try:
+        chosen = child.call(seconds, video.plan, path, frames)
+        with suppress(ValueError):
+            return child.call(seconds, video.read_with_decord, path, chosen)
+        return child.call(seconds, video.read_with_pyav, path, chosen)
+    finally:
+        _idle.put(child)
 
 
 def serve() -> None:
