@@ -58,6 +58,7 @@ stages:
         - pipeline/text/words.py
         - pipeline/hardware.py
         - pipeline/hub.py
+        - pipeline/language_codes.py
         - pipeline/languages.py
         - pipeline/sampling.py
         - pipeline/settings.py
@@ -106,6 +107,8 @@ stages:
         - pipeline/encoding
         - pipeline/hardware.py
         - pipeline/hub.py
+        - pipeline/language_codes.py
+        - pipeline/languages.py
         - pipeline/storage.py
       outs: ["data/features/concepts/${key}.h5"]
 
@@ -120,6 +123,7 @@ stages:
         - pipeline/encoding
         - pipeline/hardware.py
         - pipeline/hub.py
+        - pipeline/language_codes.py
         - pipeline/languages.py
         - pipeline/storage.py
       outs: ["data/features/captions/${key}.h5"]
@@ -199,6 +203,8 @@ stages:
         - pipeline/reading/video_process.py
         - pipeline/hardware.py
         - pipeline/hub.py
+        - pipeline/language_codes.py
+        - pipeline/languages.py
         - pipeline/storage.py
       outs: ["data/features/media/${key}.h5"]
 
@@ -457,6 +463,7 @@ stages:
         - pipeline/reading
         - pipeline/hardware.py
         - pipeline/hub.py
+        - pipeline/language_codes.py
         - pipeline/languages.py
         - pipeline/storage.py
       outs: ["data/features/references/${key}.h5"]

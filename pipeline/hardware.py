@@ -2,12 +2,14 @@
 
 import os
 from dataclasses import dataclass
+from functools import cache
 
 import torch
 
-from .errors import UserError, first_line
+from .errors import UserError, first_line, warn
 
 PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16}
+MPS_TORCH = "2.13"  # the first without pytorch#181133, #182285 and #184180
 
 
 @dataclass(frozen=True)
@@ -26,12 +28,9 @@ class Hardware:
 def detect_hardware() -> Hardware:
     """The overrides are environment variables: where work runs must not invalidate a stage."""
     name = os.environ.get("MULTICAP_DEVICE") or _best_device()
-    try:
-        device = torch.empty(0, device=name).device
-    except (RuntimeError, AssertionError) as error:
-        raise UserError(
-            f"MULTICAP_DEVICE is {name!r}, which torch cannot use here: {first_line(error)}"
-        ) from error
+    if fault := _fault(name):
+        raise UserError(f"MULTICAP_DEVICE is {name!r}, which torch cannot use here: {fault}")
+    device = torch.empty(0, device=name).device
     precision = os.environ.get("MULTICAP_PRECISION") or (
         "bfloat16" if _has_bfloat16(device) else "float32"
     )
@@ -40,10 +39,26 @@ def detect_hardware() -> Hardware:
     return Hardware(device, PRECISIONS[precision])
 
 
+@cache  # so that it warns once
 def _best_device() -> str:
-    if torch.cuda.is_available():
-        return "cuda"
-    return "mps" if torch.backends.mps.is_available() else "cpu"
+    mps = "mps" if torch.backends.mps.is_available() else "cpu"
+    name = "cuda" if torch.cuda.is_available() else mps
+    if fault := _fault(name):
+        warn(f"The CPU is used, because torch cannot use this machine's GPU: {fault}")
+        return "cpu"
+    return name
+
+
+def _fault(name: str) -> str | None:
+    """Why the device cannot be used. A GPU counts as available even if torch has no code for it."""
+    if name.startswith("mps") and torch.__version__ < MPS_TORCH:
+        return f"before torch {MPS_TORCH}, attention on MPS gives wrong results. Upgrade torch."
+    try:
+        ones = torch.ones(2, 2, device=name)
+        (ones @ ones).sum().item()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        return first_line(error)
+    return None
 
 
 def _has_bfloat16(device: torch.device) -> bool:

@@ -1,5 +1,9 @@
 """Each fast path against the library's stock model."""
 
+import json
+import os
+import shutil
+from functools import cache
 from importlib.metadata import distribution
 
 import open_clip
@@ -10,7 +14,7 @@ import transformers
 from PIL import Image
 from torch.nn import functional as F
 
-from multicap import UserError
+from multicap import UserError, hardware
 from multicap.encoding import fast_layers
 from multicap.encoding.backbone import load_backbone
 from multicap.encoding.fit import check_fit
@@ -134,3 +138,65 @@ def test_without_torchs_private_check_a_cpu_gets_float32(monkeypatch):
     monkeypatch.setenv("MULTICAP_DEVICE", "cpu")
     monkeypatch.delattr(torch.cpu, "_is_avx512_bf16_supported")
     assert detect_hardware().dtype == torch.float32
+
+
+@pytest.fixture
+def machine(monkeypatch):
+    """Chooses the device afresh, for this test and after it."""
+    monkeypatch.delenv("MULTICAP_DEVICE", raising=False)
+    monkeypatch.setattr(hardware, "_best_device", cache(hardware._best_device.__wrapped__))
+    return monkeypatch
+
+
+def test_a_gpu_that_torch_has_no_code_for_gives_way_to_the_cpu(machine, capsys):
+    def ones(*size, device):
+        if device == "cuda":
+            raise RuntimeError("CUDA error: no kernel image is available\nMore.")
+        return torch.full(size, 1.0)
+
+    machine.setattr(torch.cuda, "is_available", lambda: True)
+    machine.setattr(torch, "ones", ones)
+    assert [detect_hardware().device.type for _ in range(2)] == ["cpu", "cpu"]
+    assert capsys.readouterr().err.count("no kernel image") == 1
+    machine.setenv("MULTICAP_DEVICE", "cuda")
+    with pytest.raises(UserError, match="no kernel image"):
+        detect_hardware()
+
+
+def test_mps_is_not_used_with_a_torch_whose_attention_is_wrong_there(machine, capsys):
+    machine.setattr(torch.cuda, "is_available", lambda: False)
+    machine.setattr(torch.backends.mps, "is_available", lambda: True)
+    machine.setattr(torch, "__version__", type(torch.__version__)("2.9.1"))
+    assert detect_hardware().device.type == "cpu"
+    assert "Upgrade torch" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("library", ["transformers", "open_clip"])
+@pytest.mark.parametrize("cut", ["*.safetensors", "*config.json"])
+def test_a_file_that_is_cut_short_is_named_as_damaged(library, cut, siglip, tmp_path):
+    if library == "open_clip":
+        name = f"open_clip:local-dir:{tiny.open_clip_backbone(tmp_path)}"
+    else:
+        name = str(shutil.copytree(siglip, tmp_path, dirs_exist_ok=True))
+    for file in tmp_path.glob(cut):
+        os.truncate(file, file.stat().st_size // 2)
+    with pytest.raises(UserError, match="damaged or cut short"):
+        encode(load_backbone(name))
+
+
+def test_nllb_is_told_the_language_of_the_sentences(tmp_path):
+    letters = ["<s>", "<pad>", "</s>", "<unk>", *"▁abct."]
+    tokenizer = transformers.NllbTokenizer(vocab={c: i for i, c in enumerate(letters)}, merges=[])
+    tokenizer.save_pretrained(tiny.open_clip_backbone(tmp_path))
+    config = json.loads((path := tmp_path / "open_clip_config.json").read_text())
+    config["model_cfg"]["text_cfg"] |= {"hf_tokenizer_name": "some/nllb", "pool_type": "first"}
+    path.write_text(json.dumps(config))
+
+    def marked_as(lang):
+        backbone = load_backbone(f"open_clip:local-dir:{tmp_path}", lang=lang)
+        return tokenizer.convert_ids_to_tokens(int(backbone._tokenizer(["a cat"])[0, 0]))
+
+    found = [marked_as(lang) for lang in ("en", "de", "zh-TW", "ko", "ar")]
+    assert found == ["eng_Latn", "deu_Latn", "zho_Hant", "kor_Hang", "arb_Arab"]
+    with pytest.raises(UserError, match="does not know the language la"):
+        marked_as("la")
