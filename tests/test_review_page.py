@@ -277,9 +277,10 @@ def test_it_stays_quick_with_ten_thousand_items(page, review, photos):
         page.goto(address)
         expect(page.get_by_role("textbox").first).to_be_focused()
         start = time.process_time()  # the server's
-        press(page, *["Enter"] * 30)
-        expect(page.locator("#left")).to_have_text("4,970 of 10,000 left")
-        assert (time.process_time() - start) / 30 < 0.3
-        assert page.locator(".card").count() < 70
+        press(page, *["Enter"] * 50)
+        expect(page.locator("#left")).to_have_text("4,950 of 10,000 left")
+        assert (time.process_time() - start) / 50 < 0.3
+        press(page, "Enter")
+        assert page.locator(".card").count() < 65  # not all 51 that are done, with 20 to come
         page.get_by_role("searchbox").fill("caption 9999")
         expect(page.get_by_role("textbox")).to_have_value("Caption 9999")

@@ -5,11 +5,13 @@ import { Card, captionOf } from "./card.js";
 import { DOUBT, byId } from "./common.js";
 
 const AHEAD = 20; // cards below the last one in view
+const BEHIND = 30; // finished cards above the one in use
 
 export const items = new Map(); // by name, in the folder's order
 export const cards = new Map(); // by name; kept under any filter, as one may hold an edit
 const list = byId("list");
 let listed = []; // the cards in the page
+const passed = new Set(); // the names of finished cards that were taken out of the page
 let uses = new Map(); // how many items have each caption
 
 const fold = (text) => text.normalize("NFKC").toLowerCase();
@@ -82,7 +84,8 @@ export function upcoming() {
 export function arrange(steady) {
   const inUse = listed.indexOf(cardOf(document.activeElement)) + 1;
   const kept = steady ? listed.slice(0, Math.max(cardsAbove(innerHeight), inUse)) : [];
-  const names = new Set(kept.map((card) => card.name));
+  if (!steady) passed.clear();
+  const names = new Set([...passed, ...kept.map((card) => card.name)]);
   const rest = matches().filter((item) => !names.has(item.name));
   const next = rest.slice(0, AHEAD).map((item) => {
     if (!cards.has(item.name)) cards.set(item.name, new Card(item));
@@ -100,6 +103,16 @@ export function arrange(steady) {
   });
   byId("empty").hidden = listed.length > 0;
   return kept.length + rest.length;
+}
+
+/** Thousands of cards would slow the page. These come back with the next filter or search. */
+export function dropFinished(inUse) {
+  const above = listed.slice(0, Math.max(listed.indexOf(inUse) - BEHIND, 0));
+  for (const card of above.filter((card) => card.item.saved && !card.edited && !card.fault)) {
+    passed.add(card.name);
+    card.root.remove();
+  }
+  listed = listed.filter((card) => card.root.isConnected);
 }
 
 /** Put a card back that a filter has taken out of the page. */

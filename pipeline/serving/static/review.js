@@ -7,6 +7,7 @@ import {
   cardOf,
   cards,
   count,
+  dropFinished,
   items,
   neighbour,
   receive,
@@ -152,6 +153,7 @@ function accept(card, part = "field") {
     const asSuggested = caption === card.shown.suggestion?.caption;
     save(card, { caption, status: asSuggested ? "accepted" : "edited" });
   }
+  dropFinished(card);
   goTo(neighbour(card, 1) ?? card, part);
 }
 
