@@ -10,7 +10,8 @@ from PIL import Image
 
 from multicap import UserError
 from multicap.reading.dataset import media_files
-from multicap.reading.media import read_frames
+from multicap.reading.media import content_key, read_frames
+from multicap.storage import file_hash
 
 pillow_heif.register_heif_opener()
 
@@ -128,3 +129,13 @@ def test_camcorder_videos_are_found_and_other_types_are_counted(write, tmp_path,
     assert list(media_files(tmp_path / "media")) == videos
     assert "Passed over for their type: 3 (.psd 2, no extension 1)." in capsys.readouterr().err
     assert [len(read_frames(video, 4)) for video in videos] == [4, 4]
+
+
+@pytest.mark.parametrize(("kind", "white"), [("f4", 1), ("f4", 255), ("f4", 4095), ("i4", 255)])
+def test_a_tiff_of_floats_or_wide_numbers_is_the_picture_that_it_holds(kind, white, tmp_path):
+    grey = np.arange(256, dtype=np.uint8).reshape(16, 16)
+    Image.fromarray((grey * (white / 255)).astype(kind)).save(path := tmp_path / "a.tif")
+    assert difference(path, Image.fromarray(grey).convert("RGB")) < 1
+    assert content_key(path, 8) != file_hash(path)  # release 0.1.0 cached a blank picture there
+    Image.fromarray(grey).save(path)
+    assert content_key(path, 8) == file_hash(path)

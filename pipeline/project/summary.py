@@ -84,9 +84,12 @@ def _about_text(entry: CorpusParams, corpus: Corpus) -> list[tuple[str, str]]:
         lines.append(("", " = ".join(f'"{text}"' for text in shown)))
     for name, values in corpus.facts.items():
         filled = [value for value in values if value]
-        counted = f"{len(set(filled)):,} values, such as {shortened(filled[0])}"
+        counted = f"{_counted(len(set(filled)), 'value')}, such as {shortened(filled[0])}"
         lines.append(
-            ("Fact", f"{name}: {counted}; blank for {len(values) - len(filled):,} sentences")
+            (
+                "Fact",
+                f"{name}: {counted}; blank for {_counted(len(values) - len(filled), 'sentence')}",
+            )
         )
     return lines
 
@@ -94,7 +97,8 @@ def _about_text(entry: CorpusParams, corpus: Corpus) -> list[tuple[str, str]]:
 def _about_media(folder: Path, taken: int, videos: int) -> str:
     files = list(visible_files(folder))
     others = [path for path in files if not is_media(path.name)]
-    text = f"{folder}: {taken - videos:,} pictures and {videos:,} videos."
+    kinds = {"picture": taken - videos, "video": videos}
+    text = f"{folder}: {' and '.join(_counted(n, kind) for kind, n in kinds.items() if n)}."
     if unlisted := len(files) - len(others) - taken:
         text += f" Passed over for want of a caption: {unlisted:,}."
     return text + passed_over(others)
@@ -103,10 +107,14 @@ def _about_media(folder: Path, taken: int, videos: int) -> str:
 def _about_time(estimate: float, params: Params) -> str:
     amount, unit = (estimate / 60, "hour") if estimate > 120 else (estimate, "minute")
     rounded = 5 * round(amount / 5) if amount > 20 else math.ceil(amount)
-    text = f"about {rounded:,} {unit}{'s' * (rounded > 1)} on this machine"
+    text = f"about {_counted(rounded, unit)} on this machine"
     if not params.backbone.name.endswith("base-patch16-224"):
         text += ", if the backbone is as large as the default"
     return text + ", without the translation" * bool(params.translations)
+
+
+def _counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'s' * (count != 1)}"
 
 
 def _identity(backbone: BackboneParams) -> str:

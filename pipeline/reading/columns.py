@@ -78,6 +78,10 @@ def _default_ids(table: Table) -> list[int]:
     """A shop's own keys are left out: most files that have them are meant as plain text."""
     if table.width == 1:
         return []
+    if table.width == 2 and table.header and table.dialect and table.dialect.separator == "\t":
+        unnamed = not any(names.is_known(x) or names.language_in(x)[1] for x in table.header[1:])
+        if unnamed and not any(" " in cell for cell in table.sample(0)):
+            return [0]  # a word, a tab and a caption, as without the header
     keys = set(_named(table, names.KEY_COLUMNS)) - set(_named(table, ["id"]))
     columns = id_columns(table)
     return [i for i in columns if i not in keys or mostly(_names_a_file, table.sample(i))][:1]

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import UserError
-from .cells import is_prose, mostly
+from .cells import is_file, is_prose, mostly
 from .header import SAMPLE, Start, find_header
 from .ids import MEDIA_SUFFIX
 from .names import is_known
@@ -57,7 +57,8 @@ def find_columns(path: Path, lines: list[str], expected: Collection[str]) -> Tri
             return True
         if not trial.is_divided or (is_known(first) and not trial.is_tight):
             return False
-        if trial.separator == "\t" or suffix_of(path) == ".csv":
+        starts = [row[0].strip() for row in trial.rows]
+        if trial.separator == "\t" or suffix_of(path) == ".csv" or mostly(is_file, starts):
             return True
         # In other files a line may be a sentence, so there must be a column of single words.
         columns = zip(*(row for row in trial.rows if len(row) > 1), strict=False)

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from ..errors import UserError
-from .delimited import find_columns, read_columns, read_one_column
+from .delimited import SEPARATORS, find_columns, read_columns, read_one_column
 from .folders import read_sidecars, visible_files
 from .json_formats import read_json
 from .line_formats import read_keyed, read_plain
@@ -37,7 +37,7 @@ def read_table(path: Path, encoding: str = "utf-8", expected: Collection[str] = 
     if suffix == ".tmx":
         return read_tmx(path)
     text = read_text(path, encoding)
-    if not text.removeprefix(BOM).strip():
+    if not re.search(rf'[^\s{BOM}{SEPARATORS}"]', text):
         raise UserError(f"{path} is empty.")
     if is_json(path, text):
         return read_json(path, text, expected)
