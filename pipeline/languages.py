@@ -15,7 +15,7 @@ _CJK = r"\u3000-\u30ff\u3400-\u9fff\uf900-\ufaff\uff00-\uffef\U00020000-\U0003ff
 CJK = re.compile(f"[{_CJK}]")
 _SPACE_BESIDE_CJK = re.compile(f"(?<=[{_CJK}]) | (?=[{_CJK}])")
 _NO_LETTERS = regex.compile(r"\W+")
-_WITHOUT_TWO_LETTERS = ("ceb", "ckb", "cmn", "fil", "haw", "yue")
+_WITHOUT_TWO_LETTERS = ("ceb", "ckb", "fil", "haw", "yue")
 # Languages in Latin letters, which `fits_script` cannot tell from English.
 _LITTLE_WORDS = {
     "en": "a an the of in on with and is are to at for",
@@ -62,6 +62,7 @@ def find_language(word: str) -> str | None:
         code = langcodes.standardize_tag(word)
     elif not (code := _named_language(word)):
         return None
+    code = re.sub(r"^cmn\b", "zh", code)  # Mandarin
     return code if len(primary(code)) == 2 or primary(code) in _WITHOUT_TWO_LETTERS else None
 
 

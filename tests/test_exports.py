@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import random
+from contextlib import suppress
 from pathlib import Path
 
 import openpyxl
@@ -82,6 +83,13 @@ WITH_IDS = {
     "spaced.csv": table("image, caption", '{n}.jpg, "{en}"'),
     "trailing.csv": table("", "{n}.jpg,{en},"),
     "joined.csv": table("image,caption", "{n}.jpg,{en}\n\ufeffimage,caption"),
+    "mac.csv": table("image,caption", '{n}.jpg,"{en}"').replace("\n", "\r").replace(" a ", "\na "),
+    "broken-lines.csv": table("", '{n}.jpg,"{en}"').replace(" a ", "\na "),
+    "gallery.csv": "Image URL,Image Alt Text\n"
+    f"{CDN}/0.jpg|{CDN}/1.jpg,{EN[0]}|{EN[1]}\n{CDN}/2.jpg,{EN[2]}",
+    "gallery.json": json.dumps(
+        {"products": [{"images": RECORDS[:2]}, {"images": RECORDS[2:]}]}
+    ).replace("caption", "alt"),
     "table.csv.gz": gzip.compress(table("image,caption", "{n}.jpg,{en}").encode()),
     "wrapped.json": json.dumps(
         {
@@ -97,6 +105,8 @@ WITH_IDS = {
     "lists-by-id.json": json.dumps({f"{n}": [text] for n, text in enumerate(EN)}),
     "records-by-id.json": json.dumps({f"{n}": [{"caption": text}] for n, text in enumerate(EN)}),
     "splits.json": json.dumps({"train": RECORDS[:2], "train2": RECORDS[2:]}),
+    "rows.json": json.dumps([[*record.values()] for record in RECORDS]),
+    "header-and-rows.json": json.dumps([[*COLUMNS], *([*x.values()] for x in RECORDS)]),
     "columns.json": json.dumps(COLUMNS),
     "pandas.json": json.dumps({key: dict(enumerate(cells)) for key, cells in COLUMNS.items()}),
     "pandas-split.json": json.dumps(
@@ -144,6 +154,8 @@ PLAIN = {
     "train.en.gz": gzip.compress(table("", "{en}").encode()),
     "blank-ids.csv": table("ID,SKU,Name,Short description,Description", ",s{n},Print,Short.,{en}"),
     "one-column.csv": table("Blurb", "{en}"),
+    "titled-column.csv": table('Prints of 2024\n""\ncaption', "{en}"),
+    "fragments.txt": table("", "<div><p>{en}</p></div>"),
     "one-column.xlsx": workbook(Sheet=[["Blurb"], *([text] for text in EN)]),
     "no-header.xlsx": workbook(Sheet=[[text] for text in EN]),
     "clips.tsv": table("", "clip{n}\t{en}"),
@@ -218,6 +230,11 @@ def test_a_column_that_the_header_does_not_name_is_not_glued_on(write):
         corpus(write("a.csv", table("image,caption", "{n}.jpg,{en},train")))
 
 
+def test_the_lines_of_a_cell_may_each_have_a_comma(write):
+    path = write("a.csv", 'ref,description\nh,"Soft, warm\nwool, grey"\n')
+    assert corpus(path).source == ["Soft, warm wool, grey"]
+
+
 def test_a_row_without_its_separator_is_left_out_but_many_are_refused(write, capsys):
     text = table("image_name| comment_number| comment", "{n}.jpg| 0| {en}")
     assert corpus(write("a.csv", text.replace("0| Two", "0   Two"))).source == EN[::2]
@@ -256,6 +273,12 @@ def test_broken_markup_never_stops_the_reader(seed):
     ("name", "content", "message"),
     [
         ("a.txt", '<?xml version="1.0"?>\n<rss><item>A fox.</item></rss>', "is XML or HTML"),
+        ("a.txt", "<items>\n<item>A fox.</item>\n</items>\n", "is XML or HTML"),
+        (
+            "a.json",
+            '{"annotations": [{"image_id": 1}, {"image_id": 1, "caption": "A"}]}',
+            "has no 'caption'",
+        ),
         ("a.xls", b"\xd0\xcf\x11\xe0", "Save it as .xlsx"),
         ("a.xlsx", "image,caption", "not a readable workbook"),
         ("a.parquet", "image,caption", "not a readable Parquet file"),
@@ -270,6 +293,41 @@ def test_broken_markup_never_stops_the_reader(seed):
 def test_what_is_no_table_is_refused_by_its_kind(name, content, message, write):
     with pytest.raises(UserError, match=message):
         read_captions(write(name, content))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_any_text_is_read_or_refused_and_never_a_traceback(seed, write):
+    parts = [
+        *'\n\n\n,,;|\t\r" ',
+        "caption",
+        "image",
+        "en",
+        "id",
+        "1.jpg",
+        "#0",
+        "A fox.",
+        "7",
+        "狐",
+    ]
+    pick = random.Random(seed)
+
+    def value(depth):
+        kind = pick.randrange(6 if depth else 4)
+        keys = pick.sample(["caption", "id", "en", "0", "data", "columns", "annotations"], k=2)
+        if kind < 4:
+            return ["A fox.", 7, None, "1.jpg"][kind]
+        return (
+            [value(depth - 1) for _ in keys] if kind == 4 else {k: value(depth - 1) for k in keys}
+        )
+
+    for _ in range(40):
+        text = "".join(pick.choices(parts, k=pick.randint(1, 20)))
+        for name, content in (("a.txt", text), ("a.csv", text), ("a.json", json.dumps(value(3)))):
+            choice = Choice(pick.choice([(), (), ["2"], ["caption"]]))
+            with suppress(UserError):
+                assert any(
+                    row.text for row in read_captions(write(name, content), choice=choice).rows
+                )
 
 
 def tmx(encoding):
@@ -370,6 +428,11 @@ def test_a_folder_of_sidecars_is_a_corpus_pairs_and_references(pictures, write, 
     items = list(list_dataset(params.datasets["test"]))
     for entry in (params.references["test-en"], params.pairs["own"].captions("en")):
         assert list(read_references(entry, items).values()) == [[text] for text in EN]
+
+
+def test_a_file_of_sentences_in_a_folder_is_not_one_caption(write):
+    with pytest.raises(UserError, match=r"corpus\.txt has many lines"):
+        corpus(write("text/corpus.txt", table("", "{en}")).parent)
 
 
 def described(params):

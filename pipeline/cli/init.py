@@ -9,7 +9,7 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from ..errors import UserError
+from ..errors import UserError, warn
 from .arguments import AddCommand, count, encoding_argument
 from .columns import choice_of, column_arguments
 
@@ -84,7 +84,10 @@ def init(args: Namespace) -> int:
     if inputs and args.corpus:
         from ..project.summary import summary
 
-        print(summary(inputs), file=sys.stderr)
+        try:
+            print(summary(inputs), file=sys.stderr)
+        except UserError as error:  # of the cache or the device: the project itself is whole
+            warn(str(error))
     print(f"Created {args.folder}. Run `multicap repro` in it.", file=sys.stderr)
     return 0
 

@@ -5,13 +5,13 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-import torch
+import numpy as np
 
 from ..encoding.cache import EmbeddingCache
 from ..encoding.features import MEDIA_PREPROCESSING, TEXT_PREPROCESSING
 from ..entries import BackboneParams, CorpusParams
-from ..hardware import detect_hardware
 from ..hub import weights_identity
 from ..params import Params
 from ..reading.corpus import Corpus
@@ -66,7 +66,7 @@ def summary(inputs: Inputs) -> str:
         sum(len(x) for texts in corpus.targets.values() for x in texts) * params.training.epochs
     )
     captions = sum(len(inputs.datasets[entry.dataset]) for entry in params.evaluations.values())
-    estimate = minutes(Work(new, images, characters, captions), _gflops())
+    estimate = _minutes_here(Work(new, images, characters, captions))
     lines += [("Cached", ", ".join(cached)), ("Time", _about_time(estimate, params))]
     return "\n".join(f"{label:<11}{text}" for label, text in lines)
 
@@ -85,12 +85,8 @@ def _about_text(entry: CorpusParams, corpus: Corpus) -> list[tuple[str, str]]:
     for name, values in corpus.facts.items():
         filled = [value for value in values if value]
         counted = f"{_counted(len(set(filled)), 'value')}, such as {shortened(filled[0])}"
-        lines.append(
-            (
-                "Fact",
-                f"{name}: {counted}; blank for {_counted(len(values) - len(filled), 'sentence')}",
-            )
-        )
+        blank = _counted(len(values) - len(filled), "sentence")
+        lines.append(("Fact", f"{name}: {counted}; blank for {blank}"))
     return lines
 
 
@@ -140,13 +136,25 @@ def _cached_share(paths: Sequence[Path], frames: int, identity: str) -> tuple[fl
     return 1 - len(lacking) / len(keys), len(keys) == len(paths)
 
 
-def _gflops() -> float:
-    """The best of a few matrix products, on the device and in the precision that a run will use."""
+def _minutes_here(work: Work) -> float:
+    """torch knows of a GPU or of bfloat16, but takes seconds to load, so only a long run asks."""
+    if (estimate := minutes(work, _gflops(np.ones((768, 768), np.float32)))) < 10:
+        return estimate
+    import torch
+
+    from ..hardware import detect_hardware
+
     hardware = detect_hardware()
     size = 768 if hardware.device.type == "cpu" else 4096
-    matrix, seconds = torch.ones(size, size, dtype=hardware.dtype, device=hardware.device), []
+    matrix = torch.ones(size, size, dtype=hardware.dtype, device=hardware.device)
+    return minutes(work, _gflops(matrix))
+
+
+def _gflops(matrix: Any) -> float:
+    """The best of a few products of a square array or tensor with itself."""
+    seconds = []
     for _ in range(8):
         start = time.perf_counter()
         (matrix @ matrix)[0, 0].item()  # which waits for a GPU
         seconds.append(time.perf_counter() - start)
-    return 2 * size**3 / min(seconds) / 1e9
+    return 2 * len(matrix) ** 3 / min(seconds) / 1e9

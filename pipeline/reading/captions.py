@@ -13,7 +13,7 @@ from .cells import is_file, is_url, mostly
 from .columns import Choice, choose_roles, id_columns
 from .ids import without_suffix
 from .rows import Captions, ItemId, Row, by_picture, has_items
-from .table import Roles, Table
+from .table import Roles, Table, plain_name
 from .table_rows import read_rows
 from .tables import read_table
 
@@ -82,12 +82,13 @@ def in_language(captions: Captions, lang: str, path: Path) -> list[Row]:
 def in_split(rows: list[Row], split: Splits, path: Path) -> list[Row]:
     if split is None:
         return rows
-    wanted = [name.lower() for name in ([split] if isinstance(split, str) else split)]
-    splits = sorted({str(row.split) for row in rows if row.split})
-    for name in wanted:
-        if name not in map(str.lower, splits):
+    splits = sorted({row.split for row in rows if row.split})
+    wanted = set()
+    for name in [split] if isinstance(split, str) else split:
+        if not (found := [own for own in splits if plain_name(own) == plain_name(name)]):
             raise UserError(f"{path} has no split {name!r}; it has: {', '.join(splits) or 'none'}.")
-    return [row for row in rows if str(row.split).lower() in wanted]
+        wanted.update(found)
+    return [row for row in rows if row.split in wanted]
 
 
 def only_split(captions: Captions, split: Splits, path: Path) -> Captions:

@@ -17,6 +17,8 @@ from .table import Dialect, Record, Table
 from .text_file import BOM, TABLE_SUFFIXES, line_end, suffix_of
 
 SEPARATORS = "\t|;,"  # the rarest in prose first
+# `csv` would end a row at a break within a line. No text holds NUL, so that stands in for it.
+_INNER_BREAK, _HIDDEN = re.compile(r"\n|\r(?!\r*$)"), {"\r": "\0r", "\n": "\0n"}
 
 
 class Trial(NamedTuple):
@@ -34,6 +36,12 @@ class Trial(NamedTuple):
     def alike(self) -> int:
         """How many rows have the commonest number of cells."""
         return max(Counter(map(len, self.rows)).values())
+
+    @property
+    def has_line_breaks(self) -> bool:
+        """Within cells, as only a spreadsheet's export has. With tabs, a quote may be text."""
+        broken = any("\n" in cell for row in self.rows for cell in row)
+        return broken and self.separator in ",;" and self.alike == len(self.rows)
 
     @property
     def is_tight(self) -> bool:
@@ -89,9 +97,8 @@ def read_one_column(
     path: Path, text: str, lines: list[str], expected: Collection[str]
 ) -> Table | None:
     """None unless a name stands above the lines."""
-    first = list(
-        islice(((i, unquote(s).strip()) for i, s in enumerate(lines) if s.strip()), SAMPLE)
-    )
+    cells = ((i, unquote(line).strip()) for i, line in enumerate(lines))
+    first = list(islice(((i, cell) for i, cell in cells if cell), SAMPLE))
     is_table = suffix_of(path) in TABLE_SUFFIXES
     named = (
         i
@@ -106,6 +113,7 @@ def read_one_column(
     records = [
         Record(record.line, ["\t".join(record.cells)]) for record in _records(path, lines, "\t")
     ]
+    row = sum(record.line <= row + 1 for record in records) - 1  # a title may span lines
     separator = "," if suffix_of(path) == ".csv" else "\t"
     dialect = Dialect(separator, line_end(text), text.startswith(BOM))
     header, below, above = records[row].cells, records[row + 1 :], records[:row]
@@ -140,8 +148,7 @@ class _StrayQuote(Exception):
 def _parse(lines: list[str], separator: str, strict: bool) -> Iterator[Record]:
     csv.field_size_limit(2**31 - 1)
     looked_at = lines if strict else lines[: 100 * SAMPLE]
-    # `csv` would end a row at a CR within a line, so NUL, which no text holds, stands in for it.
-    hidden = (re.sub(r"\r(?!\r*$)", "\0", line) + "\n" for line in looked_at)
+    hidden = (_INNER_BREAK.sub(lambda found: _HIDDEN[found[0]], line) + "\n" for line in looked_at)
     spaced = any(f'{separator} "' in line for line in looked_at)
     reader = csv.reader(
         hidden, delimiter=separator, skipinitialspace=spaced and strict, strict=strict
@@ -152,7 +159,7 @@ def _parse(lines: list[str], separator: str, strict: bool) -> Iterator[Record]:
             spanned = lines[first : reader.line_num]
             if strict and len(spanned) > 1 and _each_is_a_row(spanned, separator, len(cells)):
                 raise _StrayQuote(first + 1)
-            yield Record(first + 1, [cell.replace("\0", "\r") for cell in cells])
+            yield Record(first + 1, [x.replace("\0r", "\r").replace("\0n", "\n") for x in cells])
             first = reader.line_num
     except csv.Error as error:
         raise _StrayQuote(first + 1) from error
@@ -162,5 +169,8 @@ def _each_is_a_row(lines: list[str], separator: str, width: int) -> bool:
     """Whether two stray quotes joined these lines, rather than a line break within a cell."""
     lines = [line for line in lines if line.strip()]
     name_a_file = {bool(re.search(MEDIA_SUFFIX, line)) for line in lines}
-    full = all(line.count(separator) >= width - 1 for line in lines)
+    # A space follows a sentence's own commas. They count only if the row's first has one too.
+    spaced = separator not in ",;" or lines[0].partition(separator)[2].startswith(" ")
+    bare = re.escape(separator) + ("" if spaced else r"(?! |\r?$)")
+    full = all(len(re.findall(bare, line)) >= width - 1 for line in lines)
     return width > 1 and full and len(name_a_file) == 1

@@ -64,6 +64,7 @@ def files_by_language(folder: Path) -> dict[str, str]:
 def _language_of(name: str) -> str | None:
     parts = name.split(".")[::-1]  # train.de, train_de.txt, captions-german.txt, pt_BR.txt
     ends = [part.rpartition(mark)[2] for part in parts for mark in ("/", "_", "-")]
+    ends.sort(key=lambda end: len(end) == 3)  # `train.en.bak` is not in Bashkir
     return next(filter(None, map(find_language, ends)), None)
 
 
@@ -90,7 +91,11 @@ def read_sidecars(folder: Path, encoding: str) -> Table:
         records.append(Record(number, [item, read_text(folder / name, encoding), split]))
     others = [name for name in texts if name not in captions]
     told = [f"{folder}: passed over, for no picture has their names: {some_of(others)}."]
-    if long := [record.cells[0] for record in records if record.cells[1].strip().count("\n") > 20]:
+    most_lines = (
+        20 if len(records) > 3 else 2
+    )  # of a caption, unless its picture shows that it is one
+    long = [cells[0] for _, cells, _ in records if len(cells[1].strip().split("\n")) > most_lines]
+    if long and not beside:
         raise UserError(
             f"{folder}: each .txt file would be one caption, but {long[0]}.txt has many lines. "
             "Name that file itself, or name the files for their languages, as en.txt."

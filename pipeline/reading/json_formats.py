@@ -17,6 +17,8 @@ from .text_file import BOM, line_end
 def read_json(path: Path, text: str, expected: Collection[str]) -> Table:
     try:
         kind, content = _parse(path, text.removeprefix(BOM))
+        if content and _is_list_of(content, list):
+            return table_of(path, kind, _from_rows(content))
         if isinstance(content, list):
             return table_of(path, kind, content)
         if not isinstance(content, dict):
@@ -81,6 +83,12 @@ def _records(content: dict[str, Any], expected: Collection[str]) -> list[Any]:
     ]
 
 
+def _from_rows(rows: list[list[Any]]) -> list[dict[str, Any]]:
+    if any(isinstance(cell, str) and is_known(cell) for cell in rows[0]):
+        return [dict(zip(map(str, rows[0]), row, strict=False)) for row in rows[1:]]
+    return [{str(number): cell for number, cell in enumerate(row, 1)} for row in rows]
+
+
 def _aligned(columns: dict[str, list[Any]]) -> Iterator[tuple[Any, ...]]:
     if len(set(map(len, columns.values()))) > 1:
         raise ValueError(f"its lists differ in length ({', '.join(columns)})")
@@ -92,17 +100,17 @@ def _is_list_of(value: Any, kind: Any) -> bool:
 
 
 def _benchmark(path: Path, content: dict[str, Any]) -> Table | None:
-    def first_has(name: str, key: str) -> bool:
+    def has(name: str, key: str) -> bool:
         entries = content.get(name)
-        return _is_list_of(entries, dict) and bool(entries) and key in content[name][0]
+        return _is_list_of(entries, dict) and any(key in entry for entry in content[name])
 
     if content.get("format") in ("multicap-source", "multicap-targets"):
         return _stored_corpus(path, content)
-    if first_has("annotations", "image_id") and first_has("annotations", "caption"):
+    if has("annotations", "image_id") and has("annotations", "caption"):
         kind, rows = "COCO", _coco(content)
-    elif first_has("videos", "video_id") and "sentences" in content:
+    elif has("videos", "video_id") and "sentences" in content:
         kind, rows = "MSR-VTT", _msrvtt(content)
-    elif first_has("images", "filename") and first_has("images", "sentences"):
+    elif has("images", "filename") and has("images", "sentences"):
         kind, rows = "Karpathy", _karpathy(content)
     else:
         return None

@@ -62,7 +62,7 @@ def _has_more_columns(matches: list[re.Match[str]]) -> bool:
         return True
     if separator == " " or not mostly(lambda text: separator in text, texts):
         return False
-    if mostly(lambda text: re.search(rf"[{separator}]\S[^{separator}]*$", text), texts):
+    if mostly(lambda text: re.search(rf"[{separator}][!-~][^{separator}]*$", text), texts):
         return True
     # With a space after each separator, the id's too, only their even number gives columns away.
     spaced = mostly(lambda text: text.startswith(" "), [match["text"] for match in matches])

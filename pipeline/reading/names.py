@@ -14,7 +14,7 @@ TEXT_COLUMNS = ("caption", "text", "sentence", "comment", "description")
 LIKELY_TEXT_COLUMNS = (
     *("alttext", "imagealttext", "imagealt", "alt", "captionstr", "captiontext", "imagecaption"),
     *("imagedescription", "captionrendered", "sentencesraw", "bodyhtml", "shortdescription"),
-    *("seodescription", "productdescription"),
+    *("seodescription", "imagesalt", "productdescription"),
 )
 TITLE_COLUMNS = ("title", "name")  # never chosen, but offered
 

@@ -28,11 +28,15 @@ def read_rows(table: Table, roles: Roles) -> tuple[list[Row], list[str]]:
     counts: Counter[tuple[ItemId, str | None]] = Counter()
     rows = []
     for record, named in zip(records, pictures, strict=True):
-        item, also = (named[0], tuple(map(str, named[1:]))) if named else (None, ())
         split, file = _cell(record, roles.split) or None, _cell(record, roles.file) or None
         facts = tuple(cell_text(record.cells[index]) for index in roles.facts)
         spoken, given = _cell(record, roles.lang), _cell(record, roles.number)
-        for text, lang in _texts(table, record, roles):
+        texts = _texts(table, record, roles, len(named))
+        # A list of texts as long as the list of pictures has one for each.
+        paired = len(named) > 1 and len(roles.texts) == 1 and len(texts) == len(named)
+        for place, (text, lang) in enumerate(texts):
+            own = named[place : place + 1] if paired else named
+            item, also = own[0] if own else None, tuple(map(str, own[1:]))
             lang = languages.get(spoken, "und") if spoken else lang
             if item is None:
                 number = positions[record.line]
@@ -126,11 +130,16 @@ def _ids(table: Table, record: Record, columns: Sequence[int]) -> list[ItemId]:
     return ids
 
 
-def _texts(table: Table, record: Record, roles: Roles) -> list[tuple[str, str | None]]:
+def _texts(
+    table: Table, record: Record, roles: Roles, pictures: int
+) -> list[tuple[str, str | None]]:
     """As many in each language, so that an item's next record starts at the same number in all."""
     found: dict[str | None, list[str]] = defaultdict(list)
     for index, lang in roles.texts:
         value = (record.values or record.cells)[index]
+        if pictures > 1 and "|" in record.cells[roles.ids[0]] and not record.values:
+            parts = re.split(r"\|\|" if "||" in record.cells[roles.ids[0]] else r"\|", value)
+            value = parts if len(parts) == pictures else value  # as WordPress's exporters list them
         for one in value if isinstance(value, list) else [value]:
             found[lang].append(_text(table, record, one))
     most = max([1, *map(len, found.values())])

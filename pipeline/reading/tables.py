@@ -17,9 +17,7 @@ from .workbook import read_workbook
 
 _UNREAD = (".xls", ".xlsb", ".ods", ".numbers", ".doc", ".docx", ".rtf", ".pdf", ".zip", ".arrow")
 _METADATA = ("metadata.jsonl", "metadata.csv", "metadata.parquet")  # of a Hugging Face image folder
-_DOCUMENT = re.compile(
-    r"\ufeff?\s*<(\?xml|!doctype|html|table|rss|[\w:]+ [^<>]*xmlns|\w+>\s*<)", re.I
-)
+_DOCUMENT = re.compile(r"<(\?xml|!doctype|html)", re.IGNORECASE)
 
 
 def read_table(path: Path, encoding: str = "utf-8", expected: Collection[str] = ()) -> Table:
@@ -43,9 +41,16 @@ def read_table(path: Path, encoding: str = "utf-8", expected: Collection[str] = 
         return read_json(path, text, expected)
     if "<tmx" in text[:2_000]:
         return read_tmx(path)
-    if suffix in (".xml", ".html", ".htm") or _DOCUMENT.match(text):
+    if suffix in (".xml", ".html", ".htm") or _is_document(text.removeprefix(BOM).strip()):
         raise UserError(f"{path} is XML or HTML. Export its text as a table, JSON or plain lines.")
     return _read_lines(path, text, expected)
+
+
+def _is_document(text: str) -> bool:
+    """It says so, or one element holds all the rest. Lines may each be a piece of HTML."""
+    root = re.match(r"<([\w:]+)[^<>]*>\s*<", text)
+    closes_at_end = root and text.endswith(end := f"</{root[1]}>") and text.count(end) == 1
+    return bool(_DOCUMENT.match(text) or closes_at_end)
 
 
 def _read_folder(folder: Path, encoding: str, expected: Collection[str]) -> Table:
@@ -61,7 +66,9 @@ def _read_folder(folder: Path, encoding: str, expected: Collection[str]) -> Tabl
 def _read_lines(path: Path, text: str, expected: Collection[str]) -> Table:
     lines = split_lines(text)
     found = find_columns(path, lines, expected)
-    if not (found and found.start.is_header) and (table := read_keyed(path, lines)):
+    # A header, or a quoted cell of several lines, shows that the lines are no ids with captions.
+    is_table = found and (found.start.is_header or found.has_line_breaks)
+    if not is_table and (table := read_keyed(path, lines)):
         return table
     if found:
         return read_columns(path, text, lines, found.separator, expected)

@@ -53,8 +53,11 @@ def read_text(path: Path, encoding: str = "utf-8") -> str:
 
 def line_end(text: str) -> str:
     """Where lines end at LF, a CR by itself is within a line, and must not shift aligned files."""
-    found = re.search(r"\r?\n", text)
-    return found[0] if found else "\r" if "\r" in text else "\n"
+    # A spreadsheet that ends its rows at CR still breaks the lines of a quoted cell at LF.
+    outside = re.sub(r'"[^"]*"', "", text) if re.search(r"\r[^\r\n]", text) else text
+    if "\n" not in outside and "\r" in outside:
+        return "\r"
+    return "\r\n" if re.match(r"[^\n]*\r\n", text) else "\n"
 
 
 def split_lines(text: str) -> list[str]:
@@ -81,7 +84,7 @@ def _check_size(path: Path) -> None:
 
 def _check_lines(path: Path, encoding: str) -> None:
     """One by one, so that a huge line is refused before it is in memory."""
-    most = MAX_ROW if suffix_of(path) in (*TABLE_SUFFIXES, ".tmx") else MAX_LINE
+    most = MAX_ROW if suffix_of(path) in TABLE_SUFFIXES else MAX_LINE
     opener = gzip.open if _is_gzip(path) else open
     with opener(path, "rt", encoding=encoding, errors="replace") as file:
         if is_json(path, file.read(MAX_LINE)):
