@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from ..decoding.beam import WHOLE, beam_search
-from ..decoding.constrained import Ending, Search, constrained_search
+from ..decoding.constrained import HOPELESS, Ending, Search, constrained_search
 from ..decoding.constraints import Constraints
 from ..decoding.packed import SteadyLinear, can_pack, packed_decoder
 from ..hardware import Hardware
@@ -22,7 +22,8 @@ from ..models.model import Model
 from ..models.prompts import nearest_concepts
 from ..settings import LONGEST, Decoding
 
-WIDTHS = (12, 96, 384)  # beams, at least, of each attempt at a whole caption under constraints
+# Each attempt at a whole caption under constraints: its least number of beams, and its `floor`.
+ATTEMPTS = ((24, 0.01), (96, 0.005), (384, 1e-4))
 MOST_BEAMS = 384  # of a batch
 BARELY_WHOLE = 0.01  # the least `closing` of a caption that is given for a limit on its length
 
@@ -97,10 +98,11 @@ class Generator:
         pieces = list(self._model.vocabulary.positions[lang])
         searches: dict[int, Search] = {}
         left = list(constraints)
-        for size in sorted({max(width, decoding.beam_size) for width in WIDTHS}):
+        for width, floor in ATTEMPTS:
+            size = max(width, decoding.beam_size)
             step = max(MOST_BEAMS // size, 1)
             for rows in (left[first : first + step] for first in range(0, len(left), step)):
-                searches |= {row: _search(constraints[row], decoding, lang) for row in rows}
+                searches |= {row: _search(constraints[row], decoding, lang, floor) for row in rows}
                 constrained_search(
                     *(self._decoder, start(rows), [searches[row] for row in rows]),
                     *(self._ids[lang], pieces, size),
@@ -113,19 +115,21 @@ class Generator:
         }
 
 
-def _search(constraints: Constraints, decoding: Decoding, lang: str) -> Search:
+def _search(constraints: Constraints, decoding: Decoding, lang: str, floor: float) -> Search:
     """A limit in characters goes before the model's own limits in tokens."""
     least = 1 if constraints.limits_length else decoding.min_length
     most = decoding.limit(lang) * (2 if constraints.min_chars else 1)
     owed = sum(len(need.phrases[0].tokens) for need in constraints.needs)
-    return Search(constraints, least, min(most + owed, LONGEST), WHOLE)
+    return Search(constraints, least, min(most + owed, LONGEST), floor)
 
 
 def _best(search: Search, decoding: Decoding) -> list[Ending]:
     """The likeliest of the whole captions or, where there is none, the most nearly whole one."""
     accepts = search.constraints.accepts
     if search.totals:
-        whole = sorted((e for e in search.endings if e.closing >= WHOLE), reverse=True)
+        # A mean would favour long captions, over which the cost of a need is spread.
+        near = (e for e in search.endings if e.total >= max(search.totals) - HOPELESS)
+        whole = sorted((e for e in near if e.closing >= WHOLE), reverse=True)
         return list(islice((e for e in whole if accepts(e.draft)), decoding.beam_size))
     least = BARELY_WHOLE if search.constraints.limits_length else 0.0
     nearly = sorted(search.endings, key=lambda ending: -ending.closing)
