@@ -187,7 +187,7 @@ class Captioner:
                 if file.vectors is None:
                     yield Unreadable(name, str(file.error))
                 else:
-                    yield Embedded(name, file.key.partition("/")[0], file.vectors)
+                    yield Embedded(name, file.hash, file.vectors)
 
     @cached_property
     def _steps(self) -> Steps:

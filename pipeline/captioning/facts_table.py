@@ -7,9 +7,11 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from ..errors import UserError, some_of, warn
-from ..reading.columns import ITEM_COLUMNS
-from ..reading.ids import IdIndex, bare_id
-from ..reading.rows import clean
+from ..reading.cells import cell_text
+from ..reading.columns import id_columns
+from ..reading.ids import IdIndex, bare_id, names_in
+from ..reading.names import ITEM_COLUMNS
+from ..reading.shops import filled_down
 from ..reading.table import Record, Table, plain_name
 from ..reading.tables import read_table
 
@@ -21,8 +23,8 @@ class FactsTable:
         """`ids` and the facts' `columns` are indexes into the table's rows."""
         self.table, self.ids, self._columns = table, ids, columns
         self._rows: dict[str, list[Record]] = defaultdict(list)
-        for row in table.rows():
-            if name := clean(row.cells[ids]):
+        for row in filled_down(table, table.rows(), columns.values()):
+            for name in names_in(row.cells[ids]):
                 self._rows[name].append(row)
         self._index = IdIndex(((name, name) for name in self._rows), str(table.path))
         self._values = {name: self._merged(name, rows) for name, rows in self._rows.items()}
@@ -61,7 +63,7 @@ class FactsTable:
         """A picture may have several rows, as a product does for its sizes, if they agree."""
         values: dict[str, str] = {}
         for column, index in self._columns.items():
-            lines = {value: row.line for row in rows if (value := clean(row.cells[index]))}
+            lines = {value: row.line for row in rows if (value := cell_text(row.cells[index]))}
             if len(lines) > 1:
                 given = " and ".join(f"{value!r} in line {line}" for value, line in lines.items())
                 raise UserError(f"{self.table.path}: the {column} of {name} is {given}. Keep one.")
@@ -91,10 +93,11 @@ def read_facts(
 def _id_column(table: Table, pictures: set[str]) -> int:
     """The first with a name such as `image` that names a picture, or the one that names most."""
     rows = table.rows()
-    named = [index for name in ITEM_COLUMNS if (index := table.find(name)) is not None]
+    named = id_columns(table)
 
     def matches(index: int) -> int:
-        return len(pictures.intersection(bare_id(row.cells[index]) for row in rows))
+        names = (name for row in rows for name in names_in(row.cells[index]))
+        return len(pictures.intersection(map(bare_id, names)))
 
     if not pictures:
         return named[0] if named else 0

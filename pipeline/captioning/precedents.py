@@ -7,8 +7,7 @@ import torch
 from torch.nn import functional as F
 
 from ..encoding.backbone import Backbone
-from ..encoding.cache import EmbeddingCache
-from ..encoding.embed_media import _space, embed_files
+from ..encoding.embed_media import cached_media, embed_files
 from ..errors import some_of, warn
 from ..methods.interface import Precedents
 from ..text.facts import Facts
@@ -43,13 +42,12 @@ class PrecedentStore:
         if not rows:
             return
         self._pictures |= dict.fromkeys(row.hash for row in rows)
-        cache = EmbeddingCache(_space(self._backbone))
-        for digest, vectors in cache.get([row.hash for row in rows]).items():
+        for digest, vectors in cached_media(self._backbone, [r.hash for r in rows], frames).items():
             self._remember(digest, vectors)
         files = [row.file for row in rows if row.file and self._pictures[row.hash] is None]
         for found in embed_files(self._backbone, files, frames):
             if found.vectors is not None:
-                self._remember(found.key.partition("/")[0], found.vectors)
+                self._remember(found.hash, found.vectors)
         if lost := [row.image for row in rows if self._pictures[row.hash] is None]:
             warn(
                 f"{len(lost):,} corrected pictures are missing, changed or unreadable, so similar "

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ..errors import UserError
 from .arguments import AddCommand, count, model_arguments
+from .outputs import languages_of, output_arguments, outputs_of, print_result, table_of, tell
 from .steering import NAMES, steering_arguments, steering_options
 
 
@@ -15,14 +16,14 @@ def register(command: AddCommand) -> None:
     parser = command(caption)
     parser.add_argument("paths", nargs="+", metavar="PATH", help="files or folders")
     parser.add_argument("--text", action="store_true", help="each PATH is a sentence instead")
-    parser.add_argument("--lang", help="default: the model's first language")
+    parser.add_argument(
+        "--lang",
+        action="append",
+        help="default: the model's first; repeat it for several, or `all`",
+    )
     parser.add_argument("--frames", type=count, default=8, help="per video (default: 8)")
     parser.add_argument("--json", action="store_true", help="print one JSON object a line")
-    write = parser.add_argument_group("to write files too").add_argument
-    write("--csv", type=Path, metavar="FILE", help="a table, for a spreadsheet")
-    write("--metadata", action="store_true", help="the folder's metadata.jsonl, for Hugging Face")
-    write("--txt", action="store_true", help="a .txt file beside each picture or video")
-    write("--overwrite", action="store_true", help="replace such files where they exist")
+    output_arguments(parser)
     steering_arguments(parser)
     model_arguments(parser)
 
@@ -32,32 +33,33 @@ def caption(args: Namespace) -> int:
     from tqdm import tqdm
 
     from ..captioning.captioner import Captioner, Unreadable
-    from .outputs import output_files, print_result
+    from ..writing.entry import Entry
 
-    if args.overwrite and not (args.csv or args.metadata or args.txt):
-        raise UserError("--overwrite needs --csv, --metadata or --txt.")
     if args.text:
-        if args.csv or args.metadata or args.txt:
-            raise UserError("--csv, --metadata and --txt are for files, not for --text.")
+        if args.csv or args.fill or args.metadata or args.txt or args.xmp or args.overwrite:
+            raise UserError("--csv, --metadata, --txt and --xmp are for files, not for --text.")
         if steered := [name for name in NAMES if getattr(args, name) is not None]:
             raise UserError(f"--{steered[0].replace('_', '-')} is for files, not for --text.")
         captioner = Captioner.load(args.model, backbone=args.backbone)
-        for written in captioner.caption_text(args.paths, args.lang):
-            print(json.dumps(asdict(written), ensure_ascii=False) if args.json else written.caption)
+        for lang in languages_of(args.lang, captioner):
+            for written in captioner.caption_text(args.paths, lang):
+                as_json = json.dumps(asdict(written), ensure_ascii=False)
+                print(as_json if args.json else written.caption)
         return 0
-    # The folders are walked twice, so as to hold no list.
+    # The folders are walked again, so as to hold no list.
     total = sum(1 for _ in _expand_folders(args.paths, quiet=False))
-    status = 0
-    with output_files(args) as writers:
-        captioner = Captioner.load(args.model, backbone=args.backbone)
-        files = _expand_folders(args.paths, quiet=True)
-        options = steering_options(args, captioner, args.paths)
-        stream = captioner.stream(files, args.lang, frames=args.frames, **options)
-        for result in tqdm(stream, "caption", total, delay=2, disable=total < 10):
-            status |= isinstance(result, Unreadable)
-            print_result(result, args.json)
-            for write in writers:
-                write(result)
+    outputs, status = outputs_of(args, args.paths), 0
+    captioner = Captioner.load(args.model, backbone=args.backbone)
+    langs = languages_of(args.lang, captioner)
+    options = steering_options(args, captioner, args.paths)
+    with outputs.writer(langs, table_of(options), tell) as write:
+        for lang in langs:
+            files = _expand_folders(args.paths, quiet=True)
+            stream = captioner.stream(files, lang, frames=args.frames, **options)
+            for result in tqdm(stream, "caption", total, delay=2, disable=total < 10):
+                status |= isinstance(result, Unreadable)
+                print_result(result, args.json)
+                write(Entry.of(result))
     return status
 
 

@@ -3,8 +3,7 @@
 import json
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -95,12 +94,3 @@ def print_result(result: "Caption | Unreadable", as_json: bool) -> None:
         tqdm.write(json.dumps(asdict(result), ensure_ascii=False))
     elif isinstance(result, Caption):
         tqdm.write(f"{result.path}\t{result.caption}")
-
-
-@contextmanager
-def output_files(args: Namespace) -> "Iterator[list[Callable[[Caption | Unreadable], None]]]":
-    from ..writing.entry import Entry
-
-    outputs = outputs_of(Namespace(**vars(args), fill=None, xmp=False), args.paths)
-    with outputs.writer([], None, tell) as write:
-        yield [lambda result: write(Entry.of(result))]

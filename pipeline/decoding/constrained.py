@@ -94,7 +94,11 @@ def constrained_search(
             _end(search, own[:, 0].tolist(), length, length_penalty)
             drafts = _continuations(search, own, _moves(search, own, pieces, size))
             left = search.max_tokens - length - 1
-            search.beams = _allocate([draft for draft in drafts if draft.owed <= left], size, search.constraints.min_chars)
+            search.beams = _allocate(
+                [draft for draft in drafts if draft.owed <= left],
+                size,
+                search.constraints.min_chars,
+            )
         going = [row for row, search in enumerate(searches) if not _done(search, size)]
         searches, length = [searches[row] for row in going], length + 1
         if searches:
