@@ -199,12 +199,12 @@ def test_a_trimmed_video_starts_where_it_was_trimmed(tmp_path):
     assert numbers_shown(read_frames(path, 8)) == list(range(10, 160, 20))
 
 
-@pytest.mark.parametrize("start", [0, 2048])
+@pytest.mark.parametrize("start", [0, 1, 2048])
 def test_recordings_that_were_joined_are_sampled_as_one(start, write, tmp_path):
-    first = numbered(tmp_path / "1.ts", "libx264", X264, range(80))
-    second = numbered(tmp_path / "2.ts", "libx264", X264, range(start, start + 80))
+    first = numbered(tmp_path / "1.ts", "libx264", X264, range(0, 160, 2))
+    second = numbered(tmp_path / "2.ts", "libx264", X264, range(start, start + 160, 2))
     joined = write("a.ts", first.read_bytes() + second.read_bytes())
-    assert numbers_shown(read_frames(joined, 4)) == [20, 60, start + 20, start + 60]
+    assert numbers_shown(read_frames(joined, 4)) == [40, 120, start + 40, start + 120]
 
 
 def test_a_recording_that_starts_between_keyframes_is_read(write, tmp_path):

@@ -1,6 +1,7 @@
 """Choosing and decoding a video's frames. `video_process.py` runs this where it can do no harm."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -70,7 +71,8 @@ def plan(path: Path, frames: int) -> Plan:
     times = np.sort(starts)
     # The clock of an MPEG stream jumps where two recordings were joined.
     wanted = frame_indices(total, frames) if "mpeg" in kind else _by_time(times, last, frames)
-    if kind not in TIMED or len(set(starts)) < total:
+    rising = all(early < late for early, late in pairwise(keyframes.values()))
+    if kind not in TIMED or not rising or len(set(starts)) < total:
         return Plan(total, wanted, None, False)
     stops = [
         Stop(max((n for n, shown in keyframes.items() if shown <= time), default=0), time)
