@@ -179,6 +179,7 @@ def test_a_mistake_in_the_command_is_named(cli, write):
         return cli("review", *MODEL, "--port", 0, "--corrections", FILE, *arguments)[0]
 
     assert "takes a folder" in error("photos/a.png")
+    assert "Name a .csv file" in error("photos", "--corrections", "new.xlsx")
     assert "use: en, zh" in error("photos", "--lang", "fr")
     assert "holds the corrections" in error("photos", "--csv", FILE)
     facts = "--facts", write("shop.csv", "image,alt\nb.png,\n"), "--csv", "out.csv"

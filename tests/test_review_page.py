@@ -179,12 +179,12 @@ def test_a_decision_waits_for_a_server_that_is_started_again(page, review):
     assert saved() == {"0.png": ("Mine", "edited")}
 
 
-def test_filters_search_marks_and_facts_fit_a_phone(page, review):
+def test_filters_search_marks_and_facts_fit_a_phone(page, review, write):
     captions = "A dog in a bin", "a dog in a bin", "كلب في فيلا", "一只黑狗", "x" * 300, "A cat"
     for number, (item, caption) in enumerate(zip(review.items.values(), captions, strict=True)):
         values = {"caption": caption, "certainty": number / 5, "doubtful_words": ["in", "في", "黑"]}
         item.suggestion = replace(item.suggestion, **values)
-    review.items["5.png"].facts = {"brand": "Acme & Co"}
+    review.begin("en", "en", read_facts(write("shop.csv", "image,brand\n5,Acme & Co\n"), ["brand"]))
     page.set_viewport_size(PHONE)
     with serving_review(review) as address:
         page.goto(address)

@@ -7,6 +7,7 @@ import random
 import subprocess
 from pathlib import Path
 
+import openpyxl
 import pytest
 import tiny
 from servers import MODEL
@@ -49,6 +50,7 @@ def filled(table, *columns, caption="A dog.", overwrite=False):
         'image\tsize\talt\na.jpg\t12" wide\t@\nb.jpg\t"3\tMine\n',
         "image,alt\ra.jpg,@\rb.jpg,Mine\r",
         'sku,image,note,alt\n1,a.jpg,"S, M",@\n2,a.jpg,,@,,\n3,,,\n',
+        "Handle,Image Src,alt\np,https://example.org/a.jpg?v=1,@\np,,\n",
     ],
 )
 def test_fill_changes_the_blank_cells_and_not_one_other_byte(table):
@@ -59,6 +61,22 @@ def test_fill_completes_a_short_row_and_replaces_a_text_only_on_request():
     table = "image,size,alt\na.jpg\nb.jpg,2,Mine\nc.jpg,3,Theirs\n"
     right = 'image,size,alt\na.jpg,,"\'=""x"", y"\nb.jpg,2,A cat.\nc.jpg,3,Theirs\n'
     assert filled(table, "3", caption='="x", y', overwrite=True) == right
+
+
+def test_a_row_with_several_pictures_gets_the_caption_of_its_first():
+    table = 'images,alt\n"b.jpg, a.jpg",{}\n"c.jpg, a.jpg, b.jpg",{}\n'
+    assert filled(table.format("", ""), "alt") == table.format("A cat.", "A dog.")
+
+
+def test_a_workbook_is_filled_into_csv():
+    book = openpyxl.Workbook()
+    for row in ["image", "alt", "price"], ["a.jpg", None, 7], ["b.jpg", "Mine, too", 1.5]:
+        book.active.append(row)
+    book.save("in.xlsx")
+    outputs = Outputs(Path("out.csv"), ["alt"])
+    written(outputs, Entry("a.jpg", "en", "A dog."), facts=read_facts("in.xlsx", []))
+    right = 'image,alt,price\na.jpg,A dog.,7\nb.jpg,"Mine, too",1.5\n'
+    assert Path("out.csv").read_text("utf-8-sig") == right
 
 
 @pytest.mark.parametrize(

@@ -67,7 +67,9 @@ class Exporter:
         if not count:
             raise UserError(f"No caption is {'reviewed' if reviewed_only else 'ready'} yet.")
         if facts and outputs.fill:  # anew, as the user may have changed it since the start
-            facts = read_facts(facts.table.path, [], [item.path for item in review.items.values()])
+            items = review.items.values()
+            names = dict.fromkeys(name for item in items for name in item.facts)
+            facts = read_facts(facts.table.path, [*names], [item.path for item in items])
         notes = [f"Exported the captions of {count:,} of {len(review.items):,} files."]
         with self._turn, outputs.writer([review.lang], facts, notes.append) as write:
             for entry in entries:

@@ -31,6 +31,8 @@ class ChangedMeanwhile(Exception):
 
 class CorrectionsFile:
     def __init__(self, path: Path, media: Path) -> None:
+        if not path.exists() and path.suffix.lower() != ".csv":
+            raise UserError(f"{path} is missing, and a new one is CSV. Name a .csv file.")
         self.path, self._media = path, media
         self.corrections = Corrections()
         self._content: bytes | None = None  # that `corrections` stands for

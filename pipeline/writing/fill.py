@@ -7,6 +7,7 @@ from pathlib import Path
 from ..captioning.facts_table import FactsTable
 from ..errors import UserError
 from ..languages import is_language, language
+from ..reading.ids import bare_id, names_in
 from ..storage import atomic
 from .entry import Entry, Tell, Writer
 from .table_draft import TableDraft, inert
@@ -16,19 +17,21 @@ from .table_draft import TableDraft, inert
 def filled_table(
     path: Path, facts: FactsTable, columns: dict[str, int], overwrite: bool, tell: Tell
 ) -> Iterator[Writer]:
-    """`columns` are by language. A row that names several pictures gets the first caption."""
+    """`columns` are by language. A row of several pictures gets the caption of its first."""
     draft = TableDraft(facts.table)
-    filled: set[tuple[int, int]] = set()
+    filled: dict[tuple[int, int], int] = {}  # by line and column: its picture's place in the row
     kept: set[tuple[int, int]] = set()
 
     def write(entry: Entry) -> None:
         if entry.error or (column := columns.get(entry.lang)) is None:
             return
         for row in facts.rows_of(entry.path):
+            cell, ids = (row.line, column), [*map(bare_id, names_in(row.cells[facts.ids]))]
+            place = [*ids, bare_id(entry.path)].index(bare_id(entry.path))
             if row.cells[column].strip() and not overwrite:
-                kept.add((row.line, column))
-            elif (row.line, column) not in filled:
-                filled.add((row.line, column))
+                kept.add(cell)
+            elif cell not in filled or place < filled[cell]:
+                filled[cell] = place
                 draft.set(row.line, {column: inert(entry.caption)})
 
     with atomic(path) as scratch:
