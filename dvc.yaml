@@ -488,6 +488,12 @@ stages:
         - pipeline/reporting
         - pipeline/encoding/features.py
         - pipeline/encoding/index.py
+        - pipeline/scoring/cider.py
+        - pipeline/scoring/meteor.py
+        - pipeline/scoring/metrics.py
+        - pipeline/scoring/overlap.py
+        - pipeline/scoring/spice.py
+        - pipeline/scoring/words.py
         - pipeline/text/facts.py
         - pipeline/text/mentions.py
         - pipeline/text/segment.py

@@ -15,7 +15,8 @@ def main(params: Params, name: str) -> None:
     readable = load_features(layout.features("media", name)).ids
     items = sample_items(readable, 0, params.thumbnails[name].limit)
     found = encoded_thumbnails({i: Path(params.datasets[name].media, files[i]) for i in items})
-    storage.save(layout.exhibit("thumbnails", name), "thumbnails", items=found)
+    skipped = sorted(files[item] for item in files.keys() - set(readable))
+    storage.save(layout.exhibit("thumbnails", name), "thumbnails", items=found, skipped=skipped)
 
 
 if __name__ == "__main__":

@@ -2,29 +2,37 @@
 
 import base64
 import io
+import json
 import re
 import shutil
 from dataclasses import replace
 from html import escape
 
+import markupsafe
 import numpy as np
 import pytest
 import tiny
-from browser import PHONE, browser_page, fits_width
+import torch
+from browser import PHONE, chromium, fits_width, watched_page
 from PIL import Image
+from playwright.sync_api import expect
+from test_studies import flickr  # noqa: F401
 from workspace import Workspace
 
+from multicap import layout
 from multicap.encoding.features import load_features
+from multicap.entries import ReportParams
 from multicap.methods.paper import Paper
 from multicap.models.model import load_model
 from multicap.params import load_params
 from multicap.project.params_file import STARTER
 from multicap.reporting.charts import BOTTOM, LEFT, RIGHT, TOP, chart
 from multicap.reporting.gap import modality_map, received
-from multicap.reporting.page import few_shot_charts
+from multicap.reporting.page import few_shot_charts, render_report
 from multicap.reporting.studies import ablations, evaluations_by_seeds
+from multicap.reporting.tsne import affinities, tsne
 
-SCRIPT = "<script>alert(1)</script>"
+SCRIPT = "<svg onload=alert(1)>"  # the readers remove better-known tags
 NAME = 'x"><img src=x onerror=alert(2)>'
 
 
@@ -66,6 +74,7 @@ def test_users_text_stays_text_and_nothing_is_linked(reported):
     caption = reported.read("data/results/plus-en/predictions.json")[0]["caption"]
     assert SCRIPT in caption
     assert escape(caption) in page
+    assert SCRIPT not in page
     assert "<script" not in page
     assert NAME not in page
     assert set(re.findall(r' (?:src|href)="(data:|#|.)', page)) == {"data:", "#"}
@@ -78,13 +87,14 @@ def test_the_gallery_ranks_by_ciders_whose_mean_is_the_tables(reported):
     assert np.mean(ciders) == pytest.approx(metrics["CIDEr"], abs=0.02)
     assert ciders[0] < ciders[-1]
     page = html(reported)
-    assert f"<td>{metrics['CIDEr_low']:.1f} to {metrics['CIDEr_high']:.1f}</td>" in page
-    own = page.split("<summary>plus-en</summary>")[1].split("<summary>ablation-base-en<")[0]
-    shown = [int(n) for n in re.findall(r"<b>plus-en</b> CIDEr (\d+)", own)]
+    assert f"<small>{metrics['CIDEr_low']:.1f} to {metrics['CIDEr_high']:.1f}</small>" in page
+    own = page.split('id="captions-plus-en"')[1].split("Back to the results")[0]
+    shown = [int(n) for n in re.findall(r"<b>plus-en</b>\s*<span.*?CIDEr (\d+)", own)]
     assert shown[:6] == [round(c) for c in ciders[:-4:-1] + ciders[:3]]
-    assert len(set(re.findall(r'<figcaption class="clue">(.*?)<', own))) == len(shown) == 8
+    assert len(set(re.findall(r'<figcaption class="clue"><bdi>(.*?)<', own))) == len(shown) == 8
     assert own.count("<b>ablation-base-en</b>") == own.count("Nearest sentences") == 8
-    assert "Ablation" in page
+    assert "ablation-base-en</a> <small>all switched off</small>" in page
+    assert re.search(r"plus-en</a> <small>[^<]*FA [\d.]+, memory", page)
 
 
 def test_a_video_is_a_strip_of_its_frames_in_order(reported):
@@ -108,20 +118,40 @@ def test_the_gap_is_that_of_the_features_which_each_decoder_receives(reported):
     assert f"ablation-base on test-en: gap {gap:.2f}" in html(reported)
     assert modality_map(plus, media, captions).gap < gap / 2
     noisy = replace(base, method=Paper(base.method.settings.but({"noise": 0.5})))
-    assert (received(noisy, media, captions)[1] * captions.vectors).sum(axis=1).max() < 0.8
+    assert (received(noisy, media, captions)[1].numpy() * captions.vectors).sum(axis=1).max() < 0.8
+
+
+def test_tsne_keeps_clusters_apart_and_neighbours_together():
+    random = torch.Generator().manual_seed(0)
+    steps = torch.arange(90)
+    # Three far-apart lines of 30 points each, in 16 dimensions.
+    vectors = 100 * torch.eye(16)[steps // 30] + (steps % 30)[:, None] * torch.eye(16)[5]
+    vectors += 0.1 * torch.randn(90, 16, generator=random)
+    entropy = torch.special.entr(affinities(vectors, 10)).sum(dim=1)
+    assert entropy.exp().tolist() == pytest.approx([10] * 90, abs=0.01)
+    dots = tsne(vectors)
+    nearest = torch.cdist(dots, dots).argsort(dim=1)[:, 1]
+    assert (nearest // 30 == steps // 30).all()
+    assert (nearest - steps).abs().max() <= 2
+    assert tsne(torch.ones(4, 8)).isfinite().all()
 
 
 def test_words_and_lengths_are_counted(reported):
     counts = reported.read("data/exhibits/wording/own.json")["languages"]["en"]
-    assert dict(counts["words"]).items() >= {"script": 96, "stands": 48, "park": 16}.items()
+    assert dict(counts["words"]).items() >= {"svg": 48, "stands": 48, "park": 16}.items()
     assert counts["lengths"] == [[11, 48]]
 
 
-def test_the_same_report_is_made_without_the_media(reported, tmp_path):
+def test_the_same_report_is_made_without_the_media_and_with_one_openmp(
+    reported, tmp_path, monkeypatch
+):
     work = reported.copy(tmp_path / "work")
     shutil.rmtree(work.root / "media")
     shutil.rmtree(work.project / "data/report")
-    work.run("stages.report", "index")
+    with monkeypatch.context() as patch:
+        patch.setenv("PYTHONPROFILEIMPORTTIME", "1")
+        imported = set(re.findall(r"\| +(\w+)", work.run("stages.report", "index")))
+    assert imported & {"torch", "sklearn", "faiss"} == {"torch"}
     assert html(work) == html(reported)
     output = work.run("stages.thumbnails", "test", ok=False)
     assert "remove the data set's entry of thumbnails" in output
@@ -138,7 +168,7 @@ def test_a_project_without_references_has_a_report(media, tmp_path, siglip, writ
     work.run_in_process()
     page = html(work)
     assert "plus: loss" in page
-    assert "own, en: 48 sentences" in page
+    assert "own, English: 48 sentences" in page
     assert (page.count("<img "), "Random" in page, "<h3>Best" in page) == (media, media, False)
 
 
@@ -199,15 +229,160 @@ def test_a_charts_marks_and_ticks_stay_in_its_area(seed):
     assert 1 <= len(found.y_ticks) <= 7
 
 
-@pytest.mark.slow
-def test_in_a_browser_it_runs_nothing_fetches_nothing_and_fits_a_phone(reported):
-    with browser_page() as (page, faults):
-        page.set_viewport_size(PHONE)
-        page.goto((reported.project / "data/report/index.html").as_uri())
-        page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
-        assert SCRIPT in page.locator(".caption").first.inner_text()
-        assert page.get_by_alt_text(NAME).count() == 2
-        assert page.evaluate("[...document.images].every(i => i.naturalWidth > 0)")
-        assert page.locator("#gap circle").count() == 2 * 2 * 8
-        assert fits_width(page)
+def edit(path, change):
+    stored = json.loads(path.read_bytes())
+    change(stored)
+    path.write_text(json.dumps(stored))
+
+
+@pytest.fixture
+def copied(reported, tmp_path, monkeypatch):
+    """A copy to change, as the working folder, and its params. It draws no maps, for speed."""
+    monkeypatch.chdir(reported.copy(tmp_path / "work").project)
+    return load_params().but({"maps": {}})
+
+
+def test_the_worst_are_of_all_items_even_without_a_thumbnail(copied):
+    items = json.loads(layout.exhibit("scores", "plus-en").read_bytes())["items"]
+    worst, *ranked = [item for item, x in sorted(items, key=lambda pair: pair[1]["CIDEr"])]
+    edit(layout.exhibit("scores", "plus-en"), lambda x: dict(x["items"])[worst].update(CIDEr=-1))
+    edit(
+        layout.exhibit("thumbnails", "test"),
+        lambda x: x.update(items=[pair for pair in x["items"] if pair[0] in ranked]),
+    )
+    own = render_report(copied, ReportParams(examples=1)).split('id="captions-plus-en"')[1]
+    card = own.split("<h3>Worst</h3>")[1].split("</article>")[0]
+    assert f"<bdi>{markupsafe.escape(worst)}</bdi>" in card
+    assert "No picture. Raise the <code>limit</code>" in card
+    assert "<img " in own.split("<h3>Random</h3>")[1].split("</article>")[0]
+
+
+def test_a_skipped_file_is_counted_and_named(tmp_path, siglip, write, init):
+    write("text.txt", "".join(f"{english}\n" for english, _ in tiny.PAIRS))
+    write("media/cut short.png", b"\x89PNG")
+    tiny.picture(0).save(tmp_path / "media/a.png")
+    init("--corpus", "text.txt", "--backbone", siglip, "--media", "media")
+    work = Workspace(tmp_path)
+    work.set(training__epochs=1, decoder__layers=1, datasets__test__skip_unreadable=True)
+    work.run_in_process()
+    assert "plus-en: 1 of 2 files could not be read" in html(work)
+    assert "Unreadable: cut short.png" in html(work)
+
+
+def test_certainty_is_shown_and_explained_only_where_the_clues_have_it(copied):
+    def report_with(certainty):
+        for name in copied.evaluations:
+            edit(
+                layout.exhibit("clues", name),
+                lambda x: [clue.update(certainty=certainty) for _, clue in x["items"]],
+            )
+        return render_report(copied, ReportParams())
+
+    assert "ertainty" not in report_with(None)
+    page = report_with(0.0)
+    assert "certainty 0%" in page
+    assert "<dt>Certainty</dt>" in page
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as running:
+        yield running
+
+
+@pytest.fixture
+def phone(browser):
+    page, faults = watched_page(browser)
+    page.set_viewport_size(PHONE)
+    yield page
+    page.close()
     assert faults == []
+
+
+OPEN_ALL = "document.querySelectorAll('details').forEach(d => d.open = true)"
+
+
+def test_in_a_browser_it_runs_nothing_fetches_nothing_and_fits_a_phone(reported, phone):
+    phone.goto((reported.project / "data/report/index.html").as_uri())
+    phone.evaluate(OPEN_ALL)
+    assert SCRIPT in phone.locator("#captions-plus-en .caption").first.inner_text()
+    assert phone.get_by_alt_text(NAME).count() == 2
+    assert phone.evaluate("[...document.images].every(i => i.naturalWidth > 0)")
+    assert phone.locator("#gap circle").count() == 2 * 2 * 8
+    assert fits_width(phone)
+
+
+# The numbers that run off the screen or out of their cells, or that something else covers.
+HIDDEN_NUMBERS = """cells => cells.filter(cell => {
+    cell.scrollIntoView({block: "center"});
+    const box = cell.getBoundingClientRect();
+    const top = document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2);
+    return scrollX || box.right > innerWidth || cell.scrollWidth > cell.clientWidth + 1
+        || !cell.contains(top);
+}).map(cell => cell.textContent)"""
+
+
+@pytest.mark.parametrize("width", [PHONE["width"], 900])
+def test_a_studys_long_names_hide_no_number(width, flickr, phone):  # noqa: F811
+    phone.set_viewport_size(PHONE | {"width": width})
+    phone.goto((flickr.project / "data/report/index.html").as_uri())
+    row = phone.locator("tr", has_text="supervised-2-en-msrvtt")
+    assert re.search(r"3 seeds.*\d ± \d", row.inner_text(), re.DOTALL)
+    numbers = phone.locator("td:not(:empty), .bars b")
+    assert numbers.count() > 100
+    assert numbers.evaluate_all(HIDDEN_NUMBERS) == []
+    phone.evaluate(OPEN_ALL)
+    assert fits_width(phone)
+
+
+def test_a_studys_rows_lead_to_their_captions_and_show_their_leaks(flickr, phone):  # noqa: F811
+    phone.goto((flickr.project / "data/report/index.html").as_uri())
+    targets = "[...document.links].every(link => document.getElementById(link.hash.slice(1)))"
+    assert phone.evaluate(targets)
+    leaked = phone.locator("#results-train-en")
+    expect(leaked.locator("tbody th")).to_contain_text("leak")
+    expect(leaked).to_contain_text("supervised-en-train: 100% of the scored items have an id")
+    expect(phone.locator("#results-test-en")).not_to_contain_text("leak")
+    card = phone.locator("#captions-supervised-zh article").first
+    expect(card).to_be_hidden()
+    phone.locator("#results").get_by_role("link", name="supervised-zh", exact=True).click()
+    expect(card).to_be_in_viewport()
+    *rivals, last = card.locator(".beside > div > .clue > b").all_inner_texts()
+    assert (len(rivals), last) == (6, "supervised-en")
+    assert all(name.endswith("-zh") for name in rivals)
+
+
+def test_arabic_runs_from_the_right_even_after_a_latin_name(copied, phone):
+    arabic = {"caption": "Nike حذاء رياضي أسود.", "references": ["Puma قميص أزرق."]}
+    edit(layout.exhibit("scores", "plus-en"), lambda x: [y.update(arabic) for _, y in x["items"]])
+    entry = copied.evaluations["plus-en"].but({"lang": "ar"})
+    params = copied.model_copy(update={"evaluations": {"plus-en": entry}})
+    phone.set_content(render_report(params, ReportParams()))
+    from_the_right = """element => {
+        const range = document.createRange();
+        range.setEnd(element.firstChild, 4), range.setStart(element.firstChild, 0);
+        return element.closest("div").getBoundingClientRect().right
+            - range.getBoundingClientRect().right;
+    }"""
+    assert phone.locator(".caption").first.evaluate(from_the_right) < 1
+    assert 10 < phone.locator("article li").first.evaluate(from_the_right) < 30  # its bullet's room
+
+
+def test_results_with_unlabelled_pictures_stand_apart(copied, phone):
+    def adapt(stored):
+        stored["metrics"] |= {"unlabelled": 1200, "seen_pictures": 12.5, "CIDEr": 999.0}
+        for _, item in stored["items"]:
+            item["CIDEr"] = 999.0
+
+    for kind in ("scores", "clues"):
+        shutil.copy(layout.exhibit(kind, "plus-en"), layout.exhibit(kind, "adapted-en"))
+    edit(layout.exhibit("scores", "adapted-en"), adapt)
+    added = {"adapted-en": copied.evaluations["plus-en"].but({"model": "adapted"})}
+    params = copied.model_copy(update={"evaluations": added | copied.evaluations})
+    phone.set_content(render_report(params, ReportParams()))
+    plain, apart = phone.locator("tbody").all_inner_texts()
+    assert "leader\n" in plain
+    assert "adapted" not in plain
+    assert re.match(r"With unlabelled pictures\s+adapted-en leak\s+999.0", apart)
+    expect(phone.locator(".caveats")).to_contain_text("adapted-en: 12.5% of the scored pictures")
+    expect(phone.locator("#captions-adapted-en article").first).to_contain_text("unlabelled")

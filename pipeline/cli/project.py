@@ -13,6 +13,9 @@ def register(command: AddCommand) -> None:
     parser = command(results)
     parser.add_argument("--captions", type=count, metavar="N", help="also N items' captions")
     parser.add_argument("--metrics", nargs="+", metavar="KEY", help="the columns to print")
+    parser.add_argument(
+        "--against", metavar="REV", help="also the change since this commit or DVC experiment"
+    )
 
 
 def repro(args: Namespace) -> int:
@@ -32,12 +35,16 @@ def upgrade(args: Namespace) -> int:
 
 
 def results(args: Namespace) -> int:
-    """Print a project's scores as a Markdown table."""
+    """Print a project's scores as a Markdown table, and which evaluations lead."""
     from ..params import load_params
-    from ..project.results import captions_list, scores_table
+    from ..project.results import captions_list, changes_table, leads_list, scores_table
 
     params = load_params()
-    if args.captions:
-        print(captions_list(params, args.captions), end="\n\n")
-    print(scores_table(params, args.metrics))
+    parts = [
+        captions_list(params, args.captions) if args.captions else "",
+        scores_table(params, args.metrics),
+        leads_list(params),
+        changes_table(params, args.against) if args.against else "",
+    ]
+    print("\n\n".join(filter(None, parts)))
     return 0

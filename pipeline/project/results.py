@@ -1,22 +1,73 @@
-"""A project's captions and scores, as Markdown."""
+"""A project's captions, scores and comparisons, as Markdown."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from .. import layout
-from ..errors import UserError
+from ..errors import UserError, some_of, warn
 from ..params import Params
+from ..reporting.caveats import caveats, learnt_unlabelled
+from ..reporting.changes import change
+from ..reporting.comparison import rankings
+from ..reporting.evaluation import Evaluation, load_evaluation
 from ..reporting.studies import evaluations_by_seeds
-from ..reporting.table import late_translations, score_rows
+from ..reporting.table import cell, choose_columns, late_translations
+from .history import evaluations_at
+
+PAIRED = "with 95% intervals from a paired bootstrap over the items"
 
 
 def scores_table(params: Params, columns: Sequence[str] | None = None) -> str:
+    """Models that also learnt from unlabelled pictures have a second table."""
     scores = {name: json.loads(layout.metrics(name).read_bytes()) for name in _finished(params)}
-    rows = score_rows(scores, evaluations_by_seeds(params, scores), columns)
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    rows.insert(1, ["-" * width for width in widths])
-    table = "\n".join(_table_row(row, widths) for row in rows)
-    return "\n\n".join([table, *late_translations(params, scores)])
+    columns = choose_columns(scores, columns)
+    plain: list[list[str]] = []
+    adapted: list[list[str]] = []
+    for name, members in evaluations_by_seeds(params, scores).items():
+        runs = [scores[member] for member in members]
+        row = [_label(name, members), *(cell(runs, key) for key in columns), str(runs[0]["items"])]
+        (adapted if learnt_unlabelled(runs[0]) else plain).append(row)
+    header = ["evaluation", *columns, "items"]
+    parts = [_table(header, plain)] if plain else []
+    parts += ["With unlabelled pictures:", _table(header, adapted)] if adapted else []
+    return "\n\n".join([*parts, *late_translations(params, scores), *caveats(scores)])
+
+
+def leads_list(params: Params) -> str:
+    """Empty where no two evaluations share their references."""
+    lines = [
+        f"- {ranking.references}: {verdict}"
+        for ranking in rankings(params, _evaluations(params))
+        for verdict in ranking.verdicts()
+    ]
+    return "\n".join([f"Leads, {PAIRED}:\n", *lines]) if lines else ""
+
+
+def changes_table(params: Params, revision: str) -> str:
+    now = {e.name: e for e in _evaluations(params) if "CIDEr" in e.metrics}
+    before = evaluations_at(revision, now.values())
+    rows, compared = [], []
+    for name, members in evaluations_by_seeds(params, before).items():
+        if found := change([before[m] for m in members], [now[m] for m in members]):
+            moved = found.difference
+            verdict = ("higher" if moved.mean > 0 else "lower") if moved.clear else "may be chance"
+            numbers = f"{found.before:.1f}", f"{found.now:.1f}", f"{moved.mean:+z.1f}"
+            verdict = verdict if found.rewritten else "same captions"
+            rows.append(
+                [_label(name, members), *numbers, moved.interval, verdict, str(found.items)]
+            )
+            compared += members
+    if not rows:
+        raise UserError(
+            f"{revision} has nothing to compare with. That takes an evaluation of the same name "
+            "as one here, on two or more of the same items with the same references."
+        )
+    header = ["evaluation", "before", "now", "change", "95% interval", "verdict", "items"]
+    parts = [f"CIDEr since {revision}, {PAIRED}:", _table(header, rows)]
+    if left_out := [name for name in now if name not in compared]:
+        parts.append(f"{revision} has no comparable result for: {', '.join(left_out)}.")
+    notes = caveats({name: before[name].metrics for name in compared})
+    return "\n\n".join([*parts, *(f"At {revision}: {note}" for note in notes)])
 
 
 def captions_list(params: Params, count: int) -> str:
@@ -36,5 +87,20 @@ def _finished(params: Params) -> list[str]:
     return names
 
 
-def _table_row(cells: Sequence[str], widths: Sequence[int]) -> str:
-    return "| " + " | ".join(map(str.ljust, cells, widths)) + " |"
+def _evaluations(params: Params) -> list[Evaluation]:
+    """The metrics may have been pulled alone, and then the table of scores still prints."""
+    names = _finished(params)
+    if absent := [name for name in names if not layout.exhibit("scores", name).exists()]:
+        warn(f"Not compared until `dvc pull` or `multicap repro`: {some_of(absent)}.")
+    return [load_evaluation(params, name) for name in names if name not in absent]
+
+
+def _label(name: str, seeds: Sequence[str]) -> str:
+    return name if len(seeds) == 1 else f"{name} (seeds: {len(seeds)})"
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [header, *rows]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    lines.insert(1, ["-" * width for width in widths])
+    return "\n".join("| " + " | ".join(map(str.ljust, line, widths)) + " |" for line in lines)

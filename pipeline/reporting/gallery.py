@@ -1,56 +1,41 @@
 """Figure 3: an evaluation's best, worst and random items, with other evaluations' captions."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Collection, Iterable
 
-from ..entries import EvaluationParams, ReportParams
+from ..entries import ReportParams
 from ..reading.dataset import sample_items
 from ..reading.rows import ItemId
+from .evaluation import Evaluation
 
-BESIDE = 8  # evaluations on one card. A study has dozens
-
-
-@dataclass(frozen=True)
-class Evaluation:
-    name: str
-    entry: EvaluationParams
-    metrics: dict[str, Any]
-    # Each has a caption, references, CIDEr, concepts, nearest and confidence, or some of them.
-    items: dict[ItemId, dict[str, Any]]
+BESIDE = 7  # other evaluations on one card. A study has dozens
+RIVALS = 4  # places that other models in its language keep, however many languages there are
 
 
-@dataclass(frozen=True)
-class Card:
-    item: ItemId
-    thumbnail: str | None
-    evaluations: list[Evaluation]  # the gallery's own first
+def examples(
+    subject: Evaluation, pictured: Collection[ItemId], report: ReportParams
+) -> dict[str, list[ItemId]]:
+    """No item comes twice. Without references there are random ones alone.
 
-
-def gallery(
-    subject: Evaluation,
-    every: list[Evaluation],
-    thumbnails: Mapping[ItemId, str],
-    report: ReportParams,
-) -> dict[str, list[Card]]:
-    """No item comes twice. Without references there are random ones alone."""
-    left = [item for item in subject.items if item in thumbnails or not thumbnails]
-    chosen = {}
+    The best and worst are of all the items, whether or not they have a thumbnail.
+    """
+    left, chosen = list(subject.items), {}
     if "CIDEr" in subject.metrics:
-        ranked = sorted(left, key=lambda item: -subject.items[item]["CIDEr"])
-        count = min(report.examples, len(ranked) // 2)
-        chosen = {"Best": ranked[:count], "Worst": ranked[::-1][:count]}
-        left = ranked[count : len(ranked) - count]
+        count = min(report.examples, len(left) // 2)
+        for title, sign in (("Best", -1), ("Worst", 1)):
+            left.sort(key=lambda item: (sign * subject.items[item]["CIDEr"], item not in pictured))
+            chosen[title], left = left[:count], left[count:]
+    left = [item for item in left if item in pictured] or left
     chosen["Random"] = sample_items(left, report.seed, report.examples)
+    return {title: items for title, items in chosen.items() if items}
 
-    others = [e for e in every if e.entry.dataset == subject.entry.dataset and e is not subject]
-    # Its model in other languages, then its language from other models, then the rest.
-    others.sort(
-        key=lambda e: (e.entry.model != subject.entry.model, e.entry.lang != subject.entry.lang)
-    )
-    shown = [subject, *others][:BESIDE]
-    return {
-        title: [Card(item, thumbnails.get(item), shown) for item in items]
-        for title, items in chosen.items()
-        if items
-    }
+
+def beside(subject: Evaluation, every: Iterable[Evaluation]) -> list[Evaluation]:
+    """Other models in its language, best first; its own model in others; then the rest."""
+    own = subject.entry
+    others = [e for e in every if e.entry.dataset == own.dataset and e is not subject]
+    rivals = [e for e in others if e.entry.lang == own.lang]
+    rivals.sort(key=lambda e: (e.entry.references != own.references, -e.metrics.get("CIDEr", 0)))
+    foreign = [e for e in others if e.entry.lang != own.lang]
+    foreign.sort(key=lambda e: e.entry.model != own.model)
+    translations = sum(e.entry.model == own.model for e in foreign)
+    return [*rivals[: max(RIVALS, BESIDE - translations)], *foreign][:BESIDE]

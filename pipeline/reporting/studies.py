@@ -1,7 +1,7 @@
 """Which models and evaluations belong together, found from their settings and not their names."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from .. import layout
@@ -37,6 +37,32 @@ def ablations(params: Params, names: Iterable[str]) -> list[list[str]]:
     return [group for key, group in found.items() if len(recipes[key]) > 1]
 
 
+def differences(params: Params, evaluations: Sequence[str]) -> dict[str, str]:
+    """For each evaluation of an ablation, the settings in which their models are not all alike."""
+    settings = {name: _switches(params, params.evaluations[name].model) for name in evaluations}
+    first = settings[evaluations[0]]
+    varied = [key for key in first if any(x[key] != first[key] for x in settings.values())]
+    return {
+        name: ", ".join(filter(None, (own[key] for key in varied))) or "all switched off"
+        for name, own in settings.items()
+    }
+
+
+def _switches(params: Params, model: str) -> dict[str, str]:
+    """A phrase for each of its method's settings, which is empty where that is off."""
+    entry = params.models[model]
+    method, kind = params.methods[entry.method], params.concepts[entry.concepts].kind
+    phrases = {
+        key: "" if not value else key if value is True else f"{key} {value}"
+        for key, value in method.model_dump().items()
+    }
+    return phrases | {
+        "prompts": f"CP {method.prompts} ({kind})" if method.prompts else "",
+        "neighbours": f"IA {method.neighbours}" if method.neighbours > 1 else "",
+        "noise": f"FA {method.noise:g}" if method.noise else "",
+    }
+
+
 def few_shot_point(params: Params, evaluation: str) -> tuple[str, int] | None:
     """The series and the number of labelled items, for a model that learnt from a sample."""
     model = params.paired_models.get(params.evaluations[evaluation].model)
@@ -60,13 +86,22 @@ def _by_seeds(params: Params, models: dict[str, str], settings: Callable[[str], 
     return groups
 
 
+def _has_decoder(params: Params, model: str) -> bool:
+    """Whether it trains one of its own. A model that is adapted to pictures does not."""
+    return model in params.models or model in params.paired_models
+
+
 def _seeds(params: Params, model: str) -> list[int]:
+    if not _has_decoder(params, model):
+        return []
     paired = params.paired_models.get(model)
     return [params.training_of(model).seed, *([params.pairs[paired.pairs].seed] if paired else [])]
 
 
 def _recipe(params: Params, model: str) -> dict[str, Any]:
     """All that decides a model, apart from its seeds."""
+    if not _has_decoder(params, model):
+        return {"model": model}
     entry = params.models.get(model) or params.paired_models[model]
     recipe = entry.model_dump()
     recipe["decoder"] = params.decoder.but(entry.decoder)

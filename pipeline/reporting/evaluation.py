@@ -1,0 +1,24 @@
+"""An evaluation's scores and captions, as the stage `score` lays them aside."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from .. import layout, storage
+from ..entries import EvaluationParams
+from ..params import Params
+from ..reading.rows import ItemId
+
+Items = dict[ItemId, dict[str, Any]]  # each has a `caption`, and `references` and `CIDEr` or None
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    name: str
+    entry: EvaluationParams
+    metrics: dict[str, Any]
+    items: Items
+
+
+def load_evaluation(params: Params, name: str) -> Evaluation:
+    stored = storage.load(layout.exhibit("scores", name), "scores")
+    return Evaluation(name, params.evaluations[name], stored["metrics"], dict(stored["items"]))
