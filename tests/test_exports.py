@@ -70,6 +70,10 @@ WITH_IDS = {
         "Handle,Title,Body (HTML),Image Src,Variant Weight Unit",
         "p{n},Print,<p>{en}</p>," + CDN + "/{n}.jpg?v=7,kg",
     ),
+    "variants.csv": table(
+        "Handle,Image Src,Image Alt Text,Variant Image",
+        "p,CDN/{n}.jpg,{en},CDN/0.jpg\np,,,CDN/0.jpg".replace("CDN", CDN),
+    ),
     "states.csv": table("file,description,state,country", "{n}.jpg,{en},SK,CA"),
     "kinds.csv": table("bild,alt,art,inhalt", "{n}.jpg,{en},image,text"),
     "alt.csv": table("image,alt_text,split", "{n}.jpg,{en},train"),

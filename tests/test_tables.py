@@ -2,7 +2,7 @@
 
 import pytest
 
-from multicap import UserError
+from multicap import UserError, storage
 from multicap.entries import CorpusParams
 from multicap.reading.corpus import read_corpus
 from multicap.reading.table import Dialect
@@ -30,3 +30,13 @@ def test_each_sentence_has_its_rows_facts(write):
     assert read_corpus(CorpusParams(**entry)).facts == {"brand": ["Acme", ""]}
     split = read_corpus(CorpusParams(**entry, split_sentences=True))
     assert split.facts == {"brand": ["Acme", "Acme", ""]}
+
+
+def test_a_stored_corpus_gives_its_facts_again(tmp_path):
+    path, sentences = (
+        tmp_path / "targets.json",
+        {"en": ["A hat.", "A cap."], "de": ["Ein Hut.", ""]},
+    )
+    storage.save(path, "targets", sentences=sentences, facts={"Brand": ["Acme", ""]})
+    corpus = read_corpus(CorpusParams(path=str(path), source="en", facts=["Brand"]))
+    assert (corpus.targets, corpus.facts) == (sentences, {"Brand": ["Acme", ""]})

@@ -9,8 +9,8 @@ from ..entries import TableParams
 from ..errors import UserError, some_of, warn
 from ..languages import find_language
 from . import names
-from .cells import cell_text, is_file, is_prose, is_url, is_words, mostly
-from .names import ITEM_COLUMNS as ITEM_COLUMNS
+from .cells import cell_text, is_file, is_prose, is_words, mostly
+from .ids import names_in
 from .table import Roles, Table, plain_name
 
 Texts = list[tuple[int, str | None]]  # columns, each with its language if it has one
@@ -64,14 +64,14 @@ def choose_roles(table: Table, choice: Choice, needs_text: bool = True) -> Roles
 def id_columns(table: Table) -> list[int]:
     """Those that may name each row's picture, the likeliest first."""
     pictures = [i for i in range(table.width) if mostly(_names_a_file, table.sample(i))]
-    # Of a shop's columns of pictures, such as its variants' and its own, the fullest.
-    pictures.sort(key=lambda index: -_filled(table, index))
+    # A shop's column of variants' pictures may be the fuller, but repeats a few of the product's.
+    pictures.sort(key=lambda index: -len(set(table.sample(index, len(table.records)))))
     found = [*_named(table, names.FILE_COLUMNS), *pictures, *_named(table, names.KEY_COLUMNS)]
     return list(dict.fromkeys(found))
 
 
 def _names_a_file(cell: str) -> bool:
-    return is_file(cell) and (is_url(cell) or not is_prose(cell) or "/" in cell or len(cell) < 60)
+    return is_file(names_in(cell)[0])
 
 
 def _default_ids(table: Table) -> list[int]:
