@@ -5,7 +5,7 @@
 vars:
   # For a params.yaml without these sections.
   - {samples: {}, translations: {}, datasets: {}, references: {}, pairs: {}, paired_models: {}}
-  - {evaluations: {}, thumbnails: {}, maps: {}, reports: {}}
+  - {adapted_models: {}, evaluations: {}, thumbnails: {}, maps: {}, reports: {}}
 
 stages:
   samples:
@@ -105,10 +105,12 @@ stages:
         - data/concepts/${key}.json
         - stages/embed_concepts.py
         - pipeline/encoding
+        - pipeline/text/segment.py
         - pipeline/hardware.py
         - pipeline/hub.py
         - pipeline/language_codes.py
         - pipeline/languages.py
+        - pipeline/sampling.py
         - pipeline/storage.py
       outs: ["data/features/concepts/${key}.h5"]
 
@@ -116,15 +118,17 @@ stages:
     foreach: ${corpora}
     do:
       cmd: python -m stages.embed_captions ${key}
-      params: [backbone]
+      params: [backbone, "corpora.${key}"] # for `exact`: DVC cannot watch a key that may be absent
       deps:
         - data/corpora/${key}/source.json
         - stages/embed_captions.py
         - pipeline/encoding
+        - pipeline/text/segment.py
         - pipeline/hardware.py
         - pipeline/hub.py
         - pipeline/language_codes.py
         - pipeline/languages.py
+        - pipeline/sampling.py
         - pipeline/storage.py
       outs: ["data/features/captions/${key}.h5"]
 
@@ -325,6 +329,39 @@ stages:
         - pipeline/storage.py
       outs: ["data/models/${key}", "data/seen/${key}.json"]
 
+  adapt:
+    foreach: ${adapted_models}
+    do:
+      cmd: python -m stages.adapt ${key}
+      deps:
+        - data/models/${item.model}
+        - data/seen/${item.model}.json
+        - data/features/media/${item.dataset}.h5
+        - stages/adapt.py
+        - pipeline/methods
+        - pipeline/encoding/features.py
+        - pipeline/encoding/index.py
+        - pipeline/models/card.py
+        - pipeline/models/decoder.py
+        - pipeline/models/dropout.py
+        - pipeline/models/kinds.py
+        - pipeline/models/lstm.py
+        - pipeline/models/model.py
+        - pipeline/reading/ids.py
+        - pipeline/reading/rows.py
+        - pipeline/scoring/overlap.py
+        - pipeline/text/facts.py
+        - pipeline/text/mentions.py
+        - pipeline/text/segment.py
+        - pipeline/text/vocabulary.py
+        - pipeline/text/words.py
+        - pipeline/hub.py
+        - pipeline/languages.py
+        - pipeline/sampling.py
+        - pipeline/settings.py
+        - pipeline/storage.py
+      outs: ["data/models/${key}", "data/seen/${key}.json"]
+
   train_pairs:
     foreach: ${paired_models}
     do:
@@ -408,9 +445,11 @@ stages:
         - data/results/${key}/predictions.json
         - data/references/${item.references}.json
         - data/datasets/${item.dataset}.json
+        - data/features/media/${item.dataset}.h5
         - data/seen/${item.model}.json
         - stages/score.py
         - pipeline/scoring
+        - pipeline/encoding/features.py
         - pipeline/reading/ids.py
         - pipeline/reading/rows.py
         - pipeline/text/segment.py
@@ -461,10 +500,12 @@ stages:
         - stages/embed_references.py
         - pipeline/encoding
         - pipeline/reading
+        - pipeline/text/segment.py
         - pipeline/hardware.py
         - pipeline/hub.py
         - pipeline/language_codes.py
         - pipeline/languages.py
+        - pipeline/sampling.py
         - pipeline/storage.py
       outs: ["data/features/references/${key}.h5"]
 

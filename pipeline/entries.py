@@ -73,6 +73,7 @@ class CorpusParams(TableParams):
     facts: list[str] = []
     numbers: list[NonNegativeInt] = []
     limit: PositiveInt | None = None
+    exact: PositiveInt | None = None
     split_sentences: bool = False
     encoding: Encoding = "utf-8"
 
@@ -181,6 +182,11 @@ class PairedModelParams(Section):
                 "set vocabulary to null, and remove decoder"
             )
         return self
+
+
+class AdaptedModelParams(Section):
+    model: Name
+    dataset: Name
 
 
 class EvaluationParams(Section):

@@ -10,6 +10,7 @@ from ruamel.yaml import YAML, YAMLError
 from . import layout
 from .entries import (
     NO_FILE,
+    AdaptedModelParams,
     BackboneParams,
     ConceptParams,
     CorpusParams,
@@ -45,6 +46,7 @@ class Params(Section):
     models: dict[Name, ModelParams]
     datasets: dict[Name, DatasetParams] = {}
     references: dict[Name, ReferenceParams] = {}
+    adapted_models: dict[Name, AdaptedModelParams] = {}
     pairs: dict[Name, PairParams] = {}
     paired_models: dict[Name, PairedModelParams] = {}
     evaluations: dict[Name, EvaluationParams] = {}
@@ -52,6 +54,10 @@ class Params(Section):
     thumbnails: dict[Name, ThumbnailParams] = {}
     maps: dict[Name, MapParams] = {}
     reports: dict[Name, ReportParams] = {}
+
+    @property
+    def model_names(self) -> list[str]:
+        return [*self.models, *self.adapted_models, *self.paired_models]
 
     def training_of(self, model: str) -> Training:
         """The section `training`, under the fine-tuning defaults and the model's overrides."""
@@ -61,8 +67,7 @@ class Params(Section):
 
     def model_in(self, folder: str) -> str | None:
         """The entry that writes this folder, if there is one."""
-        names = (*self.models, *self.paired_models)
-        return next((name for name in names if layout.model(name) == Path(folder)), None)
+        return next((name for name in self.model_names if layout.model(name) == Path(folder)), None)
 
     def warn_of_ignored_limits(self) -> None:
         self.decoding.warn_of_unknown_languages("decoding")
@@ -84,6 +89,8 @@ class Params(Section):
             _require(f"pairs.{name}.dataset", pairs.dataset, self.datasets)
         for name, model in self.models.items():
             self._check_model(f"models.{name}", model)
+        for name, adapted in self.adapted_models.items():
+            self._check_adapted_model(name, adapted)
         for name, paired in self.paired_models.items():
             if name in self.models:
                 raise ValueError(f"{name!r} is in both models and paired_models")
@@ -108,12 +115,26 @@ class Params(Section):
         _require(f"{place}.method", model.method, self.methods)
         _check_overrides(f"{place}.decoder", self.decoder, model.decoder)
         _check_overrides(f"{place}.training", self.training, model.training)
+        if self.corpora[model.corpus].exact and self.methods[model.method].chosen_kind == "paper":
+            raise ValueError(
+                f"{place} is a paper's method, which learns from exact features only. Give it an "
+                f"entry of corpora without `exact`, or remove corpora.{model.corpus}.exact"
+            )
         blind = not self.decoder.but(model.decoder).cross_attention
         if blind and not self.methods[model.method].prompts:
             raise ValueError(
                 f"{place} would never see the picture: switch on decoder.cross_attention "
                 f"or methods.{model.method}.prompts"
             )
+
+    def _check_adapted_model(self, name: str, adapted: AdaptedModelParams) -> None:
+        place = f"adapted_models.{name}"
+        if self.model_names.count(name) > 1:
+            raise ValueError(f"{place} has the name of another model")
+        _require(f"{place}.model", adapted.model, self.models)
+        _require(f"{place}.dataset", adapted.dataset, self.datasets)
+        if self.methods[self.models[adapted.model].method].chosen_kind == "paper":
+            raise ValueError(f"{place}.model must be a `plus` model, to learn from pictures")
 
     def _check_paired_model(self, place: str, model: PairedModelParams) -> None:
         _require(f"{place}.pairs", model.pairs, self.pairs)
@@ -132,7 +153,7 @@ class Params(Section):
 
     def _check_evaluation(self, name: str, evaluation: EvaluationParams) -> None:
         place = f"evaluations.{name}"
-        _require(f"{place}.model", evaluation.model, [*self.models, *self.paired_models])
+        _require(f"{place}.model", evaluation.model, self.model_names)
         languages = self._languages(evaluation.model)
         if evaluation.output == "untranslated":
             self._check_late_translation(name, evaluation.lang, languages)
@@ -165,12 +186,16 @@ class Params(Section):
         """What a model will write. Empty where only its start's folder can tell."""
         if model in self.models:
             return self.models[model].languages
+        if model in self.adapted_models:
+            return self._languages(self.adapted_models[model].model)
         entry = self.paired_models[model]
         learnt = self.pairs[entry.pairs].languages
         if entry.start == NO_FILE:
             return learnt
-        start = self.models.get(self.model_in(entry.start) or "")
-        return list(dict.fromkeys(start.languages + learnt)) if start else []
+        start = self.model_in(entry.start)
+        if start is None or start in self.paired_models:
+            return []
+        return list(dict.fromkeys(self._languages(start) + learnt))
 
 
 def _check_overrides(place: str, section: Section, overrides: Overrides) -> None:

@@ -41,6 +41,10 @@ class MethodSettings(Section):
     kind: str | None = None  # paper, plus, or the name of a file in methods/custom
     options: dict[str, bool | int | float | str] = {}  # for such a file to read
 
+    @property
+    def chosen_kind(self) -> str:
+        return self.kind or ("plus" if self.memory else "paper")
+
 
 NO_METHOD = MethodSettings(prompts=0, neighbours=1, noise=0.0)
 
@@ -64,6 +68,7 @@ class Architecture(Section):
 
 class Training(Section):
     epochs: PositiveInt
+    max_steps: PositiveInt | None = None  # ends the epochs early; the schedule then ends there too
     batch_size: PositiveInt
     learning_rate: PositiveFloat
     schedule: Literal["constant", "linear"] = "constant"
@@ -93,6 +98,9 @@ class Decoding(Section):
     evidence: NonNegativeFloat = 4.0
     likelihood: NonNegativeFloat = 0.0
     copy_penalty: NonNegativeFloat = 0.0
+    quotes: NonNegativeInt = 0
+    known_runs: NonNegativeInt = 0
+    follow: NonNegativeFloat = 0.0
 
     @field_validator("max_length")
     @classmethod
@@ -116,7 +124,7 @@ class Decoding(Section):
             most = super().but(keys | {"min_length": 1}).max_length
             keys["min_length"] = min(self.min_length, *most.values())
         elif "min_length" in keys and "max_length" not in keys:
-            least = super().but(keys | {"max_length": {"default": MAX_TOKENS - 1}}).min_length
+            least = super().but(keys | {"max_length": {"default": LONGEST}}).min_length
             keys["max_length"] = {lang: max(n, least) for lang, n in self.max_length.items()}
         return super().but(keys)
 

@@ -1,8 +1,8 @@
-"""Embed a corpus's distinct source sentences."""
+"""Embed a corpus's distinct source sentences, or a sample from which the rest are estimated."""
 
 from pipeline import layout, storage
 from pipeline.encoding.backbone import load_backbone
-from pipeline.encoding.embed_text import save_sentences
+from pipeline.encoding.embed_text import save_estimated, save_sentences
 from pipeline.encoding.fit import check_fit
 from pipeline.params import Params
 from pipeline.stage import run_stage
@@ -11,9 +11,13 @@ from pipeline.stage import run_stage
 def main(params: Params, name: str) -> None:
     source = storage.load(layout.source(name), "source")
     backbone = load_backbone(params.backbone.name, params.backbone.revision)
-    sentences = {text: text for text in source["sentences"]}
-    check_fit(backbone, list(sentences), source["lang"])
-    save_sentences(layout.features("captions", name), backbone, sentences)
+    sentences, exact = list(dict.fromkeys(source["sentences"])), params.corpora[name].exact
+    check_fit(backbone, sentences, source["lang"])
+    path = layout.features("captions", name)
+    if exact and exact < len(sentences):
+        save_estimated(path, backbone, sentences, exact)
+    else:
+        save_sentences(path, backbone, {text: text for text in sentences})
 
 
 if __name__ == "__main__":

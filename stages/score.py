@@ -4,9 +4,10 @@ import json
 from statistics import fmean
 
 from pipeline import layout, storage
+from pipeline.encoding.features import load_features
 from pipeline.params import Params
 from pipeline.scoring.metrics import Metrics, score_items
-from pipeline.scoring.overlap import Seen, overlap
+from pipeline.scoring.overlap import Seen, overlap, picture_overlap
 from pipeline.stage import run_stage
 
 
@@ -22,9 +23,13 @@ def main(params: Params, name: str) -> None:
         metrics, ciders = score_items(predictions, references, entry.lang, *wanted)
     if all("copied" in result for result in results):
         metrics["copied"] = round(100 * fmean(result["copied"] for result in results), 2)
+    seen = Seen.load(layout.seen(entry.model))
     if references:
         scored = {item: references[item] for item in predictions}
-        metrics |= overlap(Seen.load(layout.seen(entry.model)), scored, name)
+        metrics |= overlap(seen, scored, name)
+    if seen.pictures:
+        hashes = load_features(layout.features("media", entry.dataset)).hashes
+        metrics |= picture_overlap(seen, hashes, name)
     listed = storage.load(layout.dataset(entry.dataset), "dataset")["items"]
     metrics["skipped"] = len(listed) - len(predictions)
     storage.write_json(layout.metrics(name), metrics)

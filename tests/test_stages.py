@@ -54,5 +54,6 @@ def test_fitting_runs_no_function_of_a_file_that_it_does_not_depend_on(work):
 
 def test_only_a_method_knows_of_a_memory():
     files = [*ROOT.glob("pipeline/**/*.py"), *ROOT.glob("stages/*.py")]
+    # The schema only turns the released key `memory` into the name of a method.
     asking = [f for f in files if re.search(r"\.memory\b|methods\.plus", f.read_text("utf-8"))]
-    assert {file.relative_to(ROOT).parts[1] for file in asking} == {"methods"}
+    assert {file.relative_to(ROOT).parts[1] for file in asking} == {"methods", "settings.py"}

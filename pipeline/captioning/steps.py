@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import zip_longest
 
 import numpy as np
 import torch
@@ -72,7 +73,10 @@ class Steps:
         for places in tqdm(batches, "predict", unit="batch", delay=2, disable=len(items) <= BATCH):
             batch = [possible[place] for place in places]
             known = Known([requests[index].facts for index in batch], precedents)
-            conditions = self.condition([items[index] for index in batch], lang, known)
+            shown = [items[index] for index in batch]
+            conditions = self.condition(shown, lang, known)
+            if (leader := self._method.leader(self._decoding)) not in (None, lang):
+                conditions = self._led(conditions, self.predict(shown, str(leader)), str(leader))
             found = self._caption(conditions, [rules[index] for index in batch])
             predictions.update(zip(batch, found, strict=True))
         return [predictions[index] for index in range(len(items))]
@@ -92,7 +96,8 @@ class Steps:
         """Step 2: beam search writes the candidates, by default with the method's own `beams`."""
         search = self._search.but({"beam_size": beams}) if beams else self._search
         constraints = [own.constraints() for own in rules] or [None] * len(conditions)
-        return self._generator(conditions, search, constraints)
+        generated = self._generator(conditions, search, constraints)
+        return [self._with_quotes(*row) for row in zip_longest(generated, conditions, rules)]
 
     def choose(
         self,
@@ -113,6 +118,31 @@ class Steps:
             }
             scored.append(replace(candidate, scores=candidate.scores | added))
         return sorted(scored, key=lambda candidate: (not candidate.sound, -candidate.score))
+
+    def _with_quotes(
+        self, generated: Generated, condition: Condition, rules: Rules | None
+    ) -> Generated:
+        """The search did not find a quote, so it counts as no likelier than the last beam."""
+        written = {candidate.caption for candidate in generated.candidates}
+        quotes = [q for q in self._method.quotes(condition, self._decoding) if q not in written]
+        if not written or not quotes:
+            return generated
+        least, most = self._decoding.min_length, self._decoding.limit(condition.lang)
+        added = [
+            Candidate(quote, generated.candidates[-1].likelihood)
+            for quote, ids in zip(
+                quotes, self._vocabulary.encode(quotes, condition.lang), strict=True
+            )
+            if least <= len(ids) <= most and (rules is None or rules.accepts(quote))
+        ]
+        return replace(generated, candidates=generated.candidates + added)
+
+    @staticmethod
+    def _led(conditions: list[Condition], leads: list[Prediction], leader: str) -> list[Condition]:
+        return [
+            replace(condition, lead=(leader, lead.caption)) if lead.candidates else condition
+            for condition, lead in zip(conditions, leads, strict=True)
+        ]
 
     def _caption(self, conditions: Sequence[Condition], rules: Sequence[Rules]) -> list[Prediction]:
         generated = self.generate(conditions, rules)

@@ -32,6 +32,15 @@ def register(command: AddCommand) -> None:
         "--recipe", help="flickr8k, multi30k, msrvtt, msrvtt-cn, coco, flickr30k or vatex"
     )
 
+    learning = parser.add_argument_group("with --corpus or --recipe, for `plus`").add_argument
+    learning(
+        "--exact",
+        type=_count_or_all,
+        metavar="N|all",
+        help="embed at most N sentences, and estimate the rest (default: 4000; all for a recipe)",
+    )
+    learning("--unlabelled", type=Path, metavar="DIR", help="pictures or videos to learn from")
+
     corpus = parser.add_argument_group("with --corpus").add_argument
     corpus("--lang", help="the language of the corpus (default: en)")
     column_arguments(corpus)
@@ -72,6 +81,10 @@ def register(command: AddCommand) -> None:
     encoding_argument(parser)
 
 
+def _count_or_all(text: str) -> int | str:
+    return "all" if text.lower() == "all" else count(text)
+
+
 def init(args: Namespace) -> int:
     """Create a project: the starter, one for your own text, or one for a benchmark."""
     from ..project.create import create_project
@@ -79,6 +92,9 @@ def init(args: Namespace) -> int:
     for option, needed in _NEEDS.items():
         if getattr(args, option) and not getattr(args, needed):
             raise UserError(f"--{option.replace('_', '-')} needs --{needed}.")
+    for option in ("exact", "unlabelled"):
+        if getattr(args, option) and not (args.corpus or args.recipe):
+            raise UserError(f"--{option} needs --corpus or --recipe.")
     with _each_warning_once():
         inputs = create_project(args.folder, _sections(args), args.backbone)
     if inputs and args.corpus:
@@ -94,20 +110,25 @@ def init(args: Namespace) -> int:
 
 def _sections(args: Namespace) -> dict[str, dict[str, Any]]:
     from ..project.experiment import experiment
+    from ..project.learning import EXACT, with_estimates, with_unlabelled
     from ..project.own_data import OwnData, own_data
 
+    sections = {}
     if args.corpus:
         given: dict[str, Any] = vars(args) | {
             "corpus_columns": replace(choice_of(args), facts=args.fact),
             "references_columns": choice_of(args, "references"),
             "pairs_columns": choice_of(args, "pairs"),
+            "exact": None if args.exact == "all" else args.exact or EXACT,
         }
-        return own_data(OwnData(**{field.name: given[field.name] for field in fields(OwnData)}))
-    if args.recipe:
+        sections = own_data(OwnData(**{field.name: given[field.name] for field in fields(OwnData)}))
+    elif args.recipe:
         others = [(recipe, Path(data)) for recipe, data in args.also_test]
         size = args.size or "small"
-        return experiment(args.recipe, args.data, size, args.study, others, args.limit)
-    return {}
+        sections = experiment(args.recipe, args.data, size, args.study, others, args.limit)
+        if isinstance(args.exact, int):
+            sections = with_estimates(sections, args.exact, args.limit)
+    return with_unlabelled(sections, args.unlabelled) if args.unlabelled else sections
 
 
 @contextmanager

@@ -9,14 +9,23 @@ import numpy as np
 from tqdm import tqdm
 
 from ..errors import UserError
+from ..sampling import smallest_hashes
 from ..storage import text_hash
 from .backbone import Backbone
 from .cache import EmbeddingCache
 from .cluster import AHEAD, Cluster, cluster_from_environment
 from .embed import in_order, provenance, report, unit_vectors
-from .features import TEXT_PREPROCESSING, Features, Item, collect_features, write_features
+from .estimate import Estimator, report_estimates
+from .features import (
+    ESTIMATED,
+    TEXT_PREPROCESSING,
+    Features,
+    Item,
+    collect_features,
+    write_features,
+)
 
-BLOCK = 1024  # sentences that are read from the cache at once
+BLOCK = 1024  # sentences that are read from the cache, or estimated, at once
 
 Id = TypeVar("Id", bound=str | int)
 
@@ -34,6 +43,26 @@ def save_sentences(path: Path, backbone: Backbone, sentences: Mapping[Id, str]) 
     with cluster_from_environment(backbone) as cluster:
         items = _items(backbone, cache, sentences, cluster)
         write_features(path, provenance(backbone), cache.space, items)
+
+
+def save_estimated(path: Path, backbone: Backbone, sentences: Sequence[str], exact: int) -> None:
+    """The backbone embeds `exact` of the distinct `sentences`, and the others are estimated."""
+    sample = smallest_hashes(sentences, exact)
+    cache = EmbeddingCache(_space(backbone))
+    with cluster_from_environment(backbone) as cluster:
+        items = _items(backbone, cache, {text: text for text in sample}, cluster)
+        embedded = {item[0]: item for item in items}
+    vectors = np.concatenate([rows for _, _, rows in embedded.values()])
+    estimate = Estimator(sample, vectors)
+
+    def all_items() -> Iterator[Item]:
+        for start in tqdm(range(0, len(sentences), BLOCK), "estimate", unit="block", delay=2):
+            block = sentences[start : start + BLOCK]
+            for text, rows in zip(block, estimate(block)[:, None], strict=True):
+                yield embedded.get(text, (text, ESTIMATED, rows))
+
+    write_features(path, provenance(backbone), cache.space, all_items())
+    report_estimates(len(sentences) - len(sample), sample, vectors)
 
 
 def encode(backbone: Backbone, texts: Sequence[str]) -> np.ndarray:

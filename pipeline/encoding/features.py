@@ -22,6 +22,7 @@ TEXT_PREPROCESSING = "text/1"
 MEDIA_PREPROCESSING = "media/1"
 
 Item = tuple[str | int, str, np.ndarray]  # an id, its key in the cache, and its [frames, width]
+ESTIMATED = ""  # in place of a key: the vector is not the backbone's own, and is never cached
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,11 @@ class Features:
     hashes: list[str]  # each item's key in the embedding cache
     counts: np.ndarray  # [items]: how many vectors each has; above 1 for a video
     vectors: np.ndarray  # [counts.sum(), width]
+
+    @property
+    def exact(self) -> np.ndarray:
+        """[items]: whether each holds the backbone's own vectors."""
+        return np.array([key != ESTIMATED for key in self.hashes], bool)
 
     @property
     def preprocessing(self) -> str:
@@ -154,6 +160,10 @@ def write_features(path: Path, backbone: Provenance, space: str, items: Iterable
         file.create_dataset("ids", data=np.array(ids, dtype=h5py.string_dtype()))
         file.create_dataset("hashes", data=np.array(hashes, dtype="S"))
         file.create_dataset("counts", data=np.array(counts, dtype="<i4"))
+        if ESTIMATED in hashes:
+            file.create_dataset("exact", data=[key != ESTIMATED for key in hashes])
+        else:  # nothing in it is new, so a teammate's older release may open it
+            file.attrs["version"] = 1
 
 
 def load_features(path: Path) -> Features:

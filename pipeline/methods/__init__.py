@@ -13,7 +13,7 @@ BUILT_IN = ("paper", "plus")
 
 def method_class(settings: MethodSettings) -> type[Method]:
     """A method's module names its class `METHOD`."""
-    kind = settings.kind or ("plus" if settings.memory else "paper")
+    kind = settings.chosen_kind
     if kind in BUILT_IN:
         return import_module(f".{kind}", __name__).METHOD
     return _added_module("custom", kind).METHOD

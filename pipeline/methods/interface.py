@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from ..encoding.index import Index
+from ..errors import UserError
 from ..settings import Decoding, MethodSettings
 
 
@@ -29,6 +30,7 @@ class Condition:
     features: Tensor  # [keys, d]: what the decoder is shown
     nearest: list[str] = field(default_factory=list)  # training sentences, nearest first
     confidence: float | None = None  # from 0 to 1: whether the training text has its like
+    lead: tuple[str, str] | None = field(default=None, kw_only=True)  # a language, and its caption
 
 
 @dataclass(frozen=True)
@@ -102,6 +104,10 @@ class Method:
         """For fine-tuning. `shown` [items, keys, d] is from `project`; captions are by item."""
         return self
 
+    def with_unlabelled(self, pictures: Tensor) -> Self:
+        """Having learnt from `pictures` [items, d], which have no captions."""
+        raise UserError("Only `plus` can learn from unlabelled pictures.")
+
     def save(self, folder: Path) -> None:
         pass
 
@@ -133,6 +139,14 @@ class Method:
 
     def beam_size(self, decoding: Decoding) -> int:
         return decoding.beam_size
+
+    def leader(self, decoding: Decoding) -> str | None:
+        """A language that is written first. Its caption is the `lead` of the others' conditions."""
+        return None
+
+    def quotes(self, condition: Condition, decoding: Decoding) -> list[str]:
+        """Sentences that stand as candidates beside the decoder's."""
+        return []
 
     def score(
         self, candidates: Sequence[Candidate], condition: Condition, decoding: Decoding

@@ -14,6 +14,7 @@ from ..reading.columns import Choice
 from ..reading.corpus import read_corpus
 from ..reading.folders import files_by_language
 from ..settings import FINE_TUNING
+from .learning import EXACT, STEPS
 from .sections import (
     Entry,
     Sections,
@@ -46,12 +47,15 @@ class OwnData:
     corpus_columns: Choice = NO_CHOICE
     references_columns: Choice = NO_CHOICE
     pairs_columns: Choice = NO_CHOICE
+    exact: int | None = EXACT  # None embeds every sentence
 
 
 def own_data(given: OwnData) -> Sections:
     entry = _corpus_entry(given)
     targets = read_corpus(CorpusParams(**entry)).targets
     source = entry["source"]
+    if given.exact and given.exact < len(set(targets[source])):
+        entry["exact"] = given.exact
     examples = {lang: sum(map(bool, texts)) for lang, texts in targets.items()}
     parts: list[Sections] = [SIZES["small"], {"corpora": {"own": entry}}]
     corpus = "own"
@@ -62,7 +66,10 @@ def own_data(given: OwnData) -> Sections:
         examples[target] = examples[source]
         parts.append(_early_translation(corpus, entry, target, given.translate[1]))
     languages = [source, *(other for other in examples if other != source)]
-    parts += [plus_model(corpus, languages), {"training": _schedule(examples[source])}]
+    parts += [
+        plus_model(corpus, languages),
+        {"training": _schedule(examples[source], len(languages))},
+    ]
     if primary(source) != "en":
         parts.append({"backbone": MULTILINGUAL_BACKBONE})
     if given.pairs:
@@ -73,12 +80,12 @@ def own_data(given: OwnData) -> Sections:
 
 
 def _early_translation(name: str, own: Entry, target: str, translator: str) -> Sections:
-    source, facts = own["source"], {"facts": own["facts"]} if "facts" in own else {}
+    source, kept = own["source"], {key: own[key] for key in ("facts", "exact") if key in own}
     files = layout.targets("own").as_posix(), layout.translation(name).as_posix()
     model = {"folder" if Path(translator).is_dir() else "name": translator}
     return {
         "translations": {name: translation_entry(files, (source, target), **model)},
-        "corpora": {name: {"path": files[1], "source": source} | facts},
+        "corpora": {name: {"path": files[1], "source": source} | kept},
     }
 
 
@@ -161,9 +168,9 @@ def _corpus_entry(given: OwnData) -> Entry:
     return entry | {"source": source} | {key: value for key, value in options.items() if value}
 
 
-def _schedule(sentences: int) -> Entry:
+def _schedule(sentences: int, languages: int) -> Entry:
     """A small corpus needs more epochs, but with too many its sentences are learnt by heart."""
     epochs = min(max(round(400 / math.sqrt(sentences)), 4), 40)
     # Below some 300 steps the decoder cannot spell, so a few sentences get small batches.
     size = 64 if sentences > 10_000 else min(max(sentences // 16, 2), 32)
-    return {"batch_size": size, "epochs": epochs}
+    return {"batch_size": size, "epochs": epochs, "max_steps": STEPS * languages}

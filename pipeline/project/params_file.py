@@ -27,6 +27,7 @@ NOTES = {
     "models": "each learns from text alone, into data/models/<entry>",
     "datasets": "the pictures and videos to caption",
     "references": "what to score against; data/none leaves the captions unscored",
+    "adapted_models": "each is a text-only model that has also learnt from unlabelled pictures",
     "pairs": "pictures with captions, to learn from",
     "paired_models": "each learns from pairs, into data/models/<entry>",
     "evaluations": "each writes data/results/<entry>; a null keeps the model's own setting",

@@ -33,6 +33,7 @@ def _written(content: dict[str, Any]) -> Iterator[Path]:
     yield from map(layout.source, content["corpora"])
     yield from map(layout.targets, content["corpora"])
     yield from (Path(entry["output"]) for entry in content["translations"].values())
-    yield from map(layout.model, [*content["models"], *content["paired_models"]])
+    for section in ("models", "adapted_models", "paired_models"):
+        yield from map(layout.model, content[section])
     yield from map(layout.untranslated, content["evaluations"])
     yield from map(layout.predictions, content["evaluations"])

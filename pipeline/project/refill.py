@@ -4,7 +4,7 @@ import sys
 
 from .. import layout
 from ..encoding.cache import EmbeddingCache
-from ..encoding.features import load_features, read_hdf5
+from ..encoding.features import ESTIMATED, load_features, read_hdf5
 from ..errors import UserError, warn
 
 
@@ -17,7 +17,7 @@ def refill_cache() -> None:
             if not hashes:
                 continue
             cache = EmbeddingCache(space)
-            if lacking := set(cache.lacks(hashes)):
+            if lacking := set(cache.lacks([key for key in hashes if key != ESTIMATED])):
                 items = zip(hashes, load_features(path).per_item(), strict=True)
                 cache.put({key: vectors for key, vectors in items if key in lacking})
                 added += len(lacking)

@@ -24,6 +24,8 @@ samples:
 #   split     optional: only this split, or list of splits, of the `ids` file or else of `path`
 #   numbers   optional: only these of each item's captions, counted from 0
 #   limit     optional: at most this many sentences, sampled by hash
+#   exact     optional, for `plus`: embed at most this many distinct sentences, sampled by hash, and
+#             estimate the others' features from them
 #   split_sentences  optional: true splits each row into its sentences, after the limit
 #   encoding  optional: utf-8 by default
 corpora:
@@ -87,6 +89,7 @@ decoder:
   cross_attention: true
 
 # AdamW. An epoch shows each sentence once in each of the model's languages.
+#   max_steps   optional: stop after this many batches, if the epochs have more
 #   warmup      the share of the steps in which the learning rate rises
 #   schedule    after that, constant (the paper's) or linear (down to zero)
 #   max_length  longer sentences are cut to this many tokens
@@ -175,6 +178,11 @@ references:
   photos-de: {dataset: photos, lang: de, path: data/starter/references.tsv}
   photos-fr: {dataset: photos, lang: fr, path: data/starter/references.tsv}
 
+# Each entry is a `plus` model that has also learnt from unlabelled pictures, in data/models/<entry>.
+#   model    the entry of models that it starts from
+#   dataset  the entry of datasets with those pictures or videos
+adapted_models: {}
+
 # A data set with its captions, to learn from or to validate on, in data/pairs/<entry>.
 #   dataset, languages
 #   path, ids, encoding  as for references
@@ -192,7 +200,7 @@ pairs: {}
 paired_models: {}
 
 # Each entry writes predictions.json and metrics.json to data/results/<entry>.
-#   model     an entry of models or paired_models
+#   model     an entry of models, adapted_models or paired_models
 #   output    predictions; or untranslated, for late translation: the model then writes its first
 #             language to untranslated.json, and an entry of translations writes predictions.json
 #   decoding  optional: keys of `decoding` to change for this entry, such as {voters: 50}. A null

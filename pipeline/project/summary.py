@@ -20,6 +20,7 @@ from ..reading.folders import visible_files
 from ..reading.ids import VIDEO_TYPES, is_media
 from ..reading.media import content_key
 from ..reading.table import shortened
+from ..sampling import smallest_hashes
 from ..storage import text_hash
 from .create import Inputs
 
@@ -48,23 +49,29 @@ def summary(inputs: Inputs) -> str:
     """Of a project for a user's own corpus."""
     params, corpus = inputs.params, inputs.corpora["own"]
     lines = _about_text(params.corpora["own"], corpus)
-    identity, distinct = _identity(params.backbone), set(corpus.source)
+    identity, everything = _identity(params.backbone), set(corpus.source)
+    distinct = smallest_hashes(everything, params.corpora["own"].exact)
+    if estimated := len(everything) - len(distinct):
+        about = f"the features of {estimated:,} distinct sentences, from the {len(distinct):,} that"
+        lines.append(("Estimated", f"{about} are embedded. `--exact all` embeds them all."))
     new = len(EmbeddingCache(f"{identity} {TEXT_PREPROCESSING}").lacks(map(text_hash, distinct)))
     cached, images = [f"{len(distinct) - new:,} of {len(distinct):,} distinct sentences"], 0
     for name, files in inputs.datasets.items():
         entry = params.datasets[name]
         paths = [Path(entry.media, file) for file in files.values()]
         videos = sum(path.suffix.lower().removeprefix(".") in VIDEO_TYPES for path in paths)
-        label = "Pairs" if name == "pairs" else "Media"
+        label = "Media" if name == "test" else name.capitalize()
         lines.append((label, _about_media(Path(entry.media), len(paths), videos)))
         share, exact = _cached_share(paths, entry.frames, identity)
         cached.append(
             f"{'' if exact else 'about '}{round(share * len(paths)):,} of {len(paths):,} files"
         )
         images += round((1 - share) * (len(paths) + videos * (entry.frames - 1)))
-    characters = (
-        sum(len(x) for texts in corpus.targets.values() for x in texts) * params.training.epochs
+    texts, training = [x for lang in corpus.targets.values() for x in lang if x], params.training
+    shown = min(
+        len(texts) * training.epochs, (training.max_steps or math.inf) * training.batch_size
     )
+    characters = round(shown * sum(map(len, texts)) / len(texts))
     captions = sum(len(inputs.datasets[entry.dataset]) for entry in params.evaluations.values())
     estimate = _minutes_here(Work(new, images, characters, captions))
     lines += [("Cached", ", ".join(cached)), ("Time", _about_time(estimate, params))]

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from .. import storage
@@ -12,6 +12,7 @@ from ..reading.ids import bare_id
 from ..reading.rows import ItemId
 
 LONG = 45  # bytes of letters. People often write the same shorter sentence for two pictures
+SHORT = 12  # digits of a hash
 UNUSUAL = 4.0  # percent of the long references; official splits have up to 1
 
 
@@ -21,20 +22,25 @@ class Seen:
 
     items: frozenset[str] = frozenset()
     sentences: frozenset[str] = frozenset()  # short hashes
+    pictures: frozenset[str] = frozenset()  # short hashes of unlabelled files
 
     def and_also(self, items: Iterable[ItemId], texts: Mapping[str, Sequence[str]]) -> "Seen":
         keys = {key for lines in texts.values() for text in lines if (key := _sentence_key(text))}
-        return Seen(self.items | set(map(_item_key, items)), self.sentences | keys)
+        ids = self.items | set(map(_item_key, items))
+        return replace(self, items=ids, sentences=self.sentences | keys)
+
+    def and_pictures(self, hashes: Iterable[str]) -> "Seen":
+        return replace(self, pictures=self.pictures | {key[:SHORT] for key in hashes})
 
     def save(self, path: Path) -> str:
         """Returns the file's hash."""
-        storage.save(path, "seen", items=sorted(self.items), sentences=sorted(self.sentences))
+        storage.save(path, "seen", **{key: sorted(found) for key, found in vars(self).items()})
         return storage.file_hash(path)
 
     @classmethod
     def load(cls, path: Path) -> "Seen":
         content = storage.load(path, "seen")
-        return cls(frozenset(content["items"]), frozenset(content["sentences"]))
+        return cls(*(frozenset(content.get(key, ())) for key in ("items", "sentences", "pictures")))
 
 
 def overlap(seen: Seen, references: Mapping[ItemId, Sequence[str]], name: str) -> dict[str, float]:
@@ -54,6 +60,16 @@ def overlap(seen: Seen, references: Mapping[ItemId, Sequence[str]], name: str) -
     return {"seen_items": round(items, 2), "seen_references": round(share, 2)}
 
 
+def picture_overlap(seen: Seen, hashes: Sequence[str], name: str) -> dict[str, float]:
+    """How many unlabelled pictures a model saw, and the percentage of `hashes` among them."""
+    if shared := sum(key[:SHORT] in seen.pictures for key in hashes):
+        warn(
+            f"{name}: {shared:,} of {len(hashes):,} files were also among the model's unlabelled "
+            "pictures. That is fine for captioning them, but their score may be too high."
+        )
+    return {"unlabelled": len(seen.pictures), "seen_pictures": round(100 * shared / len(hashes), 2)}
+
+
 def _item_key(item: ItemId) -> str:
     # Flickr8k adds Flickr's secret to a photograph's number, and Flickr30k and Multi30K do not.
     return re.sub(r"^(\d+)_[0-9a-f]{10}$", r"\1", bare_id(item))
@@ -61,4 +77,4 @@ def _item_key(item: ItemId) -> str:
 
 def _sentence_key(text: str) -> str | None:
     plain = letters(text)
-    return storage.text_hash(plain)[:12] if len(plain.encode()) >= LONG else None
+    return storage.text_hash(plain)[:SHORT] if len(plain.encode()) >= LONG else None

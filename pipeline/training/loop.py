@@ -38,15 +38,18 @@ def fit(
     if progress.epochs:
         print(f"Resuming after epoch {progress.epochs}.", file=sys.stderr)
     per_epoch = sum(math.ceil(len(lang.rows) / training.batch_size) for lang in examples)
-    total, step = per_epoch * training.epochs, per_epoch * progress.epochs
+    total = per_epoch * training.epochs
+    total = min(total, training.max_steps or total)
+    step, last = min(per_epoch * progress.epochs, total), math.ceil(total / per_epoch)
+    between_points = min(per_epoch, total) / POINTS_PER_EPOCH
 
     with tqdm(desc=f"train ({hardware})", total=total, initial=step, mininterval=1) as bar:
-        for epoch in range(progress.epochs + 1, training.epochs + 1):
+        for epoch in range(progress.epochs + 1, last + 1):
             # Each epoch has its own seed, so a checkpoint needs no generator state.
             torch.manual_seed(training.seed * 100_003 + epoch)
             decoder.train()
             losses = []
-            for index, chosen in shuffled_batches(examples, training.batch_size):
+            for index, chosen in shuffled_batches(examples, training.batch_size)[: total - step]:
                 for group in optimizer.param_groups:
                     group["lr"] = learning_rate(training, step, total)
                 loss = caption_loss(decoder, examples[index], chosen, inputs, training, hardware)
@@ -56,7 +59,7 @@ def fit(
                 optimizer.step()
                 losses.append(loss.detach())
                 step += 1
-                if len(losses) >= per_epoch / POINTS_PER_EPOCH or step % per_epoch == 0:
+                if len(losses) >= between_points or step % per_epoch == 0 or step == total:
                     progress.curve.append({"step": step, "loss": _mean_loss(losses, step)})
                     bar.set_postfix(epoch=epoch, loss=progress.curve[-1]["loss"], refresh=False)
                     losses = []

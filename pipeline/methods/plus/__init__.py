@@ -15,6 +15,7 @@ from torch import Tensor
 from ...settings import Decoding, MethodSettings
 from ..interface import Candidate, Condition, Method, TrainingText
 from ..paper import Paper
+from .hubs import hub_bias
 from .memory import Memory, load_memory, save_memory
 from .recall import Recalled, recall_batch
 from .remember import remember_corpus, with_pairs
@@ -31,7 +32,7 @@ class Plus(Paper):
     )
     decoding_keys = (
         *("temperature", "candidates", "voters", "vote_temperature"),
-        *("evidence", "likelihood", "copy_penalty"),
+        *("evidence", "likelihood", "copy_penalty", "quotes", "known_runs", "follow"),
     )
     # The projection's last bits follow the batch's shape, and bfloat16 would magnify them.
     float32_only = True
@@ -51,6 +52,10 @@ class Plus(Paper):
 
     def with_pairs(self, shown: Tensor, captions: Mapping[str, list[list[str]]]) -> Self:
         return type(self)(self.settings, with_pairs(self.memory, shown[:, 0], captions))
+
+    def with_unlabelled(self, pictures: Tensor) -> Self:
+        bank = replace(self.memory.bank, bias=hub_bias(self.memory.bank, pictures))
+        return type(self)(self.settings, replace(self.memory, bank=bank))
 
     def save(self, folder: Path) -> None:
         save_memory(self.memory, folder)
@@ -77,13 +82,28 @@ class Plus(Paper):
     def beam_size(self, decoding: Decoding) -> int:
         return decoding.candidates
 
+    def leader(self, decoding: Decoding) -> str | None:
+        return next(iter(self.memory.sentences)) if decoding.follow else None
+
+    def quotes(self, condition: Condition, decoding: Decoding) -> list[str]:
+        assert isinstance(condition, Recalled)
+        return list(dict.fromkeys(condition.voters))[: decoding.quotes]
+
     def score(
         self, candidates: Sequence[Candidate], condition: Condition, decoding: Decoding
     ) -> list[Candidate]:
         assert isinstance(condition, Recalled)
-        if condition.lang not in self._votes:
-            self._votes[condition.lang] = Vote(self.memory, condition.lang)
-        return self._votes[condition.lang].score(candidates, condition, decoding)
+        scored = self._vote(condition.lang).score(candidates, condition, decoding)
+        if condition.lead is None:
+            return scored
+        lang, caption = condition.lead
+        meaning = self._vote(lang).meanings([caption])[0]
+        return self._vote(condition.lang).following(scored, meaning, decoding.follow)
+
+    def _vote(self, lang: str) -> Vote:
+        if lang not in self._votes:
+            self._votes[lang] = Vote(self.memory, lang)
+        return self._votes[lang]
 
 
 METHOD = Plus

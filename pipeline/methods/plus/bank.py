@@ -6,7 +6,7 @@ process, a GPU can do the search, and a stranger's model is still only tensors.
 
 import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -19,30 +19,34 @@ from ...encoding.index import BLOCK
 class Bank:
     features: Tensor  # [sentences, d] in float16; or, with a basis, the codes of an `Index`
     basis: Tensor | None = None
+    bias: Tensor | None = None  # [sentences], from `hubs.py`: comes off each similarity
 
     def __len__(self) -> int:
         return len(self.features)
 
     def to(self, device: torch.device) -> "Bank":
-        return Bank(self.features.to(device), None if self.basis is None else self.basis.to(device))
+        parts = (None if part is None else part.to(device) for part in (self.basis, self.bias))
+        return Bank(self.features.to(device), *parts)
 
     def vectors(self, rows: list[int]) -> Tensor:
         """[rows, d] in float32."""
         return self._decoded(self.features[rows].float())
 
     def extended(self, vectors: Tensor) -> "Bank":
+        bias = None if self.bias is None else F.pad(self.bias, (0, len(vectors)))
         if self.basis is None:
-            return Bank(torch.cat([self.features, vectors.to(self.features)]))
+            return Bank(torch.cat([self.features, vectors.to(self.features)]), None, bias)
         steps, offset = self.basis[:-1], self.basis[-1]  # the steps are at right angles
         codes = ((vectors - offset) @ steps.T / steps.square().sum(dim=1)).round().clamp(0, 255)
-        return Bank(torch.cat([self.features, F.pad(codes, (0, 1), value=1).byte()]), self.basis)
+        features = torch.cat([self.features, F.pad(codes, (0, 1), value=1).byte()])
+        return replace(self, features=features, bias=bias)
 
     def scan(self, frames: Tensor, temperature: float) -> tuple[Tensor, Tensor]:
         """For frames [batch, frames, d], the projections [batch, 1, d] and [batch, sentences].
 
         A projection is a mean of the features, near ones weighing most. A video's frames are
         projected one by one: their mean would recall only its main scene. The second result is
-        each sentence's similarity to the frames' mean.
+        each sentence's similarity to the frames' mean, before any bias.
         """
         frames = F.normalize(frames, dim=-1)
         queries = frames if self.basis is None else frames @ self.basis.T  # so nothing is decoded
@@ -52,6 +56,8 @@ class Bank:
             block = self.features[start : start + BLOCK].float()
             scores = queries @ block.T  # [batch, frames, block]
             similarities[:, start : start + BLOCK] = scores.mean(dim=1)
+            if self.bias is not None:
+                scores -= self.bias[start : start + BLOCK]
             # A softmax in pieces. It needs no denominator, because the mean is normalized.
             old, top = top, torch.maximum(top, scores.amax(dim=-1, keepdim=True))
             weights = scores.sub_(top).div_(temperature).exp_()
@@ -60,27 +66,31 @@ class Bank:
         lengths = frames.mean(dim=1).norm(dim=-1, keepdim=True).clamp(min=1e-12)
         return projected[:, None], similarities.div_(lengths)
 
+    def unbiased(self, similarities: Tensor) -> Tensor:
+        return similarities if self.bias is None else similarities - self.bias
+
     def _decoded(self, rows: Tensor) -> Tensor:
         return rows if self.basis is None else rows @ self.basis
 
     def pack(self) -> dict[str, Tensor]:
         """Codes are deflated axis by axis, because each has its own spread."""
+        bias = {} if self.bias is None else {"bias": self.bias}
         if self.basis is None:
-            return {"features": self.features}
+            return {"features": self.features} | bias
         deflate = zlib.compressobj(memLevel=9, strategy=zlib.Z_HUFFMAN_ONLY)
         packed = bytearray()
         for axes in self.features.split(64, dim=1):
             packed += deflate.compress(axes.T.contiguous().numpy().data)
         packed += deflate.flush()
-        return {"codes": torch.frombuffer(packed, dtype=torch.uint8), "basis": self.basis}
+        return {"codes": torch.frombuffer(packed, dtype=torch.uint8), "basis": self.basis} | bias
 
     @classmethod
     def unpack(cls, tensors: Mapping[str, Tensor]) -> "Bank":
         if "basis" not in tensors:
-            return cls(tensors["features"])
+            return cls(tensors["features"], None, tensors.get("bias"))
         codes = bytearray(zlib.decompress(tensors["codes"].numpy().data))
         axes = torch.frombuffer(codes, dtype=torch.uint8).view(len(tensors["basis"]), -1)
-        return cls(axes.T, tensors["basis"])
+        return cls(axes.T, tensors["basis"], tensors.get("bias"))
 
 
 def pooled(frames: Tensor) -> Tensor:

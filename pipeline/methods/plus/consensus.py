@@ -20,6 +20,7 @@ class Consensus:
     def __init__(self, corpus: Sequence[str]) -> None:
         self._frequency = Counter(gram for line in corpus for gram in set(_grams(line.split())))
         self._total = len(corpus) + 1  # so that an n-gram of every sentence still counts
+        self._corpus, self._runs = corpus, dict[int, set[Gram]]()
         self._vector = lru_cache(50_000)(self._tf_idf)
 
     def agreement(self, candidates: Sequence[str], references: Sequence[str]) -> np.ndarray:
@@ -45,6 +46,12 @@ class Consensus:
         doubled = [pair for pair in pairwise(words) if pair[0] == pair[1]]
         return all(gram in self._frequency for gram in [*zip(words), *doubled])
 
+    def has_runs(self, sentence: str, length: int) -> bool:
+        """Whether the corpus has each run of so many words. A sentence's ends count as words."""
+        if length and length not in self._runs:
+            self._runs[length] = {run for line in self._corpus for run in _runs(line, length)}
+        return not length or self._runs[length].issuperset(_runs(sentence, length))
+
     def _tf_idf(self, sentence: str) -> tuple[dict[Gram, float], list[float], int]:
         """Each n-gram's weight, the norm of each order, and the number of words."""
         words = sentence.split()
@@ -61,3 +68,8 @@ def _grams(words: Sequence[str]) -> list[Gram]:
         for order in range(1, ORDERS + 1)
         for start in range(len(words) - order + 1)
     ]
+
+
+def _runs(sentence: str, length: int) -> list[Gram]:
+    words = ["", *sentence.split(), ""]
+    return [tuple(words[i : i + length]) for i in range(max(len(words) - length, 0) + 1)]

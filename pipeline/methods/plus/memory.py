@@ -3,6 +3,7 @@
 import json
 import zlib
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import torch
@@ -21,6 +22,11 @@ class Memory:
     word_vectors: dict[str, Tensor]  # [words, d]: what each adds to the feature of a sentence
     contrast: float  # how far the nearest sentences stand out, for a typical sentence
 
+    @cached_property
+    def written(self) -> dict[str, Tensor]:
+        """By language, [rows]: whether each has a sentence."""
+        return {lang: torch.tensor([*map(bool, texts)]) for lang, texts in self.sentences.items()}
+
 
 def contrast(similarities: Tensor) -> Tensor:
     """For each row of [queries, sentences]: the mean of the five highest, less the mean of all."""
@@ -34,7 +40,10 @@ def save_memory(memory: Memory, folder: Path) -> None:
     if memory.bank.basis is not None:  # so large that the text is worth compressing too
         packed = zlib.compress(json.dumps(text.pop("sentences"), ensure_ascii=False).encode())
         tensors["sentences"] = torch.frombuffer(bytearray(packed), dtype=torch.uint8)
-    storage.save(folder / "memory.json", "memory", contrast=memory.contrast, **text)
+    version = 2 if memory.bank.bias is None else 3  # an older release would overlook the bias
+    storage.save(
+        folder / "memory.json", "memory", version=version, contrast=memory.contrast, **text
+    )
     (folder / "memory.safetensors").write_bytes(save(tensors | memory.bank.pack()))
 
 

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -32,9 +31,9 @@ def recall_batch(frames: Tensor, memory: Memory, lang: str, decoding: Decoding) 
     confidences = torch.sigmoid((shares - HALF_CONFIDENCE) / CONFIDENCE_SCALE).tolist()
 
     sentences = memory.sentences[lang]
-    written = torch.from_numpy(np.fromiter(map(bool, sentences), bool)).to(frames.device)
+    written = memory.written[lang].to(frames.device)
     count = min(decoding.voters, int(written.sum()))
-    nearest, rows = similarities.where(written, -torch.inf).topk(count)
+    nearest, rows = memory.bank.unbiased(similarities).where(written, -torch.inf).topk(count)
     voters = [[sentences[row] for row in item] for item in rows.tolist()]
     weights = (nearest / decoding.vote_temperature).softmax(dim=-1).cpu()
     return [

@@ -2,8 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import accumulate, chain
 
 import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
 
 from ...languages import letters
 from ...sampling import spread
@@ -21,31 +25,56 @@ class Vote:
     def __init__(self, memory: Memory, lang: str) -> None:
         known = [*filter(None, memory.sentences[lang])]
         self._known = set(map(letters, known))
-        self._consensus = Consensus([*filter(None, plain_words(spread(known), lang))])
+        sample = list(dict.fromkeys(spread(known)))
+        self._lang, self._words = lang, dict(zip(sample, plain_words(sample, lang), strict=True))
+        self._consensus = Consensus([*filter(None, map(self._words.get, spread(known)))])
         self._rows = {word: row for row, word in enumerate(memory.words[lang])}
         self._vectors = memory.word_vectors[lang].float()
 
     def score(
         self, candidates: Sequence[Candidate], recalled: Recalled, decoding: Decoding
     ) -> list[Candidate]:
-        captions = plain_words([candidate.caption for candidate in candidates], recalled.lang)
-        voters = plain_words(recalled.voters, recalled.lang)
+        captions = self._plain([candidate.caption for candidate in candidates])
+        voters = self._plain(recalled.voters)
         agreement = self._consensus.agreement(captions, voters) @ recalled.weights.numpy()
+        # An estimate of the backbone's similarity to the picture, without its text tower.
+        evidence = (self._sums(captions) @ recalled.picture).tolist()
         scored = []
-        for candidate, words, votes in zip(candidates, captions, agreement, strict=True):
+        for row, (candidate, words) in enumerate(zip(candidates, captions, strict=True)):
             copied = letters(candidate.caption) in self._known
             scores = {
-                "consensus": float(np.log(votes + 1e-9)),
-                "evidence": decoding.evidence * self._evidence(words, recalled),
+                "consensus": float(np.log(agreement[row] + 1e-9)),
+                "evidence": decoding.evidence * evidence[row],
                 "likelihood": decoding.likelihood * candidate.likelihood,
                 "copy": -decoding.copy_penalty if copied else 0.0,
             }
             # Neither the vote nor the evidence counts a made-up or doubled word against a caption.
-            sound = self._consensus.is_sound(words)
+            sound = self._consensus.is_sound(words) and (
+                copied or self._consensus.has_runs(words, decoding.known_runs)
+            )
             scored.append(replace(candidate, scores=scores, sound=sound, copied=copied))
         return scored
 
-    def _evidence(self, words: str, recalled: Recalled) -> float:
-        """An estimate of the backbone's similarity to the picture, without its text tower."""
-        rows = sorted(self._rows[word] for word in self._rows.keys() & words.split())
-        return float(self._vectors[rows].sum(dim=0) @ recalled.picture)
+    def meanings(self, sentences: Sequence[str]) -> Tensor:
+        """Unit vectors [sentences, d]. All languages' lie in one space, the backbone's."""
+        return F.normalize(self._sums(self._plain(sentences)), dim=-1)
+
+    def following(
+        self, candidates: Sequence[Candidate], meaning: Tensor, weight: float
+    ) -> list[Candidate]:
+        """With a term for saying what the caption in another language says."""
+        cosines = self.meanings([candidate.caption for candidate in candidates]) @ meaning
+        return [
+            replace(candidate, scores=candidate.scores | {"follow": weight * cosine})
+            for candidate, cosine in zip(candidates, cosines.tolist(), strict=True)
+        ]
+
+    def _plain(self, sentences: Sequence[str]) -> list[str]:
+        return [self._words.get(text) or plain_words([text], self._lang)[0] for text in sentences]
+
+    def _sums(self, sentences: Sequence[str]) -> Tensor:
+        """[sentences, d]: the sum of the vectors of each one's distinct words."""
+        bags = [sorted(self._rows[w] for w in self._rows.keys() & s.split()) for s in sentences]
+        rows = torch.tensor([*chain(*bags)], dtype=torch.long)
+        starts = torch.tensor([0, *accumulate(map(len, bags))][:-1])
+        return F.embedding_bag(rows, self._vectors, starts, mode="sum")

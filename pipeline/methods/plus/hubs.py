@@ -1,0 +1,32 @@
+"""What `plus` learns from unlabelled pictures: which sentences the backbone overrates.
+
+Some sentences, the hubs, are near all of a field's pictures because of how they are worded. Others
+are near because the pictures really show their subject. Sentences on one subject share the second
+cause, so a sentence's bias is only how much nearer it is than those around it. A subject is
+therefore never raised for being absent from the pictures, nor lowered for being common there.
+"""
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from ...encoding.index import BLOCK
+from ...sampling import spread
+from .bank import Bank
+
+ANCHORS = 1_500  # sentences that stand for the corpus's subjects
+SHARPNESS = 6.0  # an anchor at the corpus's mean distance weighs e to the minus this
+STRENGTH = 0.5  # the share of a sentence's excess that is taken off
+
+
+def hub_bias(bank: Bank, pictures: Tensor) -> Tensor:
+    """[sentences], from `pictures` [items, d]."""
+    mean = F.normalize(pictures.float(), dim=-1).mean(dim=0)
+    anchors = bank.vectors(spread(range(len(bank)), ANCHORS))
+    distance = (1 - (anchors @ anchors.T).mean()).clamp(min=1e-3)
+    excess = []
+    for rows in torch.arange(len(bank)).split(BLOCK):
+        sentences = bank.vectors(rows.tolist())
+        weights = (sentences @ anchors.T * (SHARPNESS / distance)).softmax(dim=1)
+        excess.append(sentences @ mean - weights @ (anchors @ mean))
+    return STRENGTH * torch.cat(excess)
