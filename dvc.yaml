@@ -494,7 +494,7 @@ stages:
     foreach: ${maps}
     do:
       cmd: python -m stages.embed_references ${key}
-      params: [backbone, "maps.${key}"]
+      params: [backbone, "maps.${key}", "references.${key}.lang"]
       deps:
         - data/references/${key}.json
         - stages/embed_references.py

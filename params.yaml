@@ -16,9 +16,12 @@ samples:
     gravel.png, hubble_deep_field.jpg, rocket.jpg]
 
 # The text to learn from.
-#   path      a file of sentences or annotations, a table with a column per language, or a folder
+#   path      a file of sentences or annotations, a table, or a folder
 #   source    the language that the backbone reads
-#   files     for a folder: the file of each language. They align by line, or by id and number
+#   column    optional: the text's column, by name or by number from 1, or a list as [en=2, de=4]
+#   id_column optional: the column that names each row's picture, or a list to be joined by _
+#   facts     optional: columns whose values are given for each picture, and never guessed
+#   files     for a folder with a file for each language: those. They align by line, or by id
 #   ids       optional, for a folder: a file in it that lists the items whose captions are used.
 #             For plain files, it names each line's item
 #   split     optional: only this split, or list of splits, of the `ids` file or else of `path`
@@ -40,7 +43,8 @@ corpora:
 #   source, target  languages
 #   name            a sequence-to-sequence model of transformers on the hub, or null with a folder
 #   folder          such a model or a multicap model, or data/none with a name
-#   prefix          optional: text before each sentence. T5's own is found without it
+#   revision        optional: a commit on the hub; without it, the latest
+#   prefix          optional: text before each sentence. T5's and Marian's are found without it
 #   codes           optional: the model's codes for the two languages, as [eng_Latn, deu_Latn]
 #   beam_size       optional, for transformers: 3 by default
 #   encoding        optional: utf-8 by default
@@ -154,6 +158,8 @@ models:
 #   media         a folder, searched with its subfolders
 #   ids           an annotation file or a list of ids; data/none for every file in the folder
 #   frames        per video
+#   lang          optional: only the items that have a caption in this language in the `ids` file
+#   column, id_column  optional: those of the `ids` file, as for a corpus
 #   split         optional: only this split, or list of splits, of the annotation file
 #   limit, seed   optional: at most this many items, sampled by hash
 #   offset        optional: pass over this many first, to get what a sample of that size left
@@ -169,7 +175,8 @@ datasets:
 
 # What to score a data set's captions against.
 #   path      a file of captions with ids, a folder, or data/none to leave the captions unscored
-#   files     for a folder: the files in it
+#   column, id_column  optional: as for a corpus
+#   files     for a folder: the files in it. Without them, each .txt file in it is one caption
 #   ids       optional, for a folder of plain files: the file in it that names each line's item
 #   encoding  optional: utf-8 by default
 references:
@@ -185,7 +192,7 @@ adapted_models: {}
 
 # A data set with its captions, to learn from or to validate on, in data/pairs/<entry>.
 #   dataset, languages
-#   path, ids, encoding  as for references
+#   path, ids, column, id_column, encoding  as for references
 #   files                for a folder: the list of files in it for each language
 #   limit, seed          optional: at most this many items, each with all its captions
 pairs: {}

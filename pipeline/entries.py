@@ -85,6 +85,7 @@ class TranslationParams(Section):
     target: Language
     name: str | None
     folder: str
+    revision: str | None = None
     prefix: str | None = None
     codes: Annotated[list[str], Field(min_length=2, max_length=2)] | None = None
     beam_size: PositiveInt = 3

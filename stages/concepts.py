@@ -12,7 +12,7 @@ def main(params: Params, name: str) -> None:
     concepts = extract_concepts(
         source["sentences"], source["lang"], entry.count, entry.parser, entry.kind
     )
-    storage.save(layout.concepts(name), "concepts", concepts=concepts)
+    storage.save(layout.concepts(name), "concepts", concepts=concepts, lang=source["lang"])
 
 
 if __name__ == "__main__":

@@ -7,7 +7,8 @@ from pipeline.stage import run_stage
 
 
 def main(params: Params, name: str) -> None:
-    concepts = storage.load(layout.concepts(name), "concepts")["concepts"]
+    stored = storage.load(layout.concepts(name), "concepts")
+    concepts, lang = stored["concepts"], stored.get("lang", "en")
     if not concepts:
         write_features(layout.features("concepts", name), Provenance("", None, ""), "", [])
         return
@@ -17,7 +18,7 @@ def main(params: Params, name: str) -> None:
 
     template = params.concepts[name].template
     prompts = {concept: template.replace("{concept}", concept) for concept in concepts}
-    backbone = load_backbone(params.backbone.name, params.backbone.revision)
+    backbone = load_backbone(params.backbone.name, params.backbone.revision, lang)
     save_sentences(layout.features("concepts", name), backbone, prompts)
 
 

@@ -11,7 +11,9 @@ from pipeline.stage import run_stage
 def main(params: Params, name: str) -> None:
     references = dict(storage.load(layout.references(name), "references")["items"])
     items = sample_items(list(references), 0, params.maps[name].limit)
-    backbone = load_backbone(params.backbone.name, params.backbone.revision)
+    backbone = load_backbone(
+        params.backbone.name, params.backbone.revision, params.references[name].lang
+    )
     captions = {item: references[item][0] for item in items}
     save_sentences(layout.features("references", name), backbone, captions)
 

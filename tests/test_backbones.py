@@ -17,6 +17,7 @@ from torch.nn import functional as F
 from multicap import UserError, hardware
 from multicap.encoding import fast_layers
 from multicap.encoding.backbone import load_backbone
+from multicap.encoding.embed_text import embed_sentences
 from multicap.encoding.fit import check_fit
 from multicap.hardware import detect_hardware
 
@@ -198,5 +199,9 @@ def test_nllb_is_told_the_language_of_the_sentences(tmp_path):
 
     found = [marked_as(lang) for lang in ("en", "de", "zh-TW", "ko", "ar")]
     assert found == ["eng_Latn", "deu_Latn", "zho_Hant", "kor_Hang", "arb_Arab"]
+    backbones = [load_backbone(f"open_clip:local-dir:{tmp_path}", lang=x) for x in ("en", "de")]
+    english, german = (embed_sentences(backbone, {"a": "a cat"}) for backbone in backbones)
+    assert english.space.endswith(" text/1")  # as before it was told
+    assert (english.vectors != german.vectors).any()
     with pytest.raises(UserError, match="does not know the language la"):
         marked_as("la")

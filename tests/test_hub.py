@@ -15,7 +15,9 @@ from safetensors.torch import load_file, save_file
 
 from multicap import UserError
 from multicap.encoding.backbone import load_backbone
+from multicap.entries import NO_FILE, TranslationParams
 from multicap.hub import hub_file, latest_revision
+from multicap.translation.translate import translate
 
 OLD, NEW = "a" * 40, "b" * 40
 REFUSALS = {"gated": (401, "GatedRepo"), "absent": (401, "RepoNotFound")}
@@ -94,6 +96,13 @@ def hub(tmp_path, monkeypatch):
 def test_a_refusal_of_the_hub_keeps_its_reason(name, revision, message, hub):
     with pytest.raises(UserError, match=message):
         load_backbone(name, revision)
+
+
+def test_a_translator_is_asked_for_at_its_revision(hub):
+    entry = {"input": "a.txt", "output": "data/translations/a.json", "source": "en", "target": "de"}
+    entry |= {"name": "team/model", "folder": NO_FILE, "revision": NEW}
+    with pytest.raises(UserError, match="no such revision"):
+        translate(["A cat."], TranslationParams(**entry))
 
 
 def test_a_time_out_is_named(hub, monkeypatch):

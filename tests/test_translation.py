@@ -100,6 +100,7 @@ def test_init_adds_a_language_by_translation(init, write):
     model, entry = params.models["plus"], params.translations["translated"]
     assert (model.languages, params.corpora[model.corpus].path) == (["en", "de"], entry.output)
     assert (entry.input, entry.name) == ("data/corpora/own/targets.json", T5)
+    assert len(entry.revision) == 40
 
 
 def test_a_stopped_translation_goes_on_where_it_was(translate, write, monkeypatch, capsys):

@@ -95,7 +95,10 @@ class Captioner:
         `backbone` says where a backbone that was trained with from a local folder is now.
         """
         model = load_model(model_folder(folder, revision))
-        return cls(model, load_backbone(backbone or model.backbone.name, model.backbone.revision))
+        made_with = model.backbone
+        return cls(
+            model, load_backbone(backbone or made_with.name, made_with.commit, model.source or "en")
+        )
 
     @property
     def languages(self) -> list[str]:

@@ -70,7 +70,8 @@ def encode(backbone: Backbone, texts: Sequence[str]) -> np.ndarray:
 
 
 def _space(backbone: Backbone) -> str:
-    return f"{backbone.identity} {TEXT_PREPROCESSING}"
+    told = f"/{backbone.told_language}" if backbone.told_language else ""
+    return f"{backbone.identity} {TEXT_PREPROCESSING}{told}"
 
 
 def _items(

@@ -31,6 +31,12 @@ class Provenance:
     revision: str | None
     identity: str  # features are comparable only where this is equal
 
+    @property
+    def commit(self) -> str | None:
+        """For an open_clip model of the hub, release 0.1.0 kept it in the identity alone."""
+        on_hub = self.identity.startswith(f"{self.name}@")
+        return self.identity.rpartition("@")[2] if on_hub else self.revision
+
 
 @dataclass(frozen=True)
 class Features:

@@ -9,7 +9,7 @@ from typing import Any
 
 from ..entries import NO_FILE
 from ..errors import UserError, warn
-from ..hub import OPEN_CLIP_PREFIX, commit_of, hub_file
+from ..hub import latest_revision
 from ..params import Params, validate_params
 from ..reading.corpus import Corpus, read_corpus
 from ..reading.dataset import list_dataset, read_references
@@ -44,11 +44,14 @@ def create_project(folder: Path, changes: Sections, backbone: str | None) -> Inp
     if backbone:
         name = str(Path(backbone).resolve()) if Path(backbone).is_dir() else backbone
         if name != content["backbone"]["name"]:
-            content["backbone"] = {"name": name, "revision": _latest_revision(name)}
+            content["backbone"] = {"name": name, "revision": latest_revision(name)}
     inputs = None
     if changes:
         inputs = _read_inputs(validate_params(content))
         _rebase_paths(content, folder)
+        for translation in content["translations"].values():
+            if translation["name"]:  # pinned, so that a team gets the same translations
+                translation["revision"] = latest_revision(translation["name"])
     params = (
         HEADER + render(content)
         if changes
@@ -70,13 +73,6 @@ def copy_code(folder: Path) -> None:
     ignored = shutil.ignore_patterns("__pycache__", "template")
     for name, source in (("pipeline", PACKAGE), ("stages", TEMPLATE / "stages")):
         shutil.copytree(source, folder / name, ignore=ignored, dirs_exist_ok=True)
-
-
-def _latest_revision(name: str) -> str | None:
-    """Pinned, so that a team gets the same weights. A folder and open_clip have none to pin."""
-    if Path(name).is_dir() or name.startswith(OPEN_CLIP_PREFIX):
-        return None
-    return commit_of(hub_file(name, "config.json"))
 
 
 def _read_inputs(params: Params) -> Inputs:

@@ -52,7 +52,7 @@ def translate(sentences: Sequence[str], entry: TranslationParams) -> list[str]:
     if entry.name is None and not Path(entry.folder).is_dir():
         raise UserError(f"The translator's folder {entry.folder} is missing.")
     name = entry.name or entry.folder
-    config = hub_file(name, "config.json")
+    config = hub_file(name, "config.json", entry.revision)
     revision = None if Path(name).is_dir() else commit_of(config)
     checkpoint = layout.checkpoint("translate").with_name(Path(entry.output).name)
     run = storage.text_hash(repr((entry, revision or weights_identity(config.parent), sentences)))
