@@ -87,13 +87,13 @@ def test_the_gallery_ranks_by_ciders_whose_mean_is_the_tables(reported):
     assert np.mean(ciders) == pytest.approx(metrics["CIDEr"], abs=0.02)
     assert ciders[0] < ciders[-1]
     page = html(reported)
-    assert f"<small>{metrics['CIDEr_low']:.1f} to {metrics['CIDEr_high']:.1f}</small>" in page
+    assert f"<small>({metrics['CIDEr_low']:.1f} to {metrics['CIDEr_high']:.1f})</small>" in page
     own = page.split('id="captions-plus-en"')[1].split("Back to the results")[0]
     shown = [int(n) for n in re.findall(r"<b>plus-en</b>\s*<span.*?CIDEr (\d+)", own)]
     assert shown[:6] == [round(c) for c in ciders[:-4:-1] + ciders[:3]]
     assert len(set(re.findall(r'<figcaption class="clue"><bdi>(.*?)<', own))) == len(shown) == 8
     assert own.count("<b>ablation-base-en</b>") == own.count("Nearest sentences") == 8
-    assert "ablation-base-en</a> <small>all switched off</small>" in page
+    assert "ablation-base-en</a> <small>no CP, IA or FA</small>" in page
     assert re.search(r"plus-en</a> <small>[^<]*FA [\d.]+, memory", page)
 
 
@@ -162,14 +162,19 @@ def test_a_project_without_references_has_a_report(media, tmp_path, siglip, writ
     write("text.txt", "".join(f"{english}\n" for english, _ in tiny.PAIRS))
     (tmp_path / "media").mkdir()
     tiny.picture(0).save(tmp_path / "media/a.png")
+    write("media/cut short.png", b"\x89PNG")
     init("--corpus", "text.txt", "--backbone", siglip, *["--media", "media"] * media)
     work = Workspace(tmp_path)
     work.set(training__epochs=1, decoder__layers=1)
+    if media:
+        work.set(datasets__test__skip_unreadable=True)
     work.run_in_process()
     page = html(work)
     assert "plus: loss" in page
     assert "own, English: 48 sentences" in page
-    assert (page.count("<img "), "Random" in page, "<h3>Best" in page) == (media, media, False)
+    assert (page.count("<img "), "Random" in page, "<h4>Best" in page) == (media, media, False)
+    assert ("plus-en: 1 of 2 files could not be read" in page) == media
+    assert ("Unreadable: cut short.png" in page) == media
 
 
 def with_models(section, models, **sections):
@@ -251,22 +256,10 @@ def test_the_worst_are_of_all_items_even_without_a_thumbnail(copied):
         lambda x: x.update(items=[pair for pair in x["items"] if pair[0] in ranked]),
     )
     own = render_report(copied, ReportParams(examples=1)).split('id="captions-plus-en"')[1]
-    card = own.split("<h3>Worst</h3>")[1].split("</article>")[0]
+    card = own.split("<h4>Worst</h4>")[1].split("</article>")[0]
     assert f"<bdi>{markupsafe.escape(worst)}</bdi>" in card
     assert "No picture. Raise the <code>limit</code>" in card
-    assert "<img " in own.split("<h3>Random</h3>")[1].split("</article>")[0]
-
-
-def test_a_skipped_file_is_counted_and_named(tmp_path, siglip, write, init):
-    write("text.txt", "".join(f"{english}\n" for english, _ in tiny.PAIRS))
-    write("media/cut short.png", b"\x89PNG")
-    tiny.picture(0).save(tmp_path / "media/a.png")
-    init("--corpus", "text.txt", "--backbone", siglip, "--media", "media")
-    work = Workspace(tmp_path)
-    work.set(training__epochs=1, decoder__layers=1, datasets__test__skip_unreadable=True)
-    work.run_in_process()
-    assert "plus-en: 1 of 2 files could not be read" in html(work)
-    assert "Unreadable: cut short.png" in html(work)
+    assert "<img " in own.split("<h4>Random</h4>")[1].split("</article>")[0]
 
 
 def test_certainty_is_shown_and_explained_only_where_the_clues_have_it(copied):

@@ -122,10 +122,11 @@ def git(*commands):
 
 @pytest.fixture
 def committed(work, monkeypatch):
-    """A project that DVC has run, as the working folder. Its one commit has the tag `first`."""
+    """A project that DVC has run, within a larger repository, whose commit has the tag `first`."""
     monkeypatch.chdir(work.project)
-    git("config user.name test", "config user.email test@example.com")
-    git("add --all", "commit --message=Run", "tag first")
+    shutil.rmtree(".git")
+    git("init ..", "config user.name test", "config user.email test@example.com")
+    git("add .", "commit --message=Run", "tag first")
     return work
 
 

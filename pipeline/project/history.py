@@ -19,7 +19,8 @@ def evaluations_at(revision: str, current: Iterable[Evaluation]) -> dict[str, Ev
 
     found = {}
     try:
-        with Repo(rev=revision) as repo:
+        # `Repo(rev=...)` would look for the project at the top of the Git repository alone.
+        with Repo() as repo, repo.switch(revision):
             files = DVCFileSystem(repo=repo)
             for evaluation in current:
                 if stored := _stored_scores(files, evaluation.name, revision):

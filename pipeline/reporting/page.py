@@ -19,7 +19,7 @@ from .charts import Chart, Point, chart
 from .comparison import Ranking, Row, rankings
 from .evaluation import load_evaluation
 from .gallery import beside, examples
-from .studies import ablations, differences, evaluations_by_seeds, few_shot_point, models_by_seeds
+from .studies import ablations, evaluations_by_seeds, few_shot_point, models_by_seeds, switches
 from .table import Scores, cell, late_translation, late_translations
 
 RIGHT_TO_LEFT = {"Adlm", "Arab", "Hebr", "Nkoo", "Rohg", "Syrc", "Thaa"}  # scripts
@@ -118,7 +118,7 @@ def _ablations(params: Params, ranking: Ranking) -> list[Sequence[tuple[Row, str
     """Each bar's row and its settings, in the order of params.yaml, which is the paper's."""
     rows = {row.runs[0].name: row for row in ranking.rows if row.ciders}
     return [
-        [(rows[name], settings) for name, settings in differences(params, names).items()]
+        [(rows[name], switches(params, params.evaluations[name].model)) for name in names]
         for names in ablations(params, (name for name in params.evaluations if name in rows))
     ]
 

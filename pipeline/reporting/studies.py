@@ -1,7 +1,7 @@
 """Which models and evaluations belong together, found from their settings and not their names."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from .. import layout
@@ -37,30 +37,18 @@ def ablations(params: Params, names: Iterable[str]) -> list[list[str]]:
     return [group for key, group in found.items() if len(recipes[key]) > 1]
 
 
-def differences(params: Params, evaluations: Sequence[str]) -> dict[str, str]:
-    """For each evaluation of an ablation, the settings in which their models are not all alike."""
-    settings = {name: _switches(params, params.evaluations[name].model) for name in evaluations}
-    first = settings[evaluations[0]]
-    varied = [key for key in first if any(x[key] != first[key] for x in settings.values())]
-    return {
-        name: ", ".join(filter(None, (own[key] for key in varied))) or "all switched off"
-        for name, own in settings.items()
-    }
-
-
-def _switches(params: Params, model: str) -> dict[str, str]:
-    """A phrase for each of its method's settings, which is empty where that is off."""
+def switches(params: Params, model: str) -> str:
+    """What an ablation varies, such as `CP 16 (nouns), FA 0.01`."""
     entry = params.models[model]
-    method, kind = params.methods[entry.method], params.concepts[entry.concepts].kind
-    phrases = {
-        key: "" if not value else key if value is True else f"{key} {value}"
-        for key, value in method.model_dump().items()
-    }
-    return phrases | {
-        "prompts": f"CP {method.prompts} ({kind})" if method.prompts else "",
-        "neighbours": f"IA {method.neighbours}" if method.neighbours > 1 else "",
-        "noise": f"FA {method.noise:g}" if method.noise else "",
-    }
+    method = params.methods[entry.method]
+    others = method.model_dump(exclude={"prompts", "neighbours", "noise"}, exclude_defaults=True)
+    phrases = [
+        f"CP {method.prompts} ({entry.concepts})" if method.prompts else "",
+        f"IA {method.neighbours}" if method.neighbours > 1 else "",
+        f"FA {method.noise:g}" if method.noise else "",
+        *(key if value is True else f"{key} {value}" for key, value in others.items()),
+    ]
+    return ", ".join(filter(None, phrases)) or "no CP, IA or FA"
 
 
 def few_shot_point(params: Params, evaluation: str) -> tuple[str, int] | None:
