@@ -370,8 +370,13 @@ def test_results_with_unlabelled_pictures_stand_apart(copied, phone):
     for kind in ("scores", "clues"):
         shutil.copy(layout.exhibit(kind, "plus-en"), layout.exhibit(kind, "adapted-en"))
     edit(layout.exhibit("scores", "adapted-en"), adapt)
-    added = {"adapted-en": copied.evaluations["plus-en"].but({"model": "adapted"})}
-    params = copied.model_copy(update={"evaluations": added | copied.evaluations})
+    entries = copied.model_dump()["evaluations"]
+    params = copied.but(
+        {
+            "adapted_models": {"adapted": {"model": "plus", "dataset": "test"}},
+            "evaluations": {"adapted-en": entries["plus-en"] | {"model": "adapted"}} | entries,
+        }
+    )
     phone.set_content(render_report(params, ReportParams()))
     plain, apart = phone.locator("tbody").all_inner_texts()
     assert "leader\n" in plain

@@ -23,20 +23,23 @@ HARDNESS = np.random.default_rng(0).exponential(100, 40)  # what all models' sco
 NOISE = np.tile([5.0, -5.0], 20)
 
 
-def ranked(ciders, params=None, **metrics):
-    """Each evaluation is of the model of its name, which params.yaml need not know."""
-    params = params or load_params(STARTER)
-    entries = {name: params.evaluations["plus-en"].but({"model": name}) for name in ciders}
+def ranked(ciders, models=None, **metrics):
+    """Each evaluation is of the model of its name. By default, these differ in their epochs."""
+    params = load_params(STARTER)
+    plus, entry = params.models["plus"].model_dump(), params.evaluations["plus-en"].model_dump()
+    distinct = {name: plus | {"training": {"epochs": n}} for n, name in enumerate(ciders, 1)}
+    entries = {name: entry | {"model": name} for name in ciders}
+    params = params.but((models or {"models": distinct}) | {"evaluations": entries})
     evaluations = [
         Evaluation(
             name,
-            entries[name],
+            params.evaluations[name],
             {"CIDEr": np.mean(values)} | metrics.get(name, {}),
             {item: {"CIDEr": x, "references": ["A dog."]} for item, x in enumerate(values)},
         )
         for name, values in ciders.items()
     ]
-    (ranking,) = rankings(params.model_copy(update={"evaluations": entries}), evaluations)
+    (ranking,) = rankings(params, evaluations)
     return ranking
 
 
@@ -70,12 +73,16 @@ def test_a_small_lead_may_be_chance_and_equals_have_none():
 
 
 def test_seeds_are_averaged_before_they_are_compared():
-    params = load_params(STARTER)
-    plus = params.models["plus"].model_dump()
-    models = {f"m-seed{seed}": plus | {"training": {"seed": seed}} for seed in (0, 1)}
-    ciders = {"m-seed0": HARDNESS + 9, "m-seed1": HARDNESS - 15, "other": HARDNESS}
-    ranking = ranked(ciders, params.but({"models": params.model_dump()["models"] | models}))
-    assert ranking.verdicts() == ["other leads m by 3.0 CIDEr (3.0 to 3.0), a clear lead."]
+    plus = load_params(STARTER).models["plus"].model_dump()
+    models = {
+        "models": {f"m-seed{n}": plus | {"training": {"seed": n}} for n in (0, 1)},
+        "adapted_models": {
+            f"adapted-seed{n}": {"model": f"m-seed{n}", "dataset": "photos"} for n in (0, 1)
+        },
+    }
+    shifts = {"m-seed0": 9, "m-seed1": -15, "adapted-seed0": 1, "adapted-seed1": -1}
+    ranking = ranked({name: HARDNESS + shift for name, shift in shifts.items()}, models)
+    assert ranking.verdicts() == ["adapted leads m by 3.0 CIDEr (3.0 to 3.0), a clear lead."]
 
 
 def test_unlabelled_pictures_do_not_take_the_lead_from_text_alone():

@@ -12,7 +12,7 @@ Groups = dict[str, list[str]]  # from a label to names
 
 
 def models_by_seeds(params: Params) -> Groups:
-    """Models that differ only in their seeds are runs of one."""
+    """Of those that train a decoder. Models that differ only in their seeds are runs of one."""
     names = [*params.models, *params.paired_models]
     return _by_seeds(params, {name: name for name in names}, lambda name: _recipe(params, name))
 
@@ -74,22 +74,17 @@ def _by_seeds(params: Params, models: dict[str, str], settings: Callable[[str], 
     return groups
 
 
-def _has_decoder(params: Params, model: str) -> bool:
-    """Whether it trains one of its own. A model that is adapted to pictures does not."""
-    return model in params.models or model in params.paired_models
-
-
 def _seeds(params: Params, model: str) -> list[int]:
-    if not _has_decoder(params, model):
-        return []
+    if adapted := params.adapted_models.get(model):
+        return _seeds(params, adapted.model)
     paired = params.paired_models.get(model)
     return [params.training_of(model).seed, *([params.pairs[paired.pairs].seed] if paired else [])]
 
 
 def _recipe(params: Params, model: str) -> dict[str, Any]:
     """All that decides a model, apart from its seeds."""
-    if not _has_decoder(params, model):
-        return {"model": model}
+    if adapted := params.adapted_models.get(model):
+        return adapted.model_dump() | {"model": _recipe(params, adapted.model)}
     entry = params.models.get(model) or params.paired_models[model]
     recipe = entry.model_dump()
     recipe["decoder"] = params.decoder.but(entry.decoder)
