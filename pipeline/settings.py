@@ -98,6 +98,7 @@ class Decoding(Section):
     evidence: NonNegativeFloat = 4.0
     likelihood: NonNegativeFloat = 0.0
     copy_penalty: NonNegativeFloat = 0.0
+    detail: NonNegativeFloat = 0.0
     quotes: NonNegativeInt = 0
     known_runs: NonNegativeInt = 0
     follow: NonNegativeFloat = 0.0

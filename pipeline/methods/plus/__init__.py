@@ -32,7 +32,7 @@ class Plus(Paper):
     )
     decoding_keys = (
         *("temperature", "candidates", "voters", "vote_temperature"),
-        *("evidence", "likelihood", "copy_penalty", "quotes", "known_runs", "follow"),
+        *("evidence", "likelihood", "copy_penalty", "detail", "quotes", "known_runs", "follow"),
     )
     # The projection's last bits follow the batch's shape, and bfloat16 would magnify them.
     float32_only = True

@@ -5,13 +5,27 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 ORDERS = 4  # of n-grams
 SIGMA = 6.0  # CIDEr-D's tolerance for another length, in words
+PANEL = 10  # voters: a pair of words is supported if one of so many, drawn by weight, has it
+PAIR_COST = 0.15  # what saying a pair of words costs, against its support of 0 to 1
 
 Gram = tuple[str, ...]
+
+
+class _Vector(NamedTuple):
+    """A sentence's distinct n-grams."""
+
+    keys: np.ndarray  # their hashes
+    weights: np.ndarray  # TF-IDF
+    inverse_norms: np.ndarray  # of all the sentence's n-grams of each one's order
+    orders: np.ndarray
+    words: np.ndarray  # [1]: how many it has
 
 
 class Consensus:
@@ -25,20 +39,32 @@ class Consensus:
 
     def agreement(self, candidates: Sequence[str], references: Sequence[str]) -> np.ndarray:
         """[candidates, references]: CIDEr-D of each pair, from 0 to 1."""
-        ours, others = ([*map(self._vector, texts)] for texts in (candidates, references))
-        grams = sorted({gram for vector, _, _ in ours for gram in vector})
-        column = {gram: index for index, gram in enumerate(grams)}
-        weights = np.zeros((len(ours) + len(others), len(grams)), np.float32)
-        for row, (vector, _, _) in enumerate([*ours, *others]):
-            for gram in vector.keys() & column.keys():
-                weights[row, column[gram]] = vector[gram]
-        norms = np.array([norms for _, norms, _ in [*ours, *others]], np.float32)
-        inverse = 1 / norms[:, [len(gram) - 1 for gram in grams]]
-        a, b = slice(len(ours)), slice(len(ours), None)
-        clipped = np.minimum(weights[a, None], weights[b])  # [candidates, references, grams]
-        cosines = np.einsum("crg,cg,rg->cr", clipped, inverse[a], (weights * inverse)[b]) / ORDERS
-        gaps = np.subtract.outer([n for _, _, n in ours], [n for _, _, n in others])
-        return cosines * np.exp(-(gaps**2) / (2 * SIGMA**2))
+        return self.compare(candidates, references, np.zeros(len(references)))[0]
+
+    def compare(
+        self, candidates: Sequence[str], voters: Sequence[str], votes: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The `agreement`, and each candidate's detail: its pairs of words' support, less cost."""
+        ours, our_rows = _joined([*map(self._vector, candidates)])
+        theirs, their_rows = _joined([*map(self._vector, voters)])
+        keys, our_grams = np.unique(ours.keys, return_inverse=True)
+        weights, inverse, pairs = np.zeros((3, len(keys), len(candidates)), np.float32)
+        weights[our_grams, our_rows] = ours.weights
+        inverse[our_grams, our_rows] = ours.inverse_norms
+        pairs[our_grams, our_rows] = ours.orders == 2
+
+        # Only the voters' n-grams that some candidate has can count.
+        grams = np.searchsorted(keys, theirs.keys)
+        shared = np.append(keys, 0)[grams] == theirs.keys
+        grams, rows, their_weights = grams[shared], their_rows[shared], theirs.weights[shared]
+        clipped = np.minimum(weights[grams], their_weights[:, None]) * inverse[grams]
+        scales = their_weights * theirs.inverse_norms[shared] / ORDERS
+        by_voter = csr_array((scales, (rows, np.arange(len(rows)))), (len(voters), len(rows)))
+        gaps = np.subtract.outer(ours.words, theirs.words)
+        agreement = (by_voter @ clipped).T * np.exp(-(gaps**2) / (2 * SIGMA**2))
+
+        shares = np.bincount(grams, votes[rows], len(keys)).clip(max=1)
+        return agreement, (1 - (1 - shares) ** PANEL - PAIR_COST) @ pairs
 
     def is_sound(self, sentence: str) -> bool:
         """Whether the corpus has each of its words, and says twice any that it says twice."""
@@ -52,14 +78,26 @@ class Consensus:
             self._runs[length] = {run for line in self._corpus for run in _runs(line, length)}
         return not length or self._runs[length].issuperset(_runs(sentence, length))
 
-    def _tf_idf(self, sentence: str) -> tuple[dict[Gram, float], list[float], int]:
-        """Each n-gram's weight, the norm of each order, and the number of words."""
+    def _tf_idf(self, sentence: str) -> _Vector:
         words = sentence.split()
-        vector, squares = {}, [0.0] * ORDERS
-        for gram, count in Counter(_grams(words)).items():
-            vector[gram] = count * math.log(self._total / self._frequency.get(gram, 1))
-            squares[len(gram) - 1] += vector[gram] ** 2
-        return vector, [math.sqrt(square) or 1.0 for square in squares], len(words)
+        counts = Counter(_grams(words))
+        rarities = [math.log(self._total / self._frequency.get(gram, 1)) for gram in counts]
+        weights = np.multiply([*counts.values()], rarities)
+        orders = np.array([*map(len, counts)], np.int8)
+        norms = np.sqrt(np.bincount(orders, weights**2))[orders]
+        return _Vector(
+            np.array([*map(hash, counts)], np.int64),
+            weights.astype(np.float32),
+            (1 / norms).astype(np.float32),
+            orders,
+            np.array([len(words)]),
+        )
+
+
+def _joined(vectors: Sequence[_Vector]) -> tuple[_Vector, np.ndarray]:
+    """End to end, and each n-gram's sentence."""
+    rows = np.repeat(np.arange(len(vectors)), [len(vector.keys) for vector in vectors])
+    return _Vector(*map(np.concatenate, zip(*vectors, strict=True))), rows
 
 
 def _grams(words: Sequence[str]) -> list[Gram]:

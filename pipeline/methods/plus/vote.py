@@ -36,7 +36,8 @@ class Vote:
     ) -> list[Candidate]:
         captions = self._plain([candidate.caption for candidate in candidates])
         voters = self._plain(recalled.voters)
-        agreement = self._consensus.agreement(captions, voters) @ recalled.weights.numpy()
+        by_voter, detail = self._consensus.compare(captions, voters, recalled.weights.numpy())
+        agreement = by_voter @ recalled.weights.numpy()
         # An estimate of the backbone's similarity to the picture, without its text tower.
         evidence = (self._sums(captions) @ recalled.picture).tolist()
         scored = []
@@ -48,6 +49,8 @@ class Vote:
                 "likelihood": decoding.likelihood * candidate.likelihood,
                 "copy": -decoding.copy_penalty if copied else 0.0,
             }
+            if decoding.detail:
+                scores["detail"] = decoding.detail * float(detail[row])
             # Neither the vote nor the evidence counts a made-up or doubled word against a caption.
             sound = self._consensus.is_sound(words) and (
                 copied or self._consensus.has_runs(words, decoding.known_runs)
