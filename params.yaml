@@ -242,7 +242,7 @@ scoring:
   spice: false
 
 # The data sets whose pictures the report shows. Teammates who pull will get these small copies.
-#   limit  at most this many items, sampled by hash. The gallery chooses among them
+#   limit  at most this many items, sampled by hash. Others are shown without a picture
 thumbnails:
   photos: {limit: 5000}
 

@@ -95,11 +95,11 @@ def metrics(evaluation: str) -> Path:
 
 
 def exhibit(kind: str, name: str) -> Path:
-    """An exhibit is a file that only the report reads. Its `kind` is one of:
+    """An exhibit is a file for the report and `multicap results`. Its `kind` is one of:
 
     clues       what led to each caption: its prompts, nearest sentences and confidence
     scores      each caption with its references and its own CIDEr
-    thumbnails  small copies of the pictures
+    thumbnails  small copies of the pictures, and the names of unreadable files
     wording     a corpus's commonest words and sentence lengths
     """
     return DATA / "exhibits" / kind / f"{name}.json"
