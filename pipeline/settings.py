@@ -77,6 +77,7 @@ class Training(Section):
     label_smoothing: Share = 0.1
     max_length: Annotated[int, Field(gt=0, lt=MAX_TOKENS)] = 40
     seed: NonNegativeInt = 0
+    keep_pairs: bool = False  # `plus` keeps the pairs' pictures, and follows them as corrections
 
 
 # The paper's, for a model with a `start`. On 60 pictures, a tenfold rate did harm from the second

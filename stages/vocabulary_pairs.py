@@ -15,7 +15,8 @@ def main(params: Params, name: str) -> None:
     if entry.vocabulary:
         vocabulary = build_vocabulary(entry.vocabulary, texts, list(texts))
     else:
-        vocabulary = Vocabulary.load(Path(entry.start, "vocabulary.json")).extended(texts)
+        start = Vocabulary.load(Path(entry.start, "vocabulary.json"))
+        vocabulary = start.extended({x: start.facts.templates(t, x) for x, t in texts.items()})
     vocabulary.save(layout.vocabulary(name))
 
 

@@ -244,7 +244,7 @@ def test_caption_goes_on_past_a_bad_file_and_then_exits_1(built, cli, write):
     failed, captioned = map(json.loads, output.splitlines())
     assert status == 1
     assert list(failed) == ["path", "error"]
-    assert list(captioned) == ["path", "lang", "caption", "concepts", "nearest", "confidence"]
+    assert list(captioned)[:6] == ["path", "lang", "caption", "concepts", "nearest", "confidence"]
     assert len(captioned["nearest"]) == 5
     assert isinstance(Captioner.load(model).caption("missing.jpg")[0], Unreadable)
 

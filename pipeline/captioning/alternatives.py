@@ -9,6 +9,8 @@ SAME = 0.75  # the share of two captions' words that they have in common, from w
 
 def different(best: str, others: Sequence[str], count: int, lang: str) -> list[str]:
     """Up to `count` of `others`, in their order: each is unlike `best` and those before it."""
+    if not count:
+        return []
     shown, *rest = ([_stems(words)] for words in plain_words([best, *others], lang))
     found: list[str] = []
     for caption, (stems,) in zip(others, rest, strict=True):

@@ -247,8 +247,7 @@ class Captioner:
 def _caption(path: str, lang: str, p: Prediction | Correction) -> Caption:
     if isinstance(p, Correction):
         return Caption(path, lang, p.caption, [], [], None, certainty=1.0, corrected=True)
-    assert p.doubt, "a prediction with a caption has one"
-    doubt = round(p.doubt.certainty, 3), p.doubt.words, p.alternatives
+    doubt = p.certainty, p.doubtful_words, p.alternatives
     return Caption(path, lang, p.caption, p.concepts, p.nearest, p.confidence, *doubt)
 
 

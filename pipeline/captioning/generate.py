@@ -117,6 +117,8 @@ class Generator:
 
 def _search(constraints: Constraints, decoding: Decoding, lang: str, floor: float) -> Search:
     """A limit in characters goes before the model's own limits in tokens."""
+    if constraints.limits_length:  # with any token allowed, some nonsense has every length
+        floor = max(floor, BARELY_WHOLE)
     least = 1 if constraints.limits_length else decoding.min_length
     most = decoding.limit(lang) * (2 if constraints.min_chars else 1)
     owed = sum(len(need.phrases[0].tokens) for need in constraints.needs)

@@ -10,10 +10,13 @@ import regex
 from ..decoding.constraints import Constraints, Need, Phrase
 from ..errors import UserError
 from ..languages import tidy
+from ..text.facts import Usage
 from ..text.mentions import JOINED, LETTER
 from ..text.segment import SLOT, SLOTS
 from ..text.slots import fill
 from ..text.vocabulary import Vocabulary
+
+CONNECTOR_CHARS = 10  # about as many as in ", by the"
 
 
 @dataclass(frozen=True)
@@ -74,10 +77,13 @@ class Rules:
         banned = [self._never.pattern] if self._never else []
         if self._facts.columns:  # a slot stands once, and is no part of a word
             banned.append(rf"([{SLOTS}])(?:{LETTER}|.*\1)|{LETTER}[{SLOTS}]")
-        # An empty slot takes a space with it.
-        growth = {slot: len(self._values.get(slot, "")) - 1 for slot in self._facts.slots.values()}
-        growth = {slot: more if slot in self._values else -2 for slot, more in growth.items()}
-        limits = self.request.min_chars or 0, self.request.max_chars or math.inf
+        growth = {slot: len(value) - 1 for slot, value in self._values.items()}
+        usage = self._facts.usage.get(self._lang, Usage())
+        empty = [slot for slot in usage.slots if slot not in self._values]
+        growth |= dict.fromkeys(empty, -2)  # it goes, with a space
+        # The words that lead up to an empty slot will go too, so a draft may be longer.
+        spare = CONNECTOR_CHARS * sum(slot in usage.heads for slot in empty)
+        limits = self.request.min_chars or 0, (self.request.max_chars or math.inf) + spare
         return Constraints(needs, _any(banned), *limits, growth, cache(self.accepts))
 
     def accepts(self, draft: str) -> bool:
@@ -106,14 +112,17 @@ class Rules:
     def _phrase_need(self, phrase: str, pattern: regex.Pattern[str]) -> Need:
         """The corpus's own capitals are tried too, unless the user has typed some."""
         cases = dict.fromkeys([phrase, phrase.lower(), phrase.capitalize(), phrase.title()])
-        spelt = {case: self._vocabulary.spell(case, self._lang) for case in cases}
-        fewest = min((len(tokens) for _, tokens in spelt.values() if tokens), default=0)
+        spelt = [Phrase(*self._vocabulary.spell(case, self._lang)) for case in cases]
+        typed, pieces = spelt[0], list(self._vocabulary.positions[self._lang])
+        exact = [p for p in spelt if "".join(pieces[token] for token in p.tokens) == p.text]
+        fewest = min((len(p.tokens) for p in exact), default=0)
         phrases = [
-            Phrase(text if phrase.islower() else spelt[phrase][0], tokens)
-            for text, tokens in spelt.values()
-            if tokens and len(tokens) == fewest
+            p if phrase.islower() else Phrase(typed.text, p.tokens)
+            for p in exact
+            if len(p.tokens) == fewest
         ]
-        return Need(pattern, phrases or [Phrase(spelt[phrase][0], (self._stand_in,))], len(phrase))
+        rough = Phrase(typed.text, typed.tokens or (self._stand_in,))
+        return Need(pattern, phrases or [rough], len(phrase))
 
 
 def _pattern(phrase: str) -> regex.Pattern[str]:

@@ -12,9 +12,10 @@ from ..encoding.features import like_batches
 from ..errors import UserError
 from ..hardware import Hardware
 from ..methods import reranker
-from ..methods.interface import Candidate, Condition, Doubt, Known, Precedents
+from ..methods.interface import Candidate, Condition, Known, Precedents
 from ..models.model import Model
 from .alternatives import different
+from .doubt import doubtful_words
 from .generate import Generated, Generator
 from .request import Request, Rules
 
@@ -29,7 +30,8 @@ class Prediction:
     concepts: list[str]
     nearest: list[str]
     confidence: float | None
-    doubt: Doubt | None = None
+    certainty: float | None = None
+    doubtful_words: list[str] = field(default_factory=list)
     alternatives: list[str] = field(default_factory=list)
     fault: str | None = None  # why there is no candidate
 
@@ -130,10 +132,9 @@ class Steps:
         least, most = self._decoding.min_length, self._decoding.limit(condition.lang)
         added = [
             Candidate(quote, generated.candidates[-1].likelihood)
-            for quote, ids in zip(
-                quotes, self._vocabulary.encode(quotes, condition.lang), strict=True
-            )
-            if least <= len(ids) <= most and (rules is None or rules.accepts(quote))
+            for quote in quotes  # a corrected caption may have pieces that the vocabulary lacks
+            if least <= len(self._vocabulary.spell(quote, condition.lang)[1]) <= most
+            and (rules is None or rules.accepts(quote))
         ]
         return replace(generated, candidates=generated.candidates + added)
 
@@ -159,11 +160,16 @@ class Steps:
             ranked = others = self.choose(generated[row].candidates, condition, own.caption)
             if wider and wider[row].candidates:
                 others = self.choose(wider[row].candidates, condition, own.caption)
+            best, lang = ranked[0].caption, condition.lang
             sound = [candidate.caption for candidate in others if candidate.sound]
-            count = own.request.alternatives
-            doubt = self._method.doubt(ranked, condition, own.given)
-            alternatives = (
-                different(ranked[0].caption, sound, count, condition.lang) if count else []
+            witnesses = self._method.witnesses(ranked, condition)
+            predictions.append(
+                Prediction(
+                    ranked,
+                    *clues,
+                    round(self._method.certainty(ranked, condition), 3),
+                    doubtful_words(best, witnesses, own.given, lang),
+                    different(best, sound, own.request.alternatives, lang),
+                )
             )
-            predictions.append(Prediction(ranked, *clues, doubt, alternatives))
         return predictions

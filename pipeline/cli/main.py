@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from ..errors import exit_on_user_error
-from . import cache, caption, init, project, project_code, serve, text_files
+from . import add, cache, caption, init, project, project_code, serve, text_files
 from .arguments import Command
 
 
@@ -50,6 +50,6 @@ def _parser() -> argparse.ArgumentParser:
         sub.set_defaults(run=run)
         return sub
 
-    for module in (init, project, caption, serve, text_files, cache):
+    for module in (init, add, project, caption, serve, text_files, cache):
         module.register(command)
     return parser

@@ -20,6 +20,9 @@ class TrainingText:
     rows: Sequence[int]  # each sentence's row of `features`; a repeated sentence shares one
     features: Tensor  # [distinct sentences, d], float16
     index: Index | None = None  # `features` compressed, for a large corpus
+    # By column, each sentence's value of a fact. The sentences have slots in the values' place.
+    cells: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    backbone: str = ""  # the name of the one that made the features
 
 
 @dataclass(frozen=True)
@@ -62,12 +65,6 @@ class Known:
     precedents: Precedents | None = None
 
 
-@dataclass(frozen=True)
-class Doubt:
-    certainty: float  # from 0 to 1: how likely the caption is to be good
-    words: list[str]  # those of the caption that are least to be trusted
-
-
 Reranker = Callable[[Candidate, Condition], float]
 
 
@@ -102,6 +99,10 @@ class Method:
 
     def with_pairs(self, shown: Tensor, captions: Mapping[str, list[list[str]]]) -> Self:
         """For fine-tuning. `shown` [items, keys, d] is from `project`; captions are by item."""
+        return self
+
+    def with_precedents(self, precedents: Mapping[str, Precedents]) -> Self:
+        """Keeping these pictures, by language, to follow them as it would corrections."""
         return self
 
     def with_unlabelled(self, pictures: Tensor) -> Self:
@@ -154,6 +155,14 @@ class Method:
         """The same candidates, in their order, with their `scores`."""
         return [replace(c, scores={"likelihood": c.likelihood}) for c in candidates]
 
-    def doubt(self, ranked: Sequence[Candidate], condition: Condition, given: str) -> Doubt:
-        """For the best of `ranked`. The words of `given` are the user's, and beyond doubt."""
-        return Doubt(math.exp(min(ranked[0].likelihood, 0.0)), [])
+    # How far the best of the `ranked` candidates can be trusted
+
+    def certainty(self, ranked: Sequence[Candidate], condition: Condition) -> float:
+        """From 0 to 1. By default, the mean probability of a token."""
+        return math.exp(min(ranked[0].likelihood, 0.0))
+
+    def witnesses(
+        self, ranked: Sequence[Candidate], condition: Condition
+    ) -> list[tuple[str, float]]:
+        """Sentences whose weights sum to 1. A word that few of them have is doubtful."""
+        return [(candidate.caption, 1 / len(ranked)) for candidate in ranked]

@@ -35,6 +35,10 @@ class Usage:
     cues: dict[str, str] = field(default_factory=dict)  # words, or "" for the start, and their slot
     words: list[str] = field(default_factory=list)  # the corpus's, outside its slots
 
+    @cached_property
+    def known(self) -> set[str]:
+        return set(self.words)
+
 
 @dataclass(frozen=True)
 class Facts:
@@ -57,14 +61,14 @@ class Facts:
         if not self.columns:
             return list(texts)
         usage = self.usage.get(lang, Usage())
-        known, found = set(usage.words), []
+        found = []
         for row, text in enumerate(texts):
             values = {self.slots[column]: cell[row] for column, cell in (cells or {}).items()}
             text = _without_own(tidy(SLOT.sub("", text), lang), values)[0]
             for name in reversed(self.finder.find(text)):
                 text = _replaced(text, name, self.names[name.key])
             for cue, slot in usage.cues.items():
-                text = text if slot in text else _without_stranger(text, cue, slot, known)
+                text = text if slot in text else _without_stranger(text, cue, slot, usage.known)
             found.append(text)
         return found
 
@@ -126,7 +130,7 @@ def _learn_usage(facts: Facts, texts: Sequence[str], lang: str, cells: Cells) ->
     count, last = Counter[str](), Counter[str]()
     for (word, following), times in pairs.items():
         count[word] += times
-        last[word] += times * (not following.isalnum() and not SLOT.match(following))
+        last[word] += times * (not is_word(following))
     connectors = {word for word in _stop_words(lang) if last[word] < count[word] / 20}
     slots = [slot for slot in facts.slots.values() if count[slot]]
     heads = [
@@ -150,6 +154,11 @@ def _learn_usage(facts: Facts, texts: Sequence[str], lang: str, cells: Cells) ->
         if 2 * sum(map(str.islower, cells[column])) < sum(map(bool, cells[column]))
     ]
     return Usage(slots, heads, capitals, sorted(connectors), cues, sorted(words))
+
+
+def is_word(token: str) -> bool:
+    """A slot counts as one."""
+    return bool(regex.match(r"\w", token) or SLOT.match(token))
 
 
 def tokens(text: str, lang: str) -> list[str]:

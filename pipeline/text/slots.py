@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import regex
 
 from ..languages import primary, tidy
-from .facts import Facts, Usage, tokens
+from .facts import Facts, Usage, is_word, tokens
 from .mentions import key_of
 from .segment import SLOT
 
@@ -36,13 +36,12 @@ def _closed(before: str, slot: str, after: str, usage: Usage, lang: str) -> str:
     """The sentence without the slot that stood between these two parts."""
     after = _ENDING.sub("", after)
     following = next(iter(tokens(after, lang)), "")
-    within = following.isalnum() or SLOT.match(following)
     if primary(lang) in POSTPOSITIONS:
         for word in tokens(after, lang)[:MOST_CONNECTORS]:
             if word not in usage.connectors:
                 break
             after = after.lstrip()[len(word) :]
-    ends_phrase = slot in usage.heads or not within or following in usage.connectors
+    ends_phrase = slot in usage.heads or not is_word(following) or following in usage.connectors
     if ends_phrase and (primary(lang) == "zh" or primary(lang) not in POSTPOSITIONS):
         for word in tokens(before, lang)[::-1][:MOST_CONNECTORS]:
             if word not in usage.connectors:

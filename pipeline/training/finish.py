@@ -21,7 +21,8 @@ def finish_model(
     if method.settings.corpus_lengths:
         decoding = corpus_limits(decoding, data.vocabulary, data.texts)
     concepts = data.prompt_features(method.settings)
-    text = TrainingText(data.texts, data.rows, torch.from_numpy(data.captions.vectors), index)
+    features, backbone = torch.from_numpy(data.captions.vectors), data.captions.backbone
+    text = TrainingText(data.texts, data.rows, features, index, data.cells, backbone.name)
     return Model(
         decoder,
         data.vocabulary,
@@ -29,7 +30,7 @@ def finish_model(
         concepts,
         method.finished(text),
         decoding,
-        data.captions.backbone,
+        backbone,
         MEDIA_PREPROCESSING,
         data.lang,
     )

@@ -7,12 +7,14 @@ from statistics import fmean
 import torch
 from pycocoevalcap.cider.cider import Cider
 from torch import Tensor
+from torch.nn import functional as F
 
 from ..captioning.steps import BATCH, Steps
 from ..encoding.features import MEDIA_PREPROCESSING
 from ..encoding.pairs import Pairs
 from ..errors import UserError
 from ..hardware import Hardware, detect_hardware
+from ..methods.interface import Precedents
 from ..methods.paper import Paper
 from ..models.kinds import grown, make_decoder
 from ..models.model import Model
@@ -39,6 +41,11 @@ def train_from_pairs(
     if validation and len(validation.features.ids) < 2:
         raise UserError("Validation needs two pictures or more: CIDEr is 0 for one.")
     torch.manual_seed(training.seed)
+    templates = {
+        lang: [vocabulary.facts.templates(texts, lang) for texts in items]
+        for lang, items in pairs.captions.items()
+    }
+    pairs = replace(pairs, captions=templates)
     model = _initial_model(pairs, vocabulary, start, decoding)
     examples = [
         language_examples(
@@ -53,6 +60,8 @@ def train_from_pairs(
     concepts = model.concept_features.to(hardware.device, torch.float32)
     shown = _shown(model, pairs)
     model = replace(model, method=model.method.with_pairs(shown, pairs.captions))
+    if training.keep_pairs:
+        model = replace(model, method=model.method.with_precedents(_precedents(pairs)))
 
     def inputs(rows: Tensor) -> tuple[Tensor, Tensor]:
         features = shown[rows].to(concepts)  # [batch, keys, d]
@@ -71,6 +80,19 @@ def _shown(model: Model, pairs: Pairs) -> Tensor:
     frame_rows = (counts.cumsum(0) - counts)[:, None] + frames  # [items, frames]
     parts = (vectors[rows].float() for rows in frame_rows.split(BATCH))
     return torch.cat([model.method.project(part, model.decoding) for part in parts])
+
+
+def _precedents(pairs: Pairs) -> dict[str, Precedents]:
+    means = torch.stack(
+        [torch.tensor(rows).float().mean(dim=0) for rows in pairs.features.per_item()]
+    )
+    return {
+        lang: Precedents(
+            F.normalize(means[[row for row, texts in enumerate(items) for _ in texts]], dim=-1),
+            pairs.texts[lang],
+        )
+        for lang, items in pairs.captions.items()
+    }
 
 
 def _initial_model(

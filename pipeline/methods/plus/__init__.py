@@ -13,10 +13,12 @@ import torch
 from torch import Tensor
 
 from ...settings import Decoding, MethodSettings
-from ..interface import Candidate, Condition, Method, TrainingText
+from ..interface import Candidate, Condition, Known, Method, Precedents, TrainingText
 from ..paper import Paper
+from .certainty import certainty
 from .hubs import hub_bias
 from .memory import Memory, load_memory, save_memory
+from .precedents import follow_precedents
 from .recall import Recalled, recall_batch
 from .remember import remember_corpus, with_pairs
 from .vote import Vote
@@ -53,6 +55,10 @@ class Plus(Paper):
     def with_pairs(self, shown: Tensor, captions: Mapping[str, list[list[str]]]) -> Self:
         return type(self)(self.settings, with_pairs(self.memory, shown[:, 0], captions))
 
+    def with_precedents(self, precedents: Mapping[str, Precedents]) -> Self:
+        pairs = self.memory.pairs | dict(precedents)
+        return type(self)(self.settings, replace(self.memory, pairs=pairs))
+
     def with_unlabelled(self, pictures: Tensor) -> Self:
         bank = replace(self.memory.bank, bias=hub_bias(self.memory.bank, pictures))
         return type(self)(self.settings, replace(self.memory, bank=bank))
@@ -77,7 +83,21 @@ class Plus(Paper):
         return self.memory.bank.scan(frames, decoding.temperature)[0]
 
     def condition(self, frames: Tensor, lang: str, decoding: Decoding) -> list[Condition]:
-        return [*recall_batch(frames, self.memory, lang, decoding)]
+        return self.condition_knowing(Known([{}] * len(frames)), frames, lang, decoding)
+
+    def condition_knowing(
+        self, known: Known, frames: Tensor, lang: str, decoding: Decoding
+    ) -> list[Condition]:
+        memory = self.memory
+        batch = recall_batch(frames, memory, lang, decoding, known.facts)
+        if precedents := [own for own in (memory.pairs.get(lang), known.precedents) if own]:
+            batch = follow_precedents(batch, precedents, self._vote(lang))
+        if not memory.values:
+            return [*batch]
+        return [
+            replace(recalled, features=memory.values.added(recalled.features, facts))
+            for recalled, facts in zip(batch, known.facts, strict=True)
+        ]
 
     def beam_size(self, decoding: Decoding) -> int:
         return decoding.candidates
@@ -87,7 +107,8 @@ class Plus(Paper):
 
     def quotes(self, condition: Condition, decoding: Decoding) -> list[str]:
         assert isinstance(condition, Recalled)
-        return list(dict.fromkeys(condition.voters))[: decoding.quotes]
+        nearest = list(dict.fromkeys(condition.voters))[: decoding.quotes]
+        return list(dict.fromkeys(condition.precedents + nearest))
 
     def score(
         self, candidates: Sequence[Candidate], condition: Condition, decoding: Decoding
@@ -99,6 +120,15 @@ class Plus(Paper):
         lang, caption = condition.lead
         meaning = self._vote(lang).meanings([caption])[0]
         return self._vote(condition.lang).following(scored, meaning, decoding.follow)
+
+    def witnesses(
+        self, ranked: Sequence[Candidate], condition: Condition
+    ) -> list[tuple[str, float]]:
+        assert isinstance(condition, Recalled)
+        return list(zip(condition.voters, condition.weights.tolist(), strict=True))
+
+    def certainty(self, ranked: Sequence[Candidate], condition: Condition) -> float:
+        return certainty(ranked[0])
 
     def _vote(self, lang: str) -> Vote:
         if lang not in self._votes:

@@ -41,12 +41,15 @@ class Bank:
         features = torch.cat([self.features, F.pad(codes, (0, 1), value=1).byte()])
         return replace(self, features=features, bias=bias)
 
-    def scan(self, frames: Tensor, temperature: float) -> tuple[Tensor, Tensor]:
+    def scan(
+        self, frames: Tensor, temperature: float, lift: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
         """For frames [batch, frames, d], the projections [batch, 1, d] and [batch, sentences].
 
         A projection is a mean of the features, near ones weighing most. A video's frames are
         projected one by one: their mean would recall only its main scene. The second result is
-        each sentence's similarity to the frames' mean, before any bias.
+        each sentence's similarity to the frames' mean, before any bias. `lift` [batch, sentences]
+        is added to the logarithms of the weights.
         """
         frames = F.normalize(frames, dim=-1)
         queries = frames if self.basis is None else frames @ self.basis.T  # so nothing is decoded
@@ -58,6 +61,8 @@ class Bank:
             similarities[:, start : start + BLOCK] = scores.mean(dim=1)
             if self.bias is not None:
                 scores -= self.bias[start : start + BLOCK]
+            if lift is not None:
+                scores += temperature * lift[:, None, start : start + BLOCK]
             # A softmax in pieces. It needs no denominator, because the mean is normalized.
             old, top = top, torch.maximum(top, scores.amax(dim=-1, keepdim=True))
             weights = scores.sub_(top).div_(temperature).exp_()

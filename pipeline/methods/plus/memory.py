@@ -2,16 +2,21 @@
 
 import json
 import zlib
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors.torch import load_file, save
 from torch import Tensor
 
 from ... import storage
+from ...encoding.index import BLOCK
+from ..interface import Precedents
 from .bank import Bank
+from .confidence import Calibration
+from .values import Values
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +26,15 @@ class Memory:
     words: dict[str, list[str]]  # by language, the commonest
     word_vectors: dict[str, Tensor]  # [words, d]: what each adds to the feature of a sentence
     contrast: float  # how far the nearest sentences stand out, for a typical sentence
+    values: Values | None = None  # of the facts. The sentences then have slots in their place
+    pairs: dict[str, Precedents] = field(default_factory=dict)  # by language, if they are kept
+    calibration: Calibration | None = None  # of the confidence; older models have `contrast` alone
+
+    @cached_property
+    def centre(self) -> Tensor:
+        """[d], on the CPU: the mean feature, to which a sentence's word vectors add."""
+        rows = torch.linspace(0, len(self.bank) - 1, min(BLOCK, len(self.bank))).long().tolist()
+        return self.bank.vectors(rows).mean(dim=0).cpu()
 
     @cached_property
     def written(self) -> dict[str, Tensor]:
@@ -28,19 +42,22 @@ class Memory:
         return {lang: torch.tensor([*map(bool, texts)]) for lang, texts in self.sentences.items()}
 
 
-def contrast(similarities: Tensor) -> Tensor:
-    """For each row of [queries, sentences]: the mean of the five highest, less the mean of all."""
-    nearest = similarities.topk(min(5, similarities.shape[1])).values
-    return nearest.mean(dim=1) - similarities.mean(dim=1)
-
-
 def save_memory(memory: Memory, folder: Path) -> None:
     tensors = {f"words.{lang}": vectors for lang, vectors in memory.word_vectors.items()}
-    text = {"sentences": memory.sentences, "words": memory.words}
+    text: dict[str, Any] = {"sentences": memory.sentences, "words": memory.words}
     if memory.bank.basis is not None:  # so large that the text is worth compressing too
         packed = zlib.compress(json.dumps(text.pop("sentences"), ensure_ascii=False).encode())
         tensors["sentences"] = torch.frombuffer(bytearray(packed), dtype=torch.uint8)
-    version = 2 if memory.bank.bias is None else 3  # an older release would overlook the bias
+    if values := memory.values:
+        text["values"] = {"columns": values.columns, "names": values.names, "rest": values.rest}
+        tensors |= {"values.rows": values.rows, "values.vectors": values.vectors}
+    if memory.calibration:
+        text["calibration"] = asdict(memory.calibration)
+    for lang, pairs in memory.pairs.items():
+        text.setdefault("pairs", {})[lang] = pairs.captions
+        tensors[f"pairs.{lang}"] = pairs.pictures.half()
+    # An older release would overlook these parts.
+    version = 3 if memory.bank.bias is not None or memory.values or memory.pairs else 2
     storage.save(
         folder / "memory.json", "memory", version=version, contrast=memory.contrast, **text
     )
@@ -57,4 +74,12 @@ def load_memory(folder: Path) -> Memory:
     for lang, texts in sentences.items():
         if (len(texts), len(words[lang])) != (len(bank), len(vectors[lang])):
             raise RuntimeError("memory.json and memory.safetensors are of different models")
-    return Memory(bank, sentences, words, vectors, content["contrast"])
+    values = content.get("values") and Values(
+        **content["values"], rows=tensors["values.rows"], vectors=tensors["values.vectors"]
+    )
+    pairs = {
+        lang: Precedents(tensors[f"pairs.{lang}"].float(), captions)
+        for lang, captions in content.get("pairs", {}).items()
+    }
+    calibration = content.get("calibration") and Calibration(**content["calibration"])
+    return Memory(bank, sentences, words, vectors, content["contrast"], values, pairs, calibration)

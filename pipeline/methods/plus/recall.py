@@ -1,6 +1,7 @@
 """What `plus` recalls for a picture: its projection, its nearest sentences, and a confidence."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor
@@ -8,12 +9,9 @@ from torch import Tensor
 from ...settings import Decoding
 from ..interface import Condition
 from .bank import pooled
-from .memory import Memory, contrast
+from .confidence import uncalibrated
+from .memory import Memory
 
-# Confidence is a sigmoid of a picture's contrast, taken as a share of a typical sentence's. Both
-# constants are from validation pictures and SigLIP.
-HALF_CONFIDENCE = 0.37  # the share at which the confidence is one half
-CONFIDENCE_SCALE = 0.03  # the rise in the share that multiplies the odds by e
 NEAREST = 5  # training sentences that come with a caption
 
 
@@ -22,25 +20,36 @@ class Recalled(Condition):
     picture: Tensor  # [d], not projected, on the CPU
     voters: list[str]  # the nearest sentences in the language, nearest first
     weights: Tensor  # [voters]: their votes, which sum to 1
+    precedents: list[str] = field(default_factory=list)  # captions of very like pictures
 
 
-def recall_batch(frames: Tensor, memory: Memory, lang: str, decoding: Decoding) -> list[Recalled]:
-    """For frames [batch, frames, d]."""
-    projected, similarities = memory.bank.scan(frames, decoding.temperature)
-    shares = contrast(similarities) / max(memory.contrast, 1e-3)
-    confidences = torch.sigmoid((shares - HALF_CONFIDENCE) / CONFIDENCE_SCALE).tolist()
+def recall_batch(
+    frames: Tensor,
+    memory: Memory,
+    lang: str,
+    decoding: Decoding,
+    facts: Sequence[Mapping[str, str]] = (),
+) -> list[Recalled]:
+    """For frames [batch, frames, d], and perhaps each item's facts."""
+    values = memory.values
+    lift = values.lift(facts).to(frames.device) if values and facts else None
+    projected, similarities = memory.bank.scan(frames, decoding.temperature, lift)
+    confidences = (memory.calibration or uncalibrated(memory.contrast)).confidences(similarities)
 
     sentences = memory.sentences[lang]
     written = memory.written[lang].to(frames.device)
     count = min(decoding.voters, int(written.sum()))
-    nearest, rows = memory.bank.unbiased(similarities).where(written, -torch.inf).topk(count)
+    similarities = memory.bank.unbiased(similarities)
+    if lift is not None:
+        similarities = similarities + decoding.vote_temperature * lift
+    nearest, rows = similarities.where(written, -torch.inf).topk(count)
     voters = [[sentences[row] for row in item] for item in rows.tolist()]
     weights = (nearest / decoding.vote_temperature).softmax(dim=-1).cpu()
     return [
         Recalled(
             lang,
             projected[item],
-            list(dict.fromkeys(voters[item]))[:NEAREST],
+            _nearest(memory, lang, rows[item].tolist()),
             round(confidences[item], 3),
             picture=picture,
             voters=voters[item],
@@ -48,3 +57,10 @@ def recall_batch(frames: Tensor, memory: Memory, lang: str, decoding: Decoding) 
         )
         for item, picture in enumerate(pooled(frames).cpu())
     ]
+
+
+def _nearest(memory: Memory, lang: str, rows: list[int]) -> list[str]:
+    """The first that differ, as the corpus has them."""
+    texts, values = memory.sentences[lang], memory.values
+    found = (values.restored(texts[row], row) if values else texts[row] for row in rows)
+    return list(dict.fromkeys(found))[:NEAREST]

@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, hstack
 from torch import Tensor
+from torch.nn import functional as F
 
 from ...encoding.index import BLOCK
 from ...languages import tidy
@@ -14,19 +16,26 @@ from ...sampling import spread
 from ...text.words import plain_words
 from ..interface import TrainingText
 from .bank import Bank
-from .memory import Memory, contrast
+from .confidence import calibrate, contrast
+from .memory import Memory
+from .values import Values, numbered
 
 WORDS = 6_000  # for each language; the regression's cost is cubic in this
 RIDGE = 3.0
+VALUES = 2_000  # of facts, the commonest, that get a vector
+VALUES_RIDGE = 1.0
 PROBES = 256  # sentences that the typical contrast is measured on
 
 
 def remember_corpus(text: TrainingText) -> Memory:
     rows = list(text.rows)
     if text.index is None:
-        return remember(Bank(text.features[rows]), text.sentences)
-    codes, basis = torch.from_numpy(text.index.codes[rows]), torch.from_numpy(text.index.basis)
-    return remember(Bank(codes, basis), text.sentences)
+        bank = Bank(text.features[rows])
+    else:
+        bank = Bank(torch.from_numpy(text.index.codes[rows]), torch.from_numpy(text.index.basis))
+    bank, values = _without_values(bank, text) if text.cells else (bank, None)
+    calibration = calibrate(bank, text.backbone)
+    return replace(remember(bank, text.sentences), values=values, calibration=calibration)
 
 
 def remember(
@@ -64,24 +73,51 @@ def with_pairs(memory: Memory, seen: Tensor, captions: Mapping[str, list[list[st
         for lang in [*memory.sentences, *captions]
     }
     bank = memory.bank.extended(seen[[row for row, _, _ in added]])
-    return remember(bank, sentences, memory.contrast)
+    values = memory.values and memory.values.extended(len(added))
+    grown = remember(bank, sentences, memory.contrast)
+    return replace(grown, values=values, pairs=memory.pairs, calibration=memory.calibration)
+
+
+def _without_values(bank: Bank, text: TrainingText) -> tuple[Bank, Values]:
+    """The values are fitted together with the words, or a brand would stand for what it sells."""
+    names, cells = numbered(text.cells)
+    lang, texts = next(iter(text.sentences.items()))
+    rows, count = spread(list(range(len(bank)))), min(len(names), VALUES)
+    fitted = cells.where(cells < count, -1)
+    held = (fitted[rows] >= 0).nonzero()
+    places = held[:, 0].numpy(), fitted[rows][held[:, 0], held[:, 1]].numpy()
+    stated = csr_array((np.ones(len(held), np.float32), places), (len(rows), count))
+    words = _common_words([texts[row] for row in rows], lang)[1]
+    vectors = _ridge(bank, rows, hstack([stated, words], "csr"), VALUES_RIDGE)[:count]
+    padded = F.pad(vectors, (0, 0, 0, 1))  # the row -1 is for blank cells
+    empty, parts, lengths = replace(bank, features=bank.features[:0]), [], []
+    for block in torch.arange(len(bank)).split(BLOCK):
+        rest = bank.vectors(block.tolist()) - padded[fitted[block]].sum(dim=1)
+        parts.append(empty.extended(F.normalize(rest, dim=-1)).features)
+        lengths.append(rest.norm(dim=-1))
+    values = Values([*text.cells], names, cells, vectors.half(), float(torch.cat(lengths).mean()))
+    return replace(bank, features=torch.cat(parts)), values
 
 
 def _word_vectors(bank: Bank, texts: Sequence[str], lang: str) -> tuple[list[str], Tensor]:
     """Ridge regression of each sentence's centred feature on the set of its words."""
     rows = spread([row for row, text in enumerate(texts) if text])
     words, present = _common_words([texts[row] for row in rows], lang)
+    return words, _ridge(bank, rows, present, RIDGE).half().contiguous()
+
+
+def _ridge(bank: Bank, rows: list[int], present: csr_array, penalty: float) -> Tensor:
+    """[terms, d], for the centred features of `rows` and their terms, [rows, terms]."""
     # In blocks: all the features in float32 would be the peak of a large corpus's training.
     blocks = [slice(start, start + BLOCK) for start in range(0, len(rows) or 1, BLOCK)]
     sums = torch.stack([bank.vectors(rows[block]).sum(dim=0) for block in blocks])
     mean = sums.sum(dim=0) / len(rows)
-    moments = torch.zeros(len(words), len(mean))
+    moments = torch.zeros(present.shape[1], len(mean))
     for block in blocks:
         moments += torch.from_numpy(present[block].T @ (bank.vectors(rows[block]) - mean).numpy())
     gram = torch.from_numpy((present.T @ present).toarray())
-    gram.diagonal().add_(RIDGE)
-    vectors = torch.cholesky_solve(moments, torch.linalg.cholesky(gram))
-    return words, vectors.half().contiguous()
+    gram.diagonal().add_(penalty)
+    return torch.cholesky_solve(moments, torch.linalg.cholesky(gram)).contiguous()
 
 
 def _common_words(texts: Sequence[str], lang: str) -> tuple[list[str], csr_array]:

@@ -12,6 +12,7 @@ from torch.nn import functional as F
 from ...languages import letters
 from ...sampling import spread
 from ...settings import Decoding
+from ...text.segment import SLOT
 from ...text.words import plain_words
 from ..interface import Candidate
 from .consensus import Consensus
@@ -24,6 +25,7 @@ class Vote:
 
     def __init__(self, memory: Memory, lang: str) -> None:
         known = [*filter(None, memory.sentences[lang])]
+        self._memory = memory
         self._known = set(map(letters, known))
         sample = list(dict.fromkeys(spread(known)))
         self._lang, self._words = lang, dict(zip(sample, plain_words(sample, lang), strict=True))
@@ -42,7 +44,8 @@ class Vote:
         evidence = (self._sums(captions) @ recalled.picture).tolist()
         scored = []
         for row, (candidate, words) in enumerate(zip(candidates, captions, strict=True)):
-            copied = letters(candidate.caption) in self._known
+            known = letters(candidate.caption) in self._known
+            copied = known and not SLOT.search(candidate.caption)  # its values make it new
             scores = {
                 "consensus": float(np.log(agreement[row] + 1e-9)),
                 "evidence": decoding.evidence * evidence[row],
@@ -53,14 +56,23 @@ class Vote:
                 scores["detail"] = decoding.detail * float(detail[row])
             # Neither the vote nor the evidence counts a made-up or doubled word against a caption.
             sound = self._consensus.is_sound(words) and (
-                copied or self._consensus.has_runs(words, decoding.known_runs)
+                known or self._consensus.has_runs(words, decoding.known_runs)
             )
+            # The user's own wording is sound, unless a new word in it might be a fact's value.
+            sound |= candidate.caption in recalled.precedents and not self._memory.values
             scored.append(replace(candidate, scores=scores, sound=sound, copied=copied))
         return scored
 
     def meanings(self, sentences: Sequence[str]) -> Tensor:
         """Unit vectors [sentences, d]. All languages' lie in one space, the backbone's."""
         return F.normalize(self._sums(self._plain(sentences)), dim=-1)
+
+    def agreement(self, ours: str, theirs: str) -> float:
+        return float(self._consensus.agreement(self._plain([ours]), self._plain([theirs]))[0, 0])
+
+    def features(self, sentences: Sequence[str]) -> Tensor:
+        """Estimates of their unit features, [sentences, d]."""
+        return F.normalize(self._memory.centre + self._sums(self._plain(sentences)), dim=-1)
 
     def following(
         self, candidates: Sequence[Candidate], meaning: Tensor, weight: float

@@ -1,0 +1,50 @@
+"""Whether the memory holds anything like a picture: a sigmoid that is calibrated for each model."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from .bank import Bank
+
+DIRECTIONS = 128  # random ones, which stand for pictures that the text knows nothing of
+ABOVE_CHANCE = 1.5  # times their contrast, at which the confidence is one half
+CHANCE_SCALE = 0.1
+
+
+@dataclass(frozen=True)
+class Calibration:
+    measure: str  # `nearest`, the highest similarity; or `contrast`
+    half: float  # its value at a confidence of one half
+    scale: float  # the rise in it that multiplies the odds by e
+
+    def confidences(self, similarities: Tensor) -> list[float]:
+        """For [pictures, sentences]."""
+        found = similarities.amax(dim=1) if self.measure == "nearest" else contrast(similarities)
+        return torch.sigmoid((found - self.half) / self.scale).tolist()
+
+
+# Backbones whose similarities were measured to mean the same in any corpus.
+MEASURED = {"google/siglip-base-patch16-224": Calibration("nearest", 0.055, 0.008)}
+
+
+def calibrate(bank: Bank, backbone: str) -> Calibration:
+    if backbone in MEASURED:
+        return MEASURED[backbone]
+    seeded, width = torch.Generator().manual_seed(0), bank.vectors([0]).shape[1]
+    directions = F.normalize(torch.randn(DIRECTIONS, 1, width, generator=seeded), dim=-1)
+    found = torch.cat([contrast(bank.scan(part, 1.0)[1]) for part in directions.split(64)])
+    chance = max(float(found.mean()), 1e-3)
+    return Calibration("contrast", ABOVE_CHANCE * chance, CHANCE_SCALE * chance)
+
+
+def uncalibrated(typical: float) -> Calibration:
+    """For a model that was stored with only the contrast of a typical sentence."""
+    return Calibration("contrast", 0.37 * max(typical, 1e-3), 0.03 * max(typical, 1e-3))
+
+
+def contrast(similarities: Tensor) -> Tensor:
+    """For each row of [queries, sentences]: the mean of the five highest, less the mean of all."""
+    nearest = similarities.topk(min(5, similarities.shape[1])).values
+    return nearest.mean(dim=1) - similarities.mean(dim=1)
