@@ -378,6 +378,7 @@ stages:
         - pipeline/models
         - pipeline/training
         - pipeline/captioning/alternatives.py
+        - pipeline/captioning/doubt.py
         - pipeline/captioning/generate.py
         - pipeline/captioning/request.py
         - pipeline/captioning/steps.py
@@ -416,6 +417,7 @@ stages:
         - pipeline/methods
         - pipeline/models
         - pipeline/captioning/alternatives.py
+        - pipeline/captioning/doubt.py
         - pipeline/captioning/generate.py
         - pipeline/captioning/overrides.py
         - pipeline/captioning/request.py

@@ -4,6 +4,7 @@ from pipeline import layout, storage
 from pipeline.captioning.overrides import with_decoding
 from pipeline.captioning.steps import Steps
 from pipeline.encoding.features import load_features, require_same_backbone
+from pipeline.errors import UserError
 from pipeline.hardware import detect_hardware
 from pipeline.models.model import load_model
 from pipeline.params import Params
@@ -22,12 +23,13 @@ def main(params: Params, name: str) -> None:
     predictions = Steps(model, detect_hardware()).predict(features.per_item(), lang)
     results, clues = [], []
     for item, p in zip(features.ids, predictions, strict=True):
+        if p.fault:
+            raise UserError(f"{item}: {p.fault}.")
         result = {"image_id": item, "caption": p.caption}
         optional = {"confidence": p.confidence, "copied": p.candidates[0].copied}
         results.append(result | {key: x for key, x in optional.items() if x is not None})
-        clues.append(
-            (item, {"concepts": p.concepts, "nearest": p.nearest[:3], "confidence": p.confidence})
-        )
+        doubt = {"confidence": p.confidence, "certainty": p.certainty}
+        clues.append((item, {"concepts": p.concepts, "nearest": p.nearest[:3]} | doubt))
     storage.write_json(layout.untranslated(name) if late else layout.predictions(name), results)
     storage.save(layout.exhibit("clues", name), "clues", items=clues)
 

@@ -18,6 +18,7 @@ from multicap.cli.main import main
 from multicap.encoding.backbone_transformers import TransformersBackbone
 from multicap.encoding.features import load_features, save_features
 from multicap.encoding.pairs import select_items
+from multicap.methods.plus.confidence import Calibration
 
 DOWNSTREAM = {"fit@plus", "train@plus", "report@index"} | {
     f"{stage}@plus-{lang}" for stage in ("predict", "score") for lang in ("en", "zh")
@@ -249,11 +250,12 @@ def test_caption_goes_on_past_a_bad_file_and_then_exits_1(built, cli, write):
     assert isinstance(Captioner.load(model).caption("missing.jpg")[0], Unreadable)
 
 
-@pytest.mark.parametrize(("even", "warned"), [(9.0, True), (0.0, False)])
+@pytest.mark.parametrize(("even", "warned"), [(9.0, True), (-9.0, False)])
 def test_caption_warns_of_a_low_confidence_and_still_captions(
     built, even, warned, monkeypatch, capsys
 ):
-    monkeypatch.setattr("multicap.methods.plus.recall.HALF_CONFIDENCE", even)
+    calibration = Calibration("contrast", even, 0.1)
+    monkeypatch.setattr("multicap.methods.plus.memory.Calibration", lambda **stored: calibration)
     model, picture = built.project / "data/models/plus", built.root / "media/a.jpg"
     with pytest.raises(SystemExit, match="0"):
         main(["caption", str(picture), "--model", str(model)])

@@ -14,6 +14,7 @@ import tiny
 import torch
 from learning import train_from_text
 from test_plus import DECODING, PLUS, TRAINING, feature, features, picture
+from torch.nn import functional as F
 
 from multicap import (
     Captioner,
@@ -32,6 +33,8 @@ from multicap.encoding.neighbours import find_neighbours
 from multicap.encoding.pairs import Pairs
 from multicap.hardware import detect_hardware
 from multicap.methods.interface import Precedents
+from multicap.methods.plus.bank import Bank
+from multicap.methods.plus.confidence import calibrate
 from multicap.models.model import load_model, save_model
 from multicap.params import load_params
 from multicap.reading.dataset import read_references
@@ -289,10 +292,10 @@ def test_alternatives_differ_and_leave_the_caption_alone(stored):
     assert len({plain.caption, *more.alternatives}) == 5
 
 
-def test_a_picture_between_two_captions_is_less_certain_in_that_word(model):
+def test_a_picture_between_two_captions_is_less_certain(model):
     between = picture("red", "green", "blue", "black", "dog", "park")
     clear, unclear = (predict(model, item=item) for item in (DOG, between))
-    assert 0 < unclear.certainty < clear.certainty < 1
+    assert 0 < unclear.certainty < clear.certainty <= 1
     witnesses = [("A red dog runs.", 0.1), ("A blue dog runs.", 0.9)]
     assert doubtful_words("Rex, a red dog, runs.", witnesses, "Rex", "en") == ["red"]
     assert doubtful_words("一只红色的狗", [("一只黑色的狗", 1.0)], "", "zh") == ["红色"]
@@ -322,3 +325,18 @@ def test_add_gathers_corrections_and_pairs_for_one_tuned_model(init, cli, write,
     assert by_name == {"0.png": ["New."], "1.png": ["Fine."], "2.png": ["Too."]}
     lost = write("lost.csv", "image,caption\nnone.png,x\n")
     assert "names no picture that was found" in cli("add", "--corrections", lost)[0]
+
+
+def test_confidence_is_calibrated_for_sentences_that_lie_close_together():
+    """As Chinese ones do: a share of their small contrast would let any picture pass."""
+    torch.manual_seed(0)
+    topics, shared = torch.randn(20, 256), 6 * torch.randn(256)
+    vectors = F.normalize(shared + topics.repeat(20, 1) + torch.randn(400, 256), dim=-1)
+    bank = Bank(vectors)
+    calibration = calibrate(bank, "another backbone", typical=1.0)
+    known, unknown = (
+        calibration.confidences(bank.scan(pictures[:, None], 1.0)[1])
+        for pictures in (topics + torch.randn(20, 256), torch.randn(20, 256))
+    )
+    assert np.median(unknown) < 0.1
+    assert min(known) > 0.9

@@ -7,7 +7,7 @@ beams are shared among the drafts by the tokens that they still owe, as in dynam
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import NamedTuple
@@ -27,6 +27,7 @@ from .constraints import Constraints, Need
 TOKEN_CHARS = 4  # missing characters that count as one token of debt
 OVER = 0.5  # a draft goes no further where the decoder would end it with this probability
 HOPELESS = 6.0  # how far a draft's log-probability may fall behind a whole caption's
+SMOOTHED = 0.4  # of an even share: a less likely token has little but what label smoothing gives
 OWN_MOVES = 2  # of each beam, however unlikely the beam is
 _WITHIN_WORD = regex.compile(f"{LETTER}|-")
 
@@ -135,6 +136,8 @@ def _moves(
     good = totals >= totals.flatten().topk(min(2 * size, totals.numel())).values[-1]
     good[:, :OWN_MOVES] = True
     good &= best >= best[:, :1] + math.log(search.floor)
+    if search.constraints.limits_length:  # or some nonsense would fit any limit
+        good &= best >= math.log(SMOOTHED / len(pieces))
     for row, beam in enumerate(beams):
         if beam.queue:
             moves[row, beam.queue[0], ""] = beam.queue[1:]
@@ -169,7 +172,7 @@ def _repeats(tokens: tuple[int, ...], token: int) -> bool:
     """Whether the token would stand twice in a row, or end a run of three for the second time."""
     if token not in tokens:
         return False
-    runs = zip(tokens, tokens[1:], tokens[2:], strict=False)
+    runs: Iterable[tuple[int, ...]] = zip(tokens, tokens[1:], tokens[2:], strict=False)
     return token == tokens[-1] or (*tokens[-2:], token) in runs
 
 

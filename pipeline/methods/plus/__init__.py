@@ -30,7 +30,7 @@ class Plus(Paper):
         "**This folder holds the sentences that the model learnt from.** "
         "Whoever gets it can read them.",
         "`confidence` says whether that text has anything like the picture, "
-        "not whether a caption is right.",
+        "and `certainty` how likely its caption is to be good.",
     )
     decoding_keys = (
         *("temperature", "candidates", "voters", "vote_temperature"),

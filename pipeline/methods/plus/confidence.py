@@ -10,7 +10,8 @@ from .bank import Bank
 
 DIRECTIONS = 128  # random ones, which stand for pictures that the text knows nothing of
 ABOVE_CHANCE = 1.5  # times their contrast, at which the confidence is one half
-CHANCE_SCALE = 0.1
+MOST_OF_TYPICAL = 0.7  # but no picture is asked for more of a sentence's own contrast than this
+SCALE = 0.07  # as a share of that value
 
 
 @dataclass(frozen=True)
@@ -29,14 +30,15 @@ class Calibration:
 MEASURED = {"google/siglip-base-patch16-224": Calibration("nearest", 0.055, 0.008)}
 
 
-def calibrate(bank: Bank, backbone: str) -> Calibration:
+def calibrate(bank: Bank, backbone: str, typical: float) -> Calibration:
+    """`typical` is the contrast of a typical sentence."""
     if backbone in MEASURED:
         return MEASURED[backbone]
     seeded, width = torch.Generator().manual_seed(0), bank.vectors([0]).shape[1]
     directions = F.normalize(torch.randn(DIRECTIONS, 1, width, generator=seeded), dim=-1)
     found = torch.cat([contrast(bank.scan(part, 1.0)[1]) for part in directions.split(64)])
-    chance = max(float(found.mean()), 1e-3)
-    return Calibration("contrast", ABOVE_CHANCE * chance, CHANCE_SCALE * chance)
+    half = max(min(ABOVE_CHANCE * float(found.mean()), MOST_OF_TYPICAL * typical), 1e-3)
+    return Calibration("contrast", half, SCALE * half)
 
 
 def uncalibrated(typical: float) -> Calibration:

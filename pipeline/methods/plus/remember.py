@@ -34,8 +34,9 @@ def remember_corpus(text: TrainingText) -> Memory:
     else:
         bank = Bank(torch.from_numpy(text.index.codes[rows]), torch.from_numpy(text.index.basis))
     bank, values = _without_values(bank, text) if text.cells else (bank, None)
-    calibration = calibrate(bank, text.backbone)
-    return replace(remember(bank, text.sentences), values=values, calibration=calibration)
+    memory = remember(bank, text.sentences)
+    calibration = calibrate(bank, text.backbone, memory.contrast)
+    return replace(memory, values=values, calibration=calibration)
 
 
 def remember(
