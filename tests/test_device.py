@@ -38,6 +38,7 @@ def on_the_device():
     with pytest.MonkeyPatch.context() as patch, StandInDevice() as device:
         patch.setenv("MULTICAP_DEVICE", str(DEVICE))
         patch.setattr(hardware, "MPS_TORCH", "0")
+        patch.setattr(torch.backends.mps, "is_macos_or_newer", lambda *_: True)  # torch 2.9 asks
         yield
     assert device.calls > 20  # more than the probe of the device
 
