@@ -15,6 +15,7 @@ from safetensors.torch import load_file, save_file
 
 from multicap import UserError
 from multicap.encoding.backbone import load_backbone
+from multicap.encoding.features import Provenance
 from multicap.entries import NO_FILE, TranslationParams
 from multicap.hub import hub_file, latest_revision
 from multicap.translation.translate import translate
@@ -135,7 +136,8 @@ def test_an_open_clip_model_keeps_to_its_commit(own_tokenizer, hub, siglip, tmp_
     hub.commits[NEW] = shutil.copytree(old, tmp_path / "new")
     weights = hub.commits[NEW] / "open_clip_model.safetensors"
     save_file({key: -value for key, value in load_file(weights).items()}, weights)
-    pinned, latest = load_backbone(name, OLD), load_backbone(name)
+    released = Provenance(name, None, f"{name}@{OLD}")  # as 0.1.0 recorded it
+    pinned, latest = load_backbone(name, released.commit), load_backbone(name)
     assert (pinned.identity, latest.revision) == (f"{name}@{OLD}", NEW)
     assert not torch.allclose(latest.encode_text(["A dog."]), expected)
     torch.testing.assert_close(pinned.encode_text(["A dog."]), expected)
