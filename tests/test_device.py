@@ -115,13 +115,12 @@ def test_training_from_text_has_the_cpus_losses_and_resumes(method, bert, tmp_pa
 def test_training_from_videos_with_validation_has_the_cpus_losses(kind, bert, tmp_path):
     pairs = Pairs(features(12, frames=2), {"en": [[text] for text in TEXTS]})
     vocabulary = build_vocabulary(str(bert), {"en": TEXTS}, ["en"])
+    validation = Pairs(features(2, frames=2), {"en": [[text] for text in TEXTS[:2]]})
+    short = SHIPPED.decoding.but({"min_length": 1, "max_length": {"default": 3}})
 
     def train(run):
-        options = SHAPE.but({"kind": kind}), TRAINING, SHIPPED.decoding
-        curve = train_from_pairs(
-            pairs, pairs, vocabulary, *options, Checkpoint(tmp_path / run, run)
-        )[1]
-        return losses(curve)
+        options = SHAPE.but({"kind": kind}), TRAINING, short, Checkpoint(tmp_path / run, run)
+        return losses(train_from_pairs(pairs, validation, vocabulary, *options)[1])
 
     expected = train("cpu")
     with on_the_device():
