@@ -14,6 +14,7 @@ from .errors import UserError
 _CJK = r"\u3000-\u30ff\u3400-\u9fff\uf900-\ufaff\uff00-\uffef\U00020000-\U0003ffff"
 CJK = re.compile(f"[{_CJK}]")
 _SPACE_BESIDE_CJK = re.compile(f"(?<=[{_CJK}]) | (?=[{_CJK}])")
+_ARABIC_MARKS = regex.compile("[\u064b-\u0652\u0640]")  # short vowels, and the stretching stroke
 _NO_LETTERS = regex.compile(r"\W+")
 _WITHOUT_TWO_LETTERS = ("ceb", "ckb", "fil", "haw", "yue")
 # Languages in Latin letters, which `fits_script` cannot tell from English.
@@ -125,6 +126,15 @@ def tidy(sentence: str, lang: str) -> str:
     sentence = re.sub(r'"([^"]*)"', lambda quoted: f'"{quoted[1].strip()}"', sentence)
     marks = ".,)" if lang == "fr" else ".,);:!?"  # French keeps a space before the others
     return re.sub(rf"(?<=\() | (?=[{marks}](?!\w))", "", sentence)
+
+
+def lower(text: str, lang: str) -> str:
+    """Lower case as the language has it, without the marks that its writers mostly leave out."""
+    if primary(lang) in ("tr", "az"):
+        text = text.replace("I", "ı")
+    elif primary(lang) == "ar":
+        text = _ARABIC_MARKS.sub("", text)
+    return text.replace("İ", "i").lower()  # `lower` would keep its dot as a second character
 
 
 def letters(sentence: str) -> str:

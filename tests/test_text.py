@@ -10,6 +10,7 @@ from multicap.languages import language, tidy
 from multicap.reading.corpus import read_corpus
 from multicap.text.concepts import extract_concepts
 from multicap.text.vocabulary import Vocabulary, build_vocabulary
+from multicap.text.words import plain_words
 
 ENGLISH, MULTILINGUAL = "google-bert/bert-base-uncased", "google-bert/bert-base-multilingual-cased"
 WRITTEN = {
@@ -147,3 +148,16 @@ def test_a_script_that_the_vocabulary_lacks_is_reported(bert, capsys):
     build_vocabulary(str(bert), {"en": ["A red dog.", ""], "th": ["สุนัข สีแดง"]}, ["en", "th"])
     (warning,) = capsys.readouterr().err.splitlines()
     assert "lacks 100% of the th text" in warning
+
+
+@pytest.mark.parametrize(
+    ("lang", "text", "words"),
+    [
+        ("tr", "İki IRMAK, Işıklı bir yolda.", "iki ırmak ışıklı bir yolda"),
+        ("de", "In İzmir", "in izmir"),
+        ("ar", "كَلْبٌ يركـــض، في الحديقة؟", "كلب يركض في الحديقة"),
+        ("hi", "एक कुत्ता सीढ़ियों पर है।", "एक कुत्ता सीढ़ियों पर है"),
+    ],
+)
+def test_words_are_split_and_lowered_as_the_language_has_it(lang, text, words):
+    assert plain_words([text], lang) == [words]

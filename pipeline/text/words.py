@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import regex
 
-from ..languages import primary, tidy
+from ..languages import lower, primary, tidy
 from .segment import WORD, cut_chinese
 
 # As near to the Penn Treebank's rules as one expression gets: `man 's`, `do n't`, `3.5`.
@@ -19,4 +19,4 @@ def plain_words(lines: Sequence[str], lang: str) -> list[str]:
         cut = (cut_chinese(tidy(line, "zh").lower()) for line in lines)
         return [" ".join(word for word in words if regex.search(r"\w", word)) for words in cut]
     word = _ENGLISH_WORD if primary(lang) == "en" else WORD
-    return [" ".join(word.findall(line.lower().replace("\u2019", "'"))) for line in lines]
+    return [" ".join(word.findall(lower(line, lang).replace("\u2019", "'"))) for line in lines]
