@@ -120,6 +120,10 @@ training:
 #   evidence          how much the match of a caption's words to the picture counts. 0 is off
 #   likelihood        how much the decoder's own score for a caption counts. 0 is off
 #   copy_penalty      what a caption loses for being a training sentence. 0 is off
+#   detail            how much a caption gains by saying more of what the voters say. 0 is off
+#   quotes            how many of the nearest sentences are candidates too
+#   known_runs        prefer captions whose every run of so many words is in the corpus. 0 is off
+#   follow            how much it counts to say what the caption in the first language says. 0 is off
 decoding:
   beam_size: 3
   length_penalty: 1.0
@@ -132,6 +136,10 @@ decoding:
   evidence: 4.0
   likelihood: 1.0
   copy_penalty: 0.3
+  detail: 0.0
+  quotes: 24
+  known_runs: 3
+  follow: 3.0
 
 # Each entry is trained on text alone, into data/models/<entry>.
 #   corpus, concepts, method  entries of the sections above
@@ -215,16 +223,20 @@ paired_models: {}
 evaluations:
   plus-en: {model: plus, dataset: photos, lang: en, references: photos-en, output: predictions,
     decoding: {temperature: null, candidates: null, voters: null, vote_temperature: null,
-      evidence: null, likelihood: null, copy_penalty: null}}
+      evidence: null, likelihood: null, copy_penalty: null, detail: null, quotes: null,
+      known_runs: null, follow: null}}
   plus-zh: {model: plus, dataset: photos, lang: zh, references: photos-zh, output: predictions,
     decoding: {temperature: null, candidates: null, voters: null, vote_temperature: null,
-      evidence: null, likelihood: null, copy_penalty: null}}
+      evidence: null, likelihood: null, copy_penalty: null, detail: null, quotes: null,
+      known_runs: null, follow: null}}
   plus-de: {model: plus, dataset: photos, lang: de, references: photos-de, output: predictions,
     decoding: {temperature: null, candidates: null, voters: null, vote_temperature: null,
-      evidence: null, likelihood: null, copy_penalty: null}}
+      evidence: null, likelihood: null, copy_penalty: null, detail: null, quotes: null,
+      known_runs: null, follow: null}}
   plus-fr: {model: plus, dataset: photos, lang: fr, references: photos-fr, output: predictions,
     decoding: {temperature: null, candidates: null, voters: null, vote_temperature: null,
-      evidence: null, likelihood: null, copy_penalty: null}}
+      evidence: null, likelihood: null, copy_penalty: null, detail: null, quotes: null,
+      known_runs: null, follow: null}}
   paper-en: {model: paper, dataset: photos, lang: en, references: photos-en, output: predictions,
     decoding: {beam_size: null, length_penalty: null}}
   paper-zh: {model: paper, dataset: photos, lang: zh, references: photos-zh, output: predictions,

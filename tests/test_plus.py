@@ -158,14 +158,16 @@ def test_the_voters_choose_unless_the_evidence_outweighs_them(model):
 def test_a_copy_of_a_training_sentence_wins_only_by_more_than_its_penalty(model):
     captions = ["A red dog stands in the park.", "A red dog stands in the."]
     for penalty, winner in zip((0.01, 1), captions, strict=True):
-        found = choose(model, captions, captions[:1], [1.0], evidence=0, copy_penalty=penalty)
+        found = choose(
+            model, captions, captions[:1], [1.0], evidence=0, copy_penalty=penalty, known_runs=0
+        )
         assert found[0].caption == winner
 
 
 def test_the_copy_penalty_reaches_the_captions(model):
     items = [picture("red", "dog", "park")]
     # More candidates than the corpus has sentences, so that some are no copies.
-    model = replace(model, decoding=model.decoding.but({"candidates": 200}))
+    model = replace(model, decoding=model.decoding.but({"candidates": 200, "known_runs": 0}))
     original = replace(model, decoding=model.decoding.but({"copy_penalty": 100}))
     assert run(model, items)[0].candidates[0].copied
     assert not run(original, items)[0].candidates[0].copied

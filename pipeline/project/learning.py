@@ -1,13 +1,40 @@
-"""What `--exact` and `--unlabelled` make of a project's sections, a recipe's or a user's own."""
+"""How a new project's `plus` learns: settings that follow the corpus, and the options of `init`."""
 
+import math
+from collections.abc import Sequence
 from pathlib import Path
+from statistics import fmean
 
 from ..entries import NO_FILE
-from .sections import Sections, dataset_entry, joined
+from ..sampling import spread
+from ..text.words import plain_words
+from .sections import Entry, Sections, dataset_entry, joined
 
 EXACT = 4_000  # sentences of a user's corpus: about six minutes on two cores
 STEPS = 2_000  # of training, for each language: about as long again
+LITTLE_TEXT = 3_000  # sentences. From fewer, a decoder does not learn grammar
+DESCRIPTION = 8  # words. Shorter texts are names or titles, where more detail would be made up
 TEXT_ONLY = "text-only"
+
+
+def training_for(sentences: int, languages: int) -> Entry:
+    """A small corpus needs more epochs, but with too many its sentences are learnt by heart."""
+    epochs = min(max(round(400 / math.sqrt(sentences)), 4), 40)
+    # Below some 300 steps the decoder cannot spell, so a few sentences get small batches.
+    size = 64 if sentences > 10_000 else min(max(sentences // 16, 2), 32)
+    return {"batch_size": size, "epochs": epochs, "max_steps": STEPS * languages}
+
+
+def decoding_for(sentences: Sequence[str], lang: str) -> Entry:
+    words = fmean(len(line.split()) for line in plain_words(spread(sentences, 1_000), lang))
+    return {
+        # In a large corpus, a hundred neighbours are often a hundred wordings of one mistake.
+        "voters": min(max(len(sentences) // 40, 100), 1_000),
+        "detail": 0.5 if words >= DESCRIPTION else 0.0,
+        "quotes": 24,
+        "known_runs": 3 if len(sentences) < LITTLE_TEXT else 2,
+        "follow": 3.0,
+    }
 
 
 def with_estimates(sections: Sections, exact: int, limit: int | None) -> Sections:

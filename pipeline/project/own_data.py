@@ -1,6 +1,5 @@
 """The sections of params.yaml for a user's own sentences, and perhaps their own media."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,7 +13,7 @@ from ..reading.columns import Choice
 from ..reading.corpus import read_corpus
 from ..reading.folders import files_by_language
 from ..settings import FINE_TUNING
-from .learning import EXACT, STEPS
+from .learning import EXACT, decoding_for, training_for
 from .sections import (
     Entry,
     Sections,
@@ -68,8 +67,9 @@ def own_data(given: OwnData) -> Sections:
     languages = [source, *(other for other in examples if other != source)]
     parts += [
         plus_model(corpus, languages),
-        {"training": _schedule(examples[source], len(languages))},
+        {"training": training_for(examples[source], len(languages))},
     ]
+    parts.append({"decoding": decoding_for(targets[source], source)})
     if primary(source) != "en":
         parts.append({"backbone": MULTILINGUAL_BACKBONE})
     if given.pairs:
@@ -166,11 +166,3 @@ def _corpus_entry(given: OwnData) -> Entry:
         "split_sentences": given.split_sentences,
     }
     return entry | {"source": source} | {key: value for key, value in options.items() if value}
-
-
-def _schedule(sentences: int, languages: int) -> Entry:
-    """A small corpus needs more epochs, but with too many its sentences are learnt by heart."""
-    epochs = min(max(round(400 / math.sqrt(sentences)), 4), 40)
-    # Below some 300 steps the decoder cannot spell, so a few sentences get small batches.
-    size = 64 if sentences > 10_000 else min(max(sentences // 16, 2), 32)
-    return {"batch_size": size, "epochs": epochs, "max_steps": STEPS * languages}

@@ -71,6 +71,8 @@ def merged(changes: Sections) -> dict[str, Any]:
 def _drop_unused(content: dict[str, Any]) -> None:
     used = {model["method"] for model in content["models"].values()}
     content["methods"] = {name: x for name, x in content["methods"].items() if name in used}
+    if all(len(model["languages"]) == 1 for model in content["models"].values()):
+        del content["decoding"]["follow"]
     if used == {"plus"} and all(m["vocabulary"] is None for m in content["paired_models"].values()):
         for section, keys in NOT_FOR_PLUS.items():
             content[section] = {key: x for key, x in content[section].items() if key not in keys}

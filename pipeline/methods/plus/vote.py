@@ -19,6 +19,8 @@ from .consensus import Consensus
 from .memory import Memory
 from .recall import Recalled
 
+NEW_RUN = 10.0  # the loss for a run of words that the corpus lacks; more than votes differ by
+
 
 class Vote:
     """For one language of a memory."""
@@ -54,12 +56,12 @@ class Vote:
             }
             if decoding.detail:
                 scores["detail"] = decoding.detail * float(detail[row])
+            users = candidate.caption in recalled.precedents
+            if not (known or users or self._consensus.has_runs(words, decoding.known_runs)):
+                scores["new_run"] = -NEW_RUN
             # Neither the vote nor the evidence counts a made-up or doubled word against a caption.
-            sound = self._consensus.is_sound(words) and (
-                known or self._consensus.has_runs(words, decoding.known_runs)
-            )
             # The user's own wording is sound, unless a new word in it might be a fact's value.
-            sound |= candidate.caption in recalled.precedents and not self._memory.values
+            sound = self._consensus.is_sound(words) or (users and not self._memory.values)
             scored.append(replace(candidate, scores=scores, sound=sound, copied=copied))
         return scored
 
