@@ -209,10 +209,12 @@ def test_on_a_phone_the_whole_caption_is_in_view(page, media):
 
 
 def test_the_result_is_announced_and_reached_by_tab(page, captioner, media):
+    # Well before the key is pressed, as Playwright starts to catch the dialog only later.
+    page.on("filechooser", lambda chooser: chooser.set_files(media / "a.jpg"))
+    expect(page.get_by_role("radio", name="English")).to_be_checked()
     page.keyboard.press("Tab")
-    with page.expect_file_chooser() as chooser:
-        page.keyboard.press("Space")
-    chooser.value.set_files(media / "a.jpg")
+    expect(page.get_by_label("Choose pictures")).to_be_focused()
+    page.keyboard.press("Space")
     (right,) = captioner.caption(media / "a.jpg")
     expect(page.get_by_role("status")).to_have_text(f"a.jpg: {right.caption}")
     expect(page.get_by_label("Choose pictures")).to_be_focused()
