@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 import sysconfig
+from contextlib import contextmanager
 from pathlib import Path
 
 import httpx
@@ -19,7 +20,7 @@ from workspace import blocks
 
 pytestmark = pytest.mark.slow
 
-MAKE, OWN_TEXT, SERVE = blocks("README.md", "sh")
+MAKE, WHOLE_JOB, SERVE = blocks("README.md", "sh")
 
 
 def run(script, folder):
@@ -41,7 +42,7 @@ def environment(folder, package):
 def clone(tmp_path_factory):
     root = tmp_path_factory.mktemp("readme")
     listed = run("git ls-files -z --cached --others --exclude-standard", ROOT).split("\0")
-    for name in filter(lambda name: (ROOT / name).is_file() and name != "dvc.lock", listed):
+    for name in filter(lambda name: (ROOT / name).is_file(), listed):
         (root / "clone" / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(ROOT / name, root / "clone" / name)
     identity = "-c user.name=test -c user.email=test@example.com"
@@ -72,6 +73,7 @@ def test_make_captions_photographs_in_four_languages(clone):
     make, make_test = MAKE.splitlines()
     assert "| paper-fr " in run(make, clone)
     assert "pytest" in run(make_test.replace("make", "make --dry-run", 1), clone)  # this run
+    assert run("git ls-files --others --exclude-standard", clone).split() in ([], [".venv"])
 
     results = clone / "data/results"
     # Over all evaluations: on ten photographs, one alone swings with the hardware's rounding.
@@ -90,30 +92,45 @@ def test_make_captions_photographs_in_four_languages(clone):
     assert "Concept prompts" in report
 
 
-def test_a_users_own_text_gives_a_captioner_and_a_server(clone):
+@contextmanager
+def serving(command, folder):
+    command = f"exec ../env/bin/{command.split(' #')[0].strip()} --port 0"
+    with subprocess.Popen(
+        command, shell=True, cwd=folder, stderr=subprocess.PIPE, text=True
+    ) as server:
+        try:
+            yield next(line for line in server.stderr if "Serving at" in line).split()[-1]
+        finally:
+            server.send_signal(signal.SIGINT)
+
+
+def test_the_whole_job_goes_from_an_export_to_a_filled_table(clone):
     from skimage import data, io
 
     root, shop = clone.parent, clone.parent / "shop"
-    (root / "sentences.txt").write_text("".join(f"{english}\n" for english, _ in tiny.PAIRS))
+    brands = ["Northwind", "Fabrikam", "Tailspin"]
+    rows = [f",{b},{b} {english[2:]}" for english, _ in tiny.PAIRS for b in brands]
+    table = ["image,brand,title", *rows, "new-1.jpg,Contoso,", "clip.mp4,Fabrikam,"]
+    (root / "products.csv").write_text("\n".join(table))
     (root / "photos").mkdir()
-    io.imsave(root / "photos/cat.jpg", data.chelsea())
+    io.imsave(root / "photos/new-1.jpg", data.chelsea())
     tiny.video(root / "photos/clip.mp4")
-    run(OWN_TEXT, clone)
-    cat, _ = csv.DictReader((shop / "captions.csv").read_text("utf-8-sig").splitlines())
-    assert " cat " in cat["caption"]
-    assert cat["caption"] in (shop / "data/report/index.html").read_text("utf-8")
-    (root / "example.py").write_text(*blocks("README.md", "python"))
-    assert cat["caption"] in run("../env/bin/python ../example.py", shop)
 
-    serve, curl = (line.split(" #")[0].strip() for line in SERVE.splitlines())
-    command = f"exec ../env/bin/{serve} --port 0"
-    with subprocess.Popen(
-        command, shell=True, cwd=shop, stderr=subprocess.PIPE, text=True
-    ) as server:
-        try:
-            address = next(line for line in server.stderr if "Serving at" in line).split()[-1]
-            assert httpx.get(address, timeout=60).status_code == 200
-            answer = run(curl.replace("http://127.0.0.1:7860", address), shop)
-        finally:
-            server.send_signal(signal.SIGINT)
-    assert json.loads(answer)["caption"] == cat["caption"]
+    learn, review, write_back = re.split(r"(multicap review .*)\n", WHOLE_JOB)
+    run(learn, clone)
+    with serving(review, shop) as address:
+        assert httpx.get(address, timeout=60).status_code == 200
+    (shop / "fixes.csv").write_text("image,caption\nclip.mp4,Fabrikam test pattern\n")
+    run(f"../env/bin/{write_back}", shop)
+    *kept, cat, clip = csv.reader((shop / "products-new.csv").read_text("utf-8").splitlines())
+    assert [",".join(row) for row in kept] == table[:-2]
+    assert re.match(r"Contoso \w+ cat ", cat[2])
+    assert clip[2] == "Fabrikam test pattern"
+    (root / "example.py").write_text(*blocks("README.md", "python"))
+    assert cat[2] in run("../env/bin/python ../example.py", shop)
+
+    serve, curl = SERVE.splitlines()
+    with serving(serve, shop) as address:
+        assert httpx.get(address, timeout=60).status_code == 200
+        answer = run(curl.replace("http://127.0.0.1:7860", address), shop)
+    assert json.loads(answer)["caption"] == cat[2]
