@@ -19,11 +19,9 @@ class PrecedentStore:
 
     def __init__(self, backbone: Backbone, facts: Facts) -> None:
         self._backbone, self._facts = backbone, facts
-        self._pictures: dict[str, np.ndarray | None] = {}  # [d] by hash; None if missing
+        self._pictures: dict[str, np.ndarray] = {}  # [d] by hash
+        self._lost: set[str] = set()  # hashes that were warned of; the cache may yet get them
         self._templates: dict[tuple[str, str], str] = {}  # by language and caption
-
-    def _remember(self, hash: str, vectors: np.ndarray) -> None:
-        self._pictures[hash] = vectors.mean(axis=0)
 
     def precedents(self, rows: Sequence[Correction], lang: str, frames: int) -> Precedents | None:
         self._fetch([row for row in rows if row.hash and row.hash not in self._pictures], frames)
@@ -41,15 +39,15 @@ class PrecedentStore:
         """From the embedding cache or, where it lacks a picture, from the file."""
         if not rows:
             return
-        self._pictures |= dict.fromkeys(row.hash for row in rows)
-        for digest, vectors in cached_media(self._backbone, [r.hash for r in rows], frames).items():
-            self._remember(digest, vectors)
-        files = [row.file for row in rows if row.file and self._pictures[row.hash] is None]
-        for found in embed_files(self._backbone, files, frames):
-            if found.vectors is not None:
-                self._remember(found.hash, found.vectors)
-        if lost := [row.image for row in rows if self._pictures[row.hash] is None]:
+        found = cached_media(self._backbone, [row.hash for row in rows], frames)
+        new = [row for row in rows if row.hash not in found and row.hash not in self._lost]
+        for file in embed_files(self._backbone, [row.file for row in new if row.file], frames):
+            if file.vectors is not None:
+                found[file.hash] = file.vectors
+        self._pictures |= {digest: vectors.mean(axis=0) for digest, vectors in found.items()}
+        if lost := {row.hash: row.image for row in new if row.hash not in found}:
+            self._lost.update(lost)
             warn(
                 f"{len(lost):,} corrected pictures are missing, changed or unreadable, so similar "
-                f"ones learn nothing from them: {some_of(lost)}."
+                f"ones learn nothing from them: {some_of([*lost.values()])}."
             )

@@ -184,7 +184,9 @@ def _without_stranger(text: str, cue: str, slot: str, known: set[str]) -> str:
     words = units(text)
     for first in _after(cue, words):
         run = words[first : first + LONGEST_NAME]
-        size = next((n for n, word in enumerate(run) if word.key in known), len(run))
+        cases = [text[word.start].isupper() for word in run]  # a name's words are written alike
+        ends = (n for n, word in enumerate(run) if word.key in known or cases[n] != cases[0])
+        size = next(ends, len(run))
         if 0 < size < len(words):
             return _replaced(text, Mention(run[0].start, run[size - 1].end, ""), slot)
     return text
