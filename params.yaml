@@ -94,6 +94,7 @@ decoder:
 
 # AdamW. An epoch shows each sentence once in each of the model's languages.
 #   max_steps   optional: stop after this many batches, if the epochs have more
+#   keep_pairs  optional, for paired_models: `plus` keeps the pictures, and follows them as corrections
 #   warmup      the share of the steps in which the learning rate rises
 #   schedule    after that, constant (the paper's) or linear (down to zero)
 #   max_length  longer sentences are cut to this many tokens

@@ -37,7 +37,8 @@ class Generated:
 class Generator:
     """For the decoder's weights as they are now."""
 
-    def __init__(self, model: Model, hardware: Hardware) -> None:
+    def __init__(self, model: Model, hardware: Hardware, widen: bool = True) -> None:
+        self._attempts = ATTEMPTS if widen else ATTEMPTS[:1]
         self._model, self._decoder = model, model.decoder.to(hardware.device)
         self._concepts = model.concept_features.to(hardware.device, torch.float32)
         self._ids = {
@@ -98,7 +99,7 @@ class Generator:
         pieces = list(self._model.vocabulary.positions[lang])
         searches: dict[int, Search] = {}
         left = list(constraints)
-        for width, floor in ATTEMPTS:
+        for width, floor in self._attempts:
             size = max(width, decoding.beam_size)
             step = max(MOST_BEAMS // size, 1)
             for rows in (left[first : first + step] for first in range(0, len(left), step)):

@@ -43,14 +43,15 @@ class Prediction:
 class Steps:
     """A model that is set up on its hardware, once, for any number of calls."""
 
-    def __init__(self, model: Model, hardware: Hardware) -> None:
+    def __init__(self, model: Model, hardware: Hardware, widen: bool = True) -> None:
+        """`widen` lets the search take more beams for an item that has no whole caption."""
         if model.method.float32_only:
             hardware = replace(hardware, dtype=torch.float32)
         self._device, self._decoding = hardware.device, model.decoding
         self._vocabulary = model.vocabulary
         self._method = model.method.to(hardware.device)
         self._search = model.decoding.but({"beam_size": model.method.beam_size(model.decoding)})
-        self._generator = Generator(model, hardware)
+        self._generator = Generator(model, hardware, widen)
         self._rerankers = {name: reranker(name) for name in model.decoding.rerank}
 
     @torch.inference_mode()

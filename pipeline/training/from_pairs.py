@@ -119,7 +119,8 @@ def _initial_model(
 
 def validation_cider(model: Model, validation: Pairs, hardware: Hardware) -> float:
     """The mean over the languages that the two share."""
-    scores, steps = [], Steps(model, hardware)
+    # In early epochs no caption is whole, and a wider search of every item would take minutes.
+    scores, steps = [], Steps(model, hardware, widen=False)
     for lang in [lang for lang in validation.captions if lang in model.languages]:
         found = steps.predict(validation.features.per_item(), lang)
         guesses = [plain_words([prediction.caption], lang) for prediction in found]
