@@ -118,7 +118,7 @@ stages:
     foreach: ${corpora}
     do:
       cmd: python -m stages.embed_captions ${key}
-      params: [backbone, "corpora.${key}"] # for `exact`: DVC cannot watch a key that may be absent
+      params: [backbone]
       deps:
         - data/corpora/${key}/source.json
         - stages/embed_captions.py

@@ -9,8 +9,10 @@ from pipeline.stage import run_stage
 def main(params: Params, name: str) -> None:
     entry = params.corpora[name]
     corpus = read_corpus(entry)
-    storage.save(layout.source(name), "source", lang=entry.source, sentences=corpus.source)
-    # Without facts the file has no such key, so that an upgrade leaves its hash as it is.
+    # A key that is not needed is left out, so that an upgrade leaves the files' hashes as they are.
+    # `exact` travels here because DVC cannot watch a param that may be absent.
+    exact = {"exact": entry.exact} if entry.exact else {}
+    storage.save(layout.source(name), "source", lang=entry.source, sentences=corpus.source, **exact)
     facts = {"facts": corpus.facts} if corpus.facts else {}
     storage.save(
         layout.targets(name), "targets", sentences=corpus.targets, items=corpus.items, **facts

@@ -11,7 +11,7 @@ from pipeline.stage import run_stage
 def main(params: Params, name: str) -> None:
     source = storage.load(layout.source(name), "source")
     backbone = load_backbone(params.backbone.name, params.backbone.revision, source["lang"])
-    sentences, exact = list(dict.fromkeys(source["sentences"])), params.corpora[name].exact
+    sentences, exact = list(dict.fromkeys(source["sentences"])), source.get("exact")
     check_fit(backbone, sentences, source["lang"])
     path = layout.features("captions", name)
     if exact and exact < len(sentences):

@@ -167,8 +167,8 @@ def test_one_changed_byte_or_a_newer_version_in_a_feature_file_is_named(tmp_path
     with pytest.raises(UserError, match=r"test\.h5 is damaged.*dvc checkout"):
         load_features(path)
     with h5py.File(path, "r+") as file:
-        file.attrs["version"] = 2
-    with pytest.raises(UserError, match=r"test\.h5 has features format version 2"):
+        file.attrs["version"] = 3
+    with pytest.raises(UserError, match=r"test\.h5 has features format version 3"):
         load_features(path)
 
 

@@ -275,7 +275,8 @@ def test_a_caller_gets_the_candidates_with_their_scores_from_one_set_up(built, m
         found, missing = captioner.candidates([picture, "missing.jpg"], lang)
         assert isinstance(missing, Unreadable)
         assert found[0].caption == captioner.caption(picture, lang)[0].caption
-        assert list(found[0].scores) == ["consensus", "evidence", "likelihood", "copy"]
+        follows = ["follow"] * (lang != captioner.languages[0])
+        assert list(found[0].scores) == ["consensus", "evidence", "likelihood", "copy", *follows]
         scores = [candidate.score for candidate in found if candidate.sound]
         assert len(scores) > 1
         assert scores == sorted(scores, reverse=True)
@@ -309,7 +310,7 @@ def test_a_moved_backbone_is_accepted_and_another_is_not(built, siglip, tmp_path
     ("name", "change", "message"),
     [
         ("config.json", lambda b: b.replace(b'"version": 1', b'"version": 2'), "version 2"),
-        ("memory.json", lambda b: b.replace(b'"version": 2', b'"version": 3'), "version 3"),
+        ("memory.json", lambda b: b.replace(b'"version": 2', b'"version": 4'), "version 4"),
         ("memory.safetensors", lambda b: b[:999], "damaged"),
         ("vocabulary.json", lambda b: b[:99], "damaged"),
         ("model.safetensors", lambda b: b[:999], "damaged"),

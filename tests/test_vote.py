@@ -84,5 +84,7 @@ def test_other_languages_follow_the_first(model):
 def test_a_new_projects_vote_follows_its_corpus():
     titles = decoding_for(["Blue Polo Shirt"] * 20_000, "en")
     described = decoding_for(["A small bird with a red crown sits on a branch."] * 900, "en")
-    assert [titles[key] for key in ("voters", "detail", "known_runs")] == [500, 0, 2]
-    assert [described[key] for key in ("voters", "detail", "known_runs")] == [100, 0.5, 3]
+    keys = "voters", "detail", "known_runs", "quotes"
+    assert [titles[key] for key in keys] == [500, 0, 2, 0]
+    assert [described[key] for key in keys] == [100, 0.5, 3, 24]
+    assert decoding_for(["Acme Blue Shirt"] * 900, "en", has_facts=True)["quotes"] == 0

@@ -25,14 +25,15 @@ def training_for(sentences: int, languages: int) -> Entry:
     return {"batch_size": size, "epochs": epochs, "max_steps": STEPS * languages}
 
 
-def decoding_for(sentences: Sequence[str], lang: str) -> Entry:
+def decoding_for(sentences: Sequence[str], lang: str, has_facts: bool = False) -> Entry:
+    little = len(sentences) < LITTLE_TEXT
     words = fmean(len(line.split()) for line in plain_words(spread(sentences, 1_000), lang))
     return {
         # In a large corpus, a hundred neighbours are often a hundred wordings of one mistake.
         "voters": min(max(len(sentences) // 40, 100), 1_000),
         "detail": 0.5 if words >= DESCRIPTION else 0.0,
-        "quotes": 24,
-        "known_runs": 3 if len(sentences) < LITTLE_TEXT else 2,
+        "quotes": 24 if little and not has_facts else 0,  # one would keep another item's names
+        "known_runs": 3 if little else 2,
         "follow": 3.0,
     }
 

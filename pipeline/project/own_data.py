@@ -69,7 +69,7 @@ def own_data(given: OwnData) -> Sections:
         plus_model(corpus, languages),
         {"training": training_for(examples[source], len(languages))},
     ]
-    parts.append({"decoding": decoding_for(targets[source], source)})
+    parts.append({"decoding": decoding_for(targets[source], source, "facts" in entry)})
     if primary(source) != "en":
         parts.append({"backbone": MULTILINGUAL_BACKBONE})
     if given.pairs:

@@ -46,7 +46,8 @@ def train_from_pairs(
         for lang, items in pairs.captions.items()
     }
     pairs = replace(pairs, captions=templates)
-    model = _initial_model(pairs, vocabulary, start, decoding)
+    # Quotes would bring back the corpus's wording, which the pairs are there to change.
+    model = _initial_model(pairs, vocabulary, start, decoding.but({"quotes": 0}))
     examples = [
         language_examples(
             vocabulary,
