@@ -262,3 +262,9 @@ def test_a_file_name_with_punctuation_is_no_title(name, line, write):
         "captions.txt", "".join(line.format(n, "A dog.") for n in (name, "2.jpg", "3.jpg"))
     )
     assert [row.item for row in read_captions(path).rows] == [name, "2.jpg", "3.jpg"]
+
+
+def test_a_first_sentence_without_its_id_is_not_dropped_in_silence(write, capsys):
+    path = write("captions.txt", "A dog runs.\nb.jpg\tA cat sits.\nc.jpg\tA bird sings.\n")
+    assert len(read_captions(path).rows) == 2
+    assert "line 1 has no id" in capsys.readouterr().err

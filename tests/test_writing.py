@@ -57,6 +57,18 @@ def test_fill_changes_the_blank_cells_and_not_one_other_byte(table):
     assert filled(table.replace("@", ""), "alt") == table.replace("@", "A dog.")
 
 
+def test_fill_keeps_a_tables_encoding(cli):
+    tiny.picture(0).save("a.jpg")
+    Path("in.csv").write_bytes("image;Größe;alt\r\na.jpg;é;\r\n".encode("cp1252"))
+    fill = "caption", "a.jpg", *MODEL, "--facts", "in.csv", "--fill", "alt", "--csv", "out.csv"
+    assert "--encoding" in cli(*fill)[0]
+    assert "which cp1252 cannot hold" in cli(*fill, "--encoding", "cp1252", "--lang", "zh")[0]
+    caption = cli(*fill, "--encoding", "cp1252")[1].split("\t")[1].strip()
+    assert (
+        Path("out.csv").read_bytes().decode("cp1252") == f"image;Größe;alt\r\na.jpg;é;{caption}\r\n"
+    )
+
+
 def test_fill_completes_a_short_row_and_replaces_a_text_only_on_request():
     table = "image,size,alt\na.jpg\nb.jpg,2,Mine\nc.jpg,3,Theirs\n"
     right = 'image,size,alt\na.jpg,,"\'=""x"", y"\nb.jpg,2,A cat.\nc.jpg,3,Theirs\n'

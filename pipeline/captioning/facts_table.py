@@ -19,9 +19,12 @@ FilePath = str | os.PathLike[str]
 
 
 class FactsTable:
-    def __init__(self, table: Table, ids: int, columns: Mapping[str, int]) -> None:
+    def __init__(
+        self, table: Table, ids: int, columns: Mapping[str, int], encoding: str = "utf-8"
+    ) -> None:
         """`ids` and the facts' `columns` are indexes into the table's rows."""
         self.table, self.ids, self._columns = table, ids, columns
+        self.encoding = encoding
         self._rows: dict[str, list[Record]] = defaultdict(list)
         for row in filled_down(table, table.rows(), columns.values()):
             for name in names_in(row.cells[ids]):
@@ -87,7 +90,8 @@ def read_facts(
             advice = f"The model's facts are: {', '.join(facts)}. Name the columns so."
             raise table.refusal(f"has no column {fact!r}", advice)
         warn(f"{path} has no column {fact!r}, so no caption will state that fact.")
-    return FactsTable(table, _id_column(table, {bare_id(os.fspath(f)) for f in files}), columns)
+    ids = _id_column(table, {bare_id(os.fspath(file)) for file in files})
+    return FactsTable(table, ids, columns, encoding)
 
 
 def _id_column(table: Table, pictures: set[str]) -> int:

@@ -19,6 +19,7 @@ def steering_arguments(parser: ArgumentParser, corrections: bool = True) -> None
     """Without `corrections`, the command has its own option of that name, and reads the file."""
     add = parser.add_argument_group("to steer the captions").add_argument
     add("--facts", type=Path, metavar="TABLE", help="each picture's id, and a column for each fact")
+    add("--encoding", default="utf-8", help="of the table of facts (default: utf-8)")
     add("--must", action="append", metavar="WORDS", help="words or phrases, between commas")
     add("--never", action="append", metavar="WORDS", help="words, between commas or spaces")
     add("--min-chars", type=whole, metavar="N", help="the shortest caption allowed")
@@ -48,7 +49,7 @@ def steering_options(args: Namespace, captioner: "Captioner", paths: Sequence[st
             for path in map(Path, paths)
             for file in (media_files(path, quiet=True) if path.is_dir() else [path])
         ]
-        options["facts"] = table = read_facts(args.facts, captioner.facts, files)
+        options["facts"] = table = read_facts(args.facts, captioner.facts, files, args.encoding)
         table.check(files)
     if args.reads_corrections and args.corrections:
         options["corrections"] = read_corrections(args.corrections, paths)

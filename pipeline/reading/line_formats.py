@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from ..errors import UserError
+from ..errors import UserError, warn
 from .cells import mostly
 from .delimited import SEPARATORS, unquote
 from .ids import MEDIA_SUFFIX
@@ -45,6 +45,8 @@ def read_keyed(path: Path, lines: list[str]) -> Table | None:
             records.append(Record(line_number, [match["item"], unquote(text), number or ""]))
         elif not records and line_number <= MOST_TITLE_LINES:
             above.append(Record(line_number, [line]))
+            if line.rstrip().endswith(tuple(".!。！")):  # as a caption that has lost its id would
+                warn(f"{path}, line {line_number} has no id, and is passed over as a title.")
         else:
             raise UserError(
                 f"{path}, line {line_number}: the other lines start with an id, and this one "

@@ -69,7 +69,8 @@ class Exporter:
         if facts and outputs.fill:  # anew, as the user may have changed it since the start
             items = review.items.values()
             names = dict.fromkeys(name for item in items for name in item.facts)
-            facts = read_facts(facts.table.path, [*names], [item.path for item in items])
+            paths = [item.path for item in items]
+            facts = read_facts(facts.table.path, [*names], paths, facts.encoding)
         notes = [f"Exported the captions of {count:,} of {len(review.items):,} files."]
         with self._turn, outputs.writer([review.lang], facts, notes.append) as write:
             for entry in entries:

@@ -18,7 +18,7 @@ def filled_table(
     path: Path, facts: FactsTable, columns: dict[str, int], overwrite: bool, tell: Tell
 ) -> Iterator[Writer]:
     """`columns` are by language. A row of several pictures gets the caption of its first."""
-    draft = TableDraft(facts.table)
+    draft = TableDraft(facts.table, encoding=facts.encoding)
     filled: dict[tuple[int, int], int] = {}  # by line and column: its picture's place in the row
     kept: set[tuple[int, int]] = set()
 

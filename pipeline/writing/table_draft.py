@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from itertools import islice, pairwise
 
+from ..errors import UserError
 from ..reading.table import Dialect, Table
 from ..reading.text_file import BOM, read_text
 
@@ -21,12 +22,13 @@ class TableDraft:
     A table that is no text file, such as a workbook, becomes CSV.
     """
 
-    def __init__(self, table: Table, free_text: int | None = None) -> None:
+    def __init__(self, table: Table, free_text: int | None = None, encoding: str = "utf-8") -> None:
+        self._path, self._encoding = table.path, encoding if table.dialect else "utf-8"
         self._dialect, self._width = table.dialect or EXCEL, table.width
         self._cells = {row.line: row.cells for row in table.rows(free_text)}
         if table.dialect:
             end = table.dialect.line_end[-1]
-            lines = re.split(f"(?<={end})", read_text(table.path).removeprefix(BOM))
+            lines = re.split(f"(?<={end})", read_text(table.path, encoding).removeprefix(BOM))
             starts = [*(record.line for record in table.records), len(lines) + 1]
             self._head = "".join(lines[: starts[0] - 1])
             self._texts = {a: "".join(lines[a - 1 : b - 1]) for a, b in pairwise(starts)}
@@ -36,7 +38,14 @@ class TableDraft:
             self._texts = {record.line: self._row_text(record.cells) for record in table.records}
 
     def content(self) -> bytes:
-        return "".join([BOM * self._dialect.bom, self._head, *self._texts.values()]).encode()
+        text = "".join([BOM * self._dialect.bom, self._head, *self._texts.values()])
+        try:
+            return text.encode(self._encoding)
+        except UnicodeEncodeError as error:
+            raise UserError(
+                f"A caption has {text[error.start]!r}, which {self._encoding} cannot hold. "
+                f"Save {self._path} as UTF-8."
+            ) from error
 
     def set(self, line: int, changes: Mapping[int, str]) -> None:
         """`changes` has the new cells, by column."""
