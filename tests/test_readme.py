@@ -5,7 +5,6 @@ import json
 import os
 import re
 import shutil
-import signal
 import subprocess
 import sys
 import sysconfig
@@ -101,7 +100,7 @@ def serving(command, folder):
         try:
             yield next(line for line in server.stderr if "Serving at" in line).split()[-1]
         finally:
-            server.send_signal(signal.SIGINT)
+            server.terminate()  # tests that run in the background pass on an ignored SIGINT
 
 
 def test_the_whole_job_goes_from_an_export_to_a_filled_table(clone):

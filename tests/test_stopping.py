@@ -174,6 +174,21 @@ def test_a_stop_while_dvc_writes_its_lock_file_leaves_that_whole(project):
 
 
 @pytest.mark.slow
+def test_a_stop_while_dvc_lists_its_locks_leaves_the_list_readable(project):
+    code = (
+        "import json, os, signal, dvc.repo; from multicap.project import dvc_main\n"
+        "plain = json.dump\n"
+        "def stopped(*a, **k): os.kill(os.getpid(), signal.SIGTERM); return plain(*a, **k)\n"
+        "dvc_main._stop_cleanly(); repo = dvc.repo.Repo(); json.dump = stopped; repo.reproduce()"
+    )
+    assert subprocess.call([sys.executable, "-c", code], cwd=project) == 128 + signal.SIGTERM
+    shutil.rmtree(project / "out/model")
+    with chdir(project):
+        restore_outputs()
+    assert outputs(project) == OLD
+
+
+@pytest.mark.slow
 def test_real_training_that_is_stopped_keeps_its_decoder_and_its_checkpoint(work):
     decoder = work.project / "data/decoders/plus.safetensors"
     checkpoint, before = work.project / "data/checkpoints/plus.safetensors", decoder.read_bytes()

@@ -4,6 +4,8 @@ import os
 import signal
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from threading import Thread
 from typing import Any
@@ -41,22 +43,30 @@ def _end_with(parent: int) -> None:
 
 
 def _stop_cleanly() -> None:
-    """On SIGTERM, DVC releases its locks. It first finishes dvc.lock, which it writes in place."""
+    """On SIGTERM, DVC releases its locks. It first finishes a file that it is writing in place."""
+    from dvc import rwlock
     from dvc.dvcfile import Lockfile
 
     def stop(*_: object) -> None:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)  # a second would cut the clearing up short
         sys.exit(128 + signal.SIGTERM)
 
-    plain = Lockfile.dump_stages
-
-    def dump_whole(*arguments: Any, **options: Any) -> None:
+    @contextmanager
+    def uninterrupted() -> Iterator[None]:
         with stop_requests() as heard:
-            plain(*arguments, **options)
+            yield
         if heard:
             stop()
 
-    Lockfile.dump_stages = dump_whole
+    plain = rwlock._edit_rwlock
+
+    @contextmanager
+    def edit_whole(*arguments: Any) -> Iterator[Any]:
+        with uninterrupted(), plain(*arguments) as locks:
+            yield locks
+
+    rwlock._edit_rwlock = edit_whole
+    Lockfile.dump_stages = uninterrupted()(Lockfile.dump_stages)
     signal.signal(signal.SIGTERM, stop)
 
 
