@@ -1,6 +1,7 @@
 """`make bench`: the product beside its baselines. Arguments choose some of the benchmarks."""
 
 import json
+import math
 import subprocess
 import sys
 from dataclasses import replace
@@ -24,6 +25,7 @@ from pipeline.methods.paper import Paper
 from pipeline.methods.plus import Plus
 from pipeline.methods.plus.bank import Bank
 from pipeline.methods.plus.remember import remember
+from pipeline.models.decoder import Decoder
 from pipeline.models.kinds import make_decoder
 from pipeline.models.model import Model
 from pipeline.models.prompts import nearest_concepts
@@ -31,7 +33,7 @@ from pipeline.params import load_params
 from pipeline.project.sizes import SIZES
 from pipeline.settings import Architecture, Decoding, Training
 from pipeline.storage import write_json
-from pipeline.text.vocabulary import Vocabulary
+from pipeline.text.vocabulary import END, Vocabulary
 from pipeline.training.checkpoint import Checkpoint
 from pipeline.training.examples import make_examples
 from pipeline.training.loop import fit
@@ -144,8 +146,12 @@ class Benchmarks:
         pieces = ["", *(f" {inputs.word(number)}" for number in range(inputs.WORDS))]
         vocabulary = Vocabulary(None, pieces, {"en": list(range(len(pieces)))})
         torch.manual_seed(0)
+        decoder = make_decoder(Architecture(**SIZES[size]["decoder"]), inputs.WIDTH, vocabulary)
+        assert isinstance(decoder, Decoder)
+        # One that would not end at LENGTH would be searched again and again for a whole caption.
+        decoder.output_bias.data[END] = math.log(len(pieces))
         return Model(
-            make_decoder(Architecture(**SIZES[size]["decoder"]), inputs.WIDTH, vocabulary).eval(),
+            decoder.eval(),
             vocabulary,
             self.sentences[:1000],
             self.features[:1000],
