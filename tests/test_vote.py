@@ -66,6 +66,12 @@ def test_the_nearest_sentences_are_candidates_that_obey_the_request(model):
     assert not any("park" in candidate.caption for candidate in found.candidates)
 
 
+def test_a_sentence_of_the_corpus_is_a_candidate_however_short(model):
+    wordy = but(model, candidates=1, quotes=6, min_length=15)
+    (found,) = run(wordy, [picture("red", "dog", "park")])
+    assert set(found.nearest) < {candidate.caption for candidate in found.candidates}
+
+
 def test_other_languages_follow_the_first(model):
     """Only Chinese has the sentences about cats, so alone it would name the cat that it sees."""
     memory = model.method.memory

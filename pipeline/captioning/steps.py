@@ -125,16 +125,19 @@ class Steps:
     def _with_quotes(
         self, generated: Generated, condition: Condition, rules: Rules | None
     ) -> Generated:
-        """The search did not find a quote, so it counts as no likelier than the last beam."""
+        """The search did not find a quote, so it counts as no likelier than the last beam.
+
+        It is a whole sentence however short, so `min_length`, which keeps out fragments, spares it.
+        """
         written = {candidate.caption for candidate in generated.candidates}
         quotes = [q for q in self._method.quotes(condition, self._decoding) if q not in written]
         if not written or not quotes:
             return generated
-        least, most = self._decoding.min_length, self._decoding.limit(condition.lang)
+        most = self._decoding.limit(condition.lang)
         added = [
             Candidate(quote, generated.candidates[-1].likelihood)
             for quote in quotes  # a corrected caption may have pieces that the vocabulary lacks
-            if least <= len(self._vocabulary.spell(quote, condition.lang)[1]) <= most
+            if len(self._vocabulary.spell(quote, condition.lang)[1]) <= most
             and (rules is None or rules.accepts(quote))
         ]
         return replace(generated, candidates=generated.candidates + added)
