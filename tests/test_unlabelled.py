@@ -10,6 +10,7 @@ from torch.nn import functional as F
 from multicap import Captioner, UserError
 from multicap.encoding.index import compress
 from multicap.methods.plus.bank import Bank
+from multicap.methods.plus.confidence import Calibration
 from multicap.methods.plus.hubs import hub_bias
 from multicap.models.model import load_model
 from multicap.params import load_params, validate_params
@@ -18,6 +19,7 @@ SUBJECTS, EACH, WIDTH = 6, 40, 32
 SUBJECT = torch.arange(SUBJECTS).repeat_interleave(EACH)
 HUB = torch.arange(len(SUBJECT)) % 4 == 0  # worded in a way that all pictures resemble
 AXES = torch.eye(WIDTH)
+CALIBRATION = Calibration("nearest", half=0.6, scale=0.03)
 
 
 def bank(compressed=False):
@@ -32,9 +34,19 @@ def bank(compressed=False):
 @pytest.mark.parametrize("compressed", [False, True])
 @pytest.mark.parametrize("shown", [[0], range(SUBJECTS)])
 def test_hubs_are_lowered_and_no_subject_is_whatever_the_pictures_cover(shown, compressed):
-    bias = hub_bias(bank(compressed), AXES[list(shown)] + AXES[-1])
+    bias = hub_bias(bank(compressed), AXES[list(shown)] + AXES[-1], CALIBRATION)
     assert bias[HUB].mean() - bias[~HUB].mean() > 0.05
     assert bias.view(SUBJECTS, EACH).mean(dim=1).abs().max() < 0.01
+
+
+def test_pictures_of_another_field_teach_nothing_and_get_a_warning(capsys):
+    own, foreign = AXES[:3] + AXES[-1], AXES[SUBJECTS : SUBJECTS + 3] + AXES[-1]
+    alone = hub_bias(bank(), own, CALIBRATION)
+    mixed = hub_bias(bank(), torch.cat([own, foreign]), CALIBRATION)
+    assert mixed == pytest.approx(alone / 2, abs=1e-3)
+    assert not capsys.readouterr().err
+    assert hub_bias(bank(), foreign, CALIBRATION).abs().max() < 1e-3
+    assert "nothing like 3 of the 3 unlabelled" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("compressed", [False, True])

@@ -87,6 +87,14 @@ def test_other_languages_follow_the_first(model):
     assert run(but(model, follow=20), items, "zh")[0].caption == translation[lead]
 
 
+def test_only_much_formulaic_description_gets_a_sharper_vote():
+    formulaic = [f"This bird has wings that are colour{n % 9} and a beak." for n in range(20_000)]
+    varied = [" ".join(f"word{n}x{place}" for place in range(9)) for n in range(20_000)]
+    assert decoding_for(formulaic, "en")["vote_temperature"] == 0.005
+    for sentences in (formulaic[:4_000], varied, ["Blue Polo Shirt"] * 20_000):
+        assert "vote_temperature" not in decoding_for(sentences, "en")
+
+
 def test_a_new_projects_vote_follows_its_corpus():
     titles = decoding_for(["Blue Polo Shirt"] * 20_000, "en")
     described = decoding_for(["A small bird with a red crown sits on a branch."] * 900, "en")

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 from statistics import fmean
 
@@ -14,6 +15,10 @@ EXACT = 4_000  # sentences of a user's corpus: about six minutes on two cores
 STEPS = 2_000  # of training, for each language: about as long again
 LITTLE_TEXT = 3_000  # sentences. From fewer, a decoder does not learn grammar
 DESCRIPTION = 8  # words. Shorter texts are names or titles, where more detail would be made up
+MUCH_TEXT = 10_000  # sentences
+FORMULAIC = 1 / 3  # descriptions of which a smaller share of the pairs of words differ
+# In much formulaic text, a picture's thousand neighbours agree only on the formula.
+FOCUSED = {"temperature": 0.005, "vote_temperature": 0.005, "detail": 0.25}
 TEXT_ONLY = "text-only"
 
 
@@ -21,21 +26,24 @@ def training_for(sentences: int, languages: int) -> Entry:
     """A small corpus needs more epochs, but with too many its sentences are learnt by heart."""
     epochs = min(max(round(400 / math.sqrt(sentences)), 4), 40)
     # Below some 300 steps the decoder cannot spell, so a few sentences get small batches.
-    size = 64 if sentences > 10_000 else min(max(sentences // 16, 2), 32)
+    size = 64 if sentences > MUCH_TEXT else min(max(sentences // 16, 2), 32)
     return {"batch_size": size, "epochs": epochs, "max_steps": STEPS * languages}
 
 
 def decoding_for(sentences: Sequence[str], lang: str, has_facts: bool = False) -> Entry:
     little = len(sentences) < LITTLE_TEXT
-    words = fmean(len(line.split()) for line in plain_words(spread(sentences, 1_000), lang))
+    sample = [line.split() for line in plain_words(spread(sentences, 1_000), lang)]
+    describes = fmean(map(len, sample)) >= DESCRIPTION
+    pairs = [pair for words in sample for pair in pairwise(words)]
+    focus = describes and len(sentences) > MUCH_TEXT and len(set(pairs)) < FORMULAIC * len(pairs)
     return {
         # In a large corpus, a hundred neighbours are often a hundred wordings of one mistake.
         "voters": min(max(len(sentences) // 40, 100), 1_000),
-        "detail": 0.5 if words >= DESCRIPTION else 0.0,
+        "detail": 0.5 if describes else 0.0,
         "quotes": 24 if little and not has_facts else 0,  # one would keep another item's names
         "known_runs": 3 if little else 2,
         "follow": 3.0,
-    }
+    } | (FOCUSED if focus else {})
 
 
 def with_estimates(sections: Sections, exact: int, limit: int | None) -> Sections:

@@ -60,8 +60,9 @@ class Plus(Paper):
         return type(self)(self.settings, replace(self.memory, pairs=pairs))
 
     def with_unlabelled(self, pictures: Tensor) -> Self:
-        bank = replace(self.memory.bank, bias=hub_bias(self.memory.bank, pictures))
-        return type(self)(self.settings, replace(self.memory, bank=bank))
+        memory = self.memory
+        bank = replace(memory.bank, bias=hub_bias(memory.bank, pictures, memory.confidence))
+        return type(self)(self.settings, replace(memory, bank=bank))
 
     def save(self, folder: Path) -> None:
         save_memory(self.memory, folder)

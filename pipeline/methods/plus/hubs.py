@@ -11,17 +11,30 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from ...encoding.index import BLOCK
+from ...errors import warn
 from ...sampling import spread
 from .bank import Bank
+from .confidence import Calibration
 
 ANCHORS = 1_500  # sentences that stand for the corpus's subjects
 SHARPNESS = 6.0  # an anchor at the corpus's mean distance weighs e to the minus this
 STRENGTH = 0.5  # the share of a sentence's excess that is taken off
 
 
-def hub_bias(bank: Bank, pictures: Tensor) -> Tensor:
-    """[sentences], from `pictures` [items, d]."""
-    mean = F.normalize(pictures.float(), dim=-1).mean(dim=0)
+def hub_bias(bank: Bank, pictures: Tensor, calibration: Calibration) -> Tensor:
+    """[sentences], from `pictures` [items, d].
+
+    Each counts by its confidence, because those of another field would point to other hubs.
+    """
+    pictures = F.normalize(pictures.float(), dim=-1)
+    scans = (bank.scan(part[:, None], 1.0)[1] for part in pictures.split(64))
+    confidences = torch.tensor([x for found in scans for x in calibration.confidences(found)])
+    if 2 * (foreign := int((confidences < 0.5).sum())) > len(pictures):
+        warn(
+            f"The corpus has nothing like {foreign:,} of the {len(pictures):,} unlabelled "
+            "pictures, so little is learnt from them. Are they of another field?"
+        )
+    mean = confidences @ pictures / len(pictures)
     anchors = bank.vectors(spread(range(len(bank)), ANCHORS))
     distance = (1 - (anchors @ anchors.T).mean()).clamp(min=1e-3)
     excess = []

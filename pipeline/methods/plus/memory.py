@@ -15,7 +15,7 @@ from ... import storage
 from ...encoding.index import BLOCK
 from ..interface import Precedents
 from .bank import Bank
-from .confidence import Calibration
+from .confidence import Calibration, uncalibrated
 from .values import Values
 
 
@@ -29,6 +29,10 @@ class Memory:
     values: Values | None = None  # of the facts. The sentences then have slots in their place
     pairs: dict[str, Precedents] = field(default_factory=dict)  # by language, if they are kept
     calibration: Calibration | None = None  # of the confidence; older models have `contrast` alone
+
+    @property
+    def confidence(self) -> Calibration:
+        return self.calibration or uncalibrated(self.contrast)
 
     @cached_property
     def centre(self) -> Tensor:

@@ -9,7 +9,6 @@ from torch import Tensor
 from ...settings import Decoding
 from ..interface import Condition
 from .bank import pooled
-from .confidence import uncalibrated
 from .memory import Memory
 
 NEAREST = 5  # training sentences that come with a caption
@@ -34,7 +33,7 @@ def recall_batch(
     values = memory.values
     lift = values.lift(facts).to(frames.device) if values and facts else None
     projected, similarities = memory.bank.scan(frames, decoding.temperature, lift)
-    confidences = (memory.calibration or uncalibrated(memory.contrast)).confidences(similarities)
+    confidences = memory.confidence.confidences(similarities)
 
     sentences = memory.sentences[lang]
     written = memory.written[lang].to(frames.device)
