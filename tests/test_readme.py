@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -100,7 +101,10 @@ def serving(command, folder):
         try:
             yield next(line for line in server.stderr if "Serving at" in line).split()[-1]
         finally:
-            server.terminate()  # tests that run in the background pass on an ignored SIGINT
+            # SIGINT is ignored in the background, and `review` can miss a stop while it starts.
+            while server.poll() is None:
+                server.terminate()
+                time.sleep(2)
 
 
 def test_the_whole_job_goes_from_an_export_to_a_filled_table(clone):
