@@ -18,6 +18,6 @@ def model_folder(name: str | os.PathLike[str], revision: str | None) -> Path:
     config = hub_file(repository[0], "config.json", revision)
     # Before any weights are fetched, as they may be those of quite another kind of model.
     settings = MethodSettings.model_construct(**storage.load(config, "model").get("method", {}))
-    for file in ("vocabulary.json", "model.safetensors", *method_class(settings).files):
+    for file in ("vocabulary.json", "model.safetensors", *method_class(settings, None).files):
         hub_file(repository[0], file, commit_of(config))
     return config.parent

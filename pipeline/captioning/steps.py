@@ -52,7 +52,7 @@ class Steps:
         self._method = model.method.to(hardware.device)
         self._search = model.decoding.but({"beam_size": model.method.beam_size(model.decoding)})
         self._generator = Generator(model, hardware, widen)
-        self._rerankers = {name: reranker(name) for name in model.decoding.rerank}
+        self._rerankers = {name: reranker(name, model.project) for name in model.decoding.rerank}
 
     @torch.inference_mode()
     def predict(

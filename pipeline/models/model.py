@@ -14,7 +14,7 @@ from .. import storage
 from ..encoding.features import Provenance
 from ..errors import UserError, first_line, warn
 from ..languages import language
-from ..methods import method_class
+from ..methods import method_class, project_of
 from ..methods.interface import Method
 from ..settings import Architecture, Decoding, MethodSettings, Section
 from ..text.vocabulary import Vocabulary
@@ -36,6 +36,7 @@ class Model:
     # The hash of its file in data/seen. Fine-tuning reads that file, and DVC cannot name it from
     # a `start`: so the start's folder changes whenever the file does.
     seen: str | None = None
+    project: Path | None = Path()  # where the re-rankers that it names are; never stored
 
     @property
     def languages(self) -> list[str]:
@@ -114,12 +115,13 @@ def load_model(folder: Path) -> Model:
             vocabulary,
             config["concepts"],
             concept_features,
-            method_class(settings).load(settings, folder),
+            method_class(settings, project_of(folder)).load(settings, folder),
             Decoding.model_validate(config["decoding"]),
             Provenance(**config["backbone"]),
             config["preprocessing"],
             config["source"],
             config.get("seen"),
+            project_of(folder),
         )
     except (OSError, KeyError, RuntimeError, SafetensorError, ValidationError, zlib.error) as error:
         if isinstance(error, ValidationError) and error.errors()[0]["type"] == "extra_forbidden":
