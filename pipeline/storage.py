@@ -4,12 +4,15 @@ import errno
 import hashlib
 import json
 import os
+import re
 import shlex
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+
+from filelock import FileLock
 
 from .errors import UserError
 
@@ -34,7 +37,10 @@ VERSIONS = {
     "translating": 1,
     "vocabulary": 2,
     "wording": 1,
+    "written": 1,
 }
+MOST_LINKS = 40
+_DVC_OBJECT = re.compile(r"/[0-9a-f]{2}/[0-9a-f]{30}$")  # named by its MD5, wherever the cache is
 
 
 def stamp(kind: str) -> dict[str, Any]:
@@ -61,14 +67,26 @@ def damaged(path: Path, error: Exception) -> UserError:
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
-    """Yield a scratch path for a file or folder, which becomes `path` once it is complete."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = remove_scratch(path)
+    """Yield a scratch path for a file or folder, which becomes `path` once it is complete.
+
+    Writers of one path take turns, so the block may read the file that it replaces. If it
+    writes nothing, nothing changes.
+    """
+    target = _behind_links(path)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    scratch, lock = _scratch_paths(target)
     try:
-        yield scratch
-        if scratch.is_dir():
-            _remove(path)
-        scratch.replace(path)
+        with FileLock(lock):
+            try:
+                _remove(scratch)
+                yield scratch
+                if scratch.is_dir():
+                    _remove(target)
+                    scratch.replace(target)
+                elif scratch.exists():
+                    _replace_file(target, scratch)
+            finally:
+                remove_scratch(target)  # a writer that waits for this lock takes a new one
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise
@@ -76,19 +94,67 @@ def atomic(path: Path) -> Iterator[Path]:
             f"There is no room to write {path}: {os.strerror(error.errno)}. "
             "Free some space, and run it again."
         ) from error
-    finally:
-        _remove(scratch)
 
 
-def remove_scratch(path: Path) -> Path:
-    """Remove what a killed writer of `path` left, and return its place."""
-    scratch = path.with_name(f"{path.name}.partial")
-    _remove(scratch)
-    return scratch
+def require_writable(path: Path) -> None:
+    """Renaming would replace even a file that its owner has protected."""
+    if not path.exists() or _is_in_dvc_cache(path):
+        return
+    if not path.is_file():
+        raise UserError(f"{path} is {'a folder' if path.is_dir() else 'a device'}. Name a file.")
+    if not path.stat().st_mode & 0o222 or not os.access(path, os.W_OK):
+        raise UserError(f"{path} is read-only, and is left as it is.")
+
+
+def remove_scratch(path: Path) -> None:
+    """Remove what a killed writer of `path` left."""
+    for leftover in _scratch_paths(path):
+        with suppress(PermissionError):  # Windows removes a lock's file when it is released
+            _remove(leftover)
+
+
+def _scratch_paths(path: Path) -> tuple[Path, Path]:
+    return path.with_name(f"{path.name}.partial"), path.with_name(f".{path.name}.lock.partial")
+
+
+def _replace_file(path: Path, scratch: Path) -> None:
+    require_writable(path)
+    with scratch.open("r+b") as file:
+        os.fsync(file.fileno())
+    if path.exists() and not _is_in_dvc_cache(path):
+        old = path.stat()
+        for owner in (-1, old.st_gid), (old.st_uid, -1):
+            with suppress(PermissionError, AttributeError):  # not ours to give, or Windows
+                os.chown(scratch, *owner)
+        shutil.copymode(path, scratch)
+    scratch.replace(path)
+    with suppress(OSError):  # Windows cannot open a folder
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
+def _behind_links(path: Path) -> Path:
+    """A link into DVC's cache is itself replaced, as `dvc unprotect` would do."""
+    for _ in range(MOST_LINKS):
+        if not path.is_symlink() or _DVC_OBJECT.search(path.readlink().as_posix()):
+            return path
+        path = path.parent / path.readlink()
+    raise UserError(f"{path} is a link that leads in a circle.")
+
+
+def _is_in_dvc_cache(path: Path) -> bool:
+    """DVC makes such a file read-only to guard its cache, which a new file leaves alone."""
+    real, found = path.resolve(), path.stat()
+    if found.st_nlink > 1 and not found.st_mode & 0o222:
+        return any((folder / ".dvc").is_dir() for folder in real.parents)
+    return bool(_DVC_OBJECT.search(real.as_posix()))
 
 
 def _remove(path: Path) -> None:
-    if path.is_dir():
+    if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path)
     path.unlink(missing_ok=True)
 
