@@ -16,6 +16,7 @@ from multicap.serving.suggester import Suggester
 from multicap.writing.outputs import Outputs
 
 HOST = "127.0.0.1"
+TOKEN = "0123456789abcdef" * 2
 RELEASED = Path(__file__).parent / "released"
 MODEL = "--model", RELEASED / "models/plus", "--backbone", RELEASED / "backbone"
 
@@ -25,13 +26,15 @@ def load_captioner():
 
 
 @contextmanager
-def serving(app, port=0):
-    with server.listen(HOST, port) as listener, server.running(app, listener, HOST) as address:
+def serving(app, port=0, page=""):
+    with server.listen(HOST, port) as socket, server.running(app, socket, HOST, page) as address:
         yield address
 
 
 def serving_review(review, port=0, outputs=None):
-    return serving(review_app(review, Exporter(review, outputs or Outputs())), port)
+    """Yields the address as it is printed, which ends in a slash."""
+    app = review_app(review, Exporter(review, outputs or Outputs()), TOKEN)
+    return serving(app, port, f"/{TOKEN}/")
 
 
 def caption_all(review, captioner, **options):

@@ -11,9 +11,10 @@ from threading import Timer
 import httpx
 import pytest
 import tiny
-from servers import MODEL, caption_all, command, load_captioner, serving_review
+from servers import MODEL, TOKEN, caption_all, command, load_captioner, serving_review
 
 from multicap import UserError, read_corrections
+from multicap.serving.access import token_for
 from multicap.serving.review import Review
 from multicap.serving.suggester import Suggester
 from multicap.storage import file_hash
@@ -29,6 +30,7 @@ def captioner():
 @pytest.fixture(autouse=True)
 def photos(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "photos/.state"))
     Path("photos/more").mkdir(parents=True)
     for seed, name in enumerate(["a.png", "b.png", "more/a.png"]):
         tiny.picture(seed).save(Path("photos", name))
@@ -174,6 +176,40 @@ def test_it_serves_only_the_folders_media_and_only_to_its_own_page(photos, write
         assert client.post("/decision", json=change).json()["conflict"] is False
 
 
+def test_no_route_answers_without_the_token():
+    review, saved = opened(), {"caption": "x", "status": "edited"}
+    change = {"subject": review.subject, "name": "a.png", "saved": saved, "was": None}
+    routes = dict.fromkeys(["", "static/review.js", "picture?name=a.png", "video?name=a.png"])
+    routes |= {"changes": {}, "decision": change, "export": {"format": "csv"}}
+    with serving_review(review) as address, httpx.Client(timeout=60) as client:
+
+        def statuses(start):
+            start = address.replace(f"{TOKEN}/", start)
+            return {
+                client.request(
+                    "GET" if body is None else "POST", start + route, json=body
+                ).status_code
+                for route, body in routes.items()
+            }
+
+        for start in ("", "/", f"{TOKEN[:-1]}/", f"{TOKEN}0/", f"x/{TOKEN}/", "é/"):
+            assert statuses(start) == {403}
+        assert not FILE.exists()
+        assert statuses(f"{TOKEN}/") == {200}
+        assert client.get(address.removesuffix("/"), follow_redirects=True).url == address
+        assert not client.cookies
+
+
+def test_a_token_is_for_one_review_and_comes_from_a_key_that_only_its_user_reads(photos):
+    token = token_for(photos, FILE)
+    assert token_for(photos.absolute(), FILE) == token
+    assert token not in (token_for(photos / "more", FILE), token_for(photos, Path("other.csv")))
+    (key,) = photos.glob(".state/multicap/*")
+    assert key.stat().st_mode & 0o777 == 0o600
+    key.unlink()
+    assert token_for(photos, FILE) != token
+
+
 def test_a_mistake_in_the_command_is_named(cli, write):
     def error(*arguments):
         return cli("review", *MODEL, "--port", 0, "--corrections", FILE, *arguments)[0]
@@ -202,12 +238,12 @@ def test_sigterm_ends_it_and_writes_the_reviewed_captions(cli, write, monkeypatc
 @pytest.mark.slow
 def test_it_answers_before_the_model_is_loaded_and_kill_loses_no_decision():
     def news():
-        return client.post(f"{address}/changes", json={}).json()
+        return client.post(f"{address}changes", json={}).json()
 
     def decide(was):
         saved = {"caption": f"Version {len(confirmed)}", "status": "edited"}
         change = {"subject": subject, "name": "b.png", "saved": saved, "was": was}
-        assert not client.post(f"{address}/decision", json=change).json()["conflict"]
+        assert not client.post(f"{address}decision", json=change).json()["conflict"]
         return saved
 
     confirmed, line = [], ("review", "photos", "--corrections", FILE, "--port", 0)

@@ -5,6 +5,7 @@ import shutil
 import time
 from dataclasses import replace
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 import tiny
@@ -173,7 +174,7 @@ def test_a_decision_waits_for_a_server_that_is_started_again(page, review):
     press(page, "Enter")
     expect(page.get_by_role("alert")).to_contain_text("does not answer")
     expect(card(page, "0.png").get_by_text("Saving…")).to_be_visible()
-    with serving_review(opened(), int(address.rpartition(":")[2])):
+    with serving_review(opened(), urlsplit(address).port):
         expect(card(page, "0.png").get_by_text("✓ Edited")).to_be_visible()
         expect(page.get_by_role("alert")).to_be_hidden()
     assert saved() == {"0.png": ("Mine", "edited")}
@@ -250,11 +251,11 @@ def test_a_page_on_another_port_can_neither_read_nor_write(page, review):
                 const saved = { caption: "x", status: "edited" };
                 const body = JSON.stringify({ subject, name: "0.png", saved, was: null });
                 const picture = new Image();
-                picture.src = `${address}/picture?name=0.png`;
+                picture.src = `${address}picture?name=0.png`;
                 const tries = await Promise.allSettled([
                     picture.decode(),
-                    fetch(`${address}/changes`, { method: "POST", body: "{}" }),
-                    fetch(`${address}/decision`, { method: "POST", mode: "no-cors", body }),
+                    fetch(`${address}changes`, { method: "POST", body: "{}" }),
+                    fetch(`${address}decision`, { method: "POST", mode: "no-cors", body }),
                 ]);
                 return tries.map((one) => one.status);
             }""",

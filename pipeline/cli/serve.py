@@ -46,6 +46,7 @@ def review(args: Namespace) -> int:
     """Check and correct the captions of a folder, on a web page."""
     _require_extra("review")
     from ..serving import server
+    from ..serving.access import token_for
     from ..serving.export import Exporter
     from ..serving.review import Review
     from ..serving.review_app import review_app
@@ -55,11 +56,11 @@ def review(args: Namespace) -> int:
     paths = [str(args.path)]
     outputs = outputs_of(args, paths, downloads=True)
     state = Review(args.path, args.corrections)
-    exporter = Exporter(state, outputs)
+    exporter, token = Exporter(state, outputs), token_for(args.path, args.corrections)
     with (
         server.listen(LOOPBACK, args.port) as listener,
         server.until_stopped(),
-        server.running(review_app(state, exporter), listener, LOOPBACK),
+        server.running(review_app(state, exporter, token), listener, LOOPBACK, f"/{token}/"),
     ):
         # Only now, so that the page opens while torch and the model are loading.
         from ..captioning.captioner import Captioner
@@ -71,7 +72,7 @@ def review(args: Namespace) -> int:
             raise UserError("`review` shows one language at a time. Give one --lang.")
         options = steering_options(args, captioner, paths)
         outputs.check([lang], facts := table_of(options))
-        state.begin(lang, captioner.languages[0], facts)
+        state.begin(lang, captioner.languages[0], facts, args.max_chars)
         Suggester(state, captioner, args.frames, options).run()
     if state.lang:
         done = len(state.entries(reviewed_only=True))

@@ -73,6 +73,7 @@ class Review:
         self.run = uuid.uuid4().hex  # tells a page that the server was started anew
         self.lang = self._default_lang = ""  # until `begin`
         self.facts: FactsTable | None = None
+        self.max_chars: int | None = None
         self.fault = ""  # why the corrections file cannot be read just now
         self.wanted: list[Item] = []  # what the page shows, or is about to
         self.stirred = Event()  # set when there may be something new to caption
@@ -91,10 +92,13 @@ class Review:
         named = f"{os.path.abspath(self.folder)} {os.path.abspath(self.file.path)} {self.lang}"
         return text_hash(printable(named)) if self.lang else None
 
-    def begin(self, lang: str, default_lang: str, facts: FactsTable | None) -> None:
+    def begin(
+        self, lang: str, default_lang: str, facts: FactsTable | None, max_chars: int | None = None
+    ) -> None:
         """Once the model is loaded. `default_lang` is that of a correction that names none."""
         with self._lock:
             self.lang, self._default_lang, self.facts = lang, default_lang, facts
+            self.max_chars = max_chars
             if facts:
                 for item in self.items.values():
                     self._change(item, facts=facts.of(item.path))
@@ -112,6 +116,7 @@ class Review:
                 "subject": self.subject,
                 "version": self._version,
                 "lang": self.lang,
+                "max_chars": self.max_chars,
                 "fault": printable(self.fault),
                 "waiting": sum(not (i.suggestion or i.error or i.saved) for i in items),
                 "items": [i.view() for i in items if since is None or i.version > since],

@@ -1,20 +1,19 @@
 """The routes of `multicap review`."""
 
-from collections.abc import Awaitable, Callable
 from functools import cache
 from typing import Annotated, Literal
 
-from fastapi import FastAPI, HTTPException, Request, Response
+from fastapi import FastAPI, HTTPException, Response
 from fastapi.responses import FileResponse, JSONResponse
 from pydantic import BaseModel, StringConstraints
 
 from ..errors import UserError
+from .access import restrict
 from .export import Choices, Exporter
 from .review import Decision, Item, Review
 from .server import page_app, preview, printable
 
 SMALL, LARGE = 560, 2_000  # a picture's longer side, on a card and enlarged
-PRIVATE = {"Cross-Origin-Resource-Policy": "same-origin", "X-Frame-Options": "DENY"}
 
 
 class Poll(BaseModel):
@@ -44,9 +43,9 @@ class Change(BaseModel):
     was: Saved | None  # what the page showed as saved
 
 
-def review_app(review: Review, exporter: Exporter) -> FastAPI:
+def review_app(review: Review, exporter: Exporter, token: str) -> FastAPI:
     app = page_app("review.html")
-    app.middleware("http")(_own_page_only)
+    restrict(app, token)
 
     def item_named(name: str) -> Item:
         """A name is only ever looked up, and never made into a path."""
@@ -96,17 +95,3 @@ def review_app(review: Review, exporter: Exporter) -> FastAPI:
 
 def _decision(saved: Saved | None) -> Decision | None:
     return (saved.caption, saved.status) if saved else None
-
-
-async def _own_page_only(
-    request: Request, answer: Callable[[Request], Awaitable[Response]]
-) -> Response:
-    """Another site, even one on another port of this machine, may only link to the page."""
-    own = f"http://{request.headers.get('host')}"
-    foreign = request.headers.get("origin", own) != own
-    foreign |= request.headers.get("sec-fetch-site", "none") not in ("same-origin", "none")
-    if foreign and (request.method, request.url.path) != ("GET", "/"):
-        return JSONResponse({"error": "Only the review's own page may ask this."}, 403, PRIVATE)
-    response = await answer(request)
-    response.headers.update(PRIVATE)
-    return response

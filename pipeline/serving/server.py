@@ -89,7 +89,7 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 @contextmanager
-def running(app: FastAPI, listener: socket.socket, host: str) -> Iterator[str]:
+def running(app: FastAPI, listener: socket.socket, host: str, page: str = "") -> Iterator[str]:
     """Answer requests from another thread while the block runs. Yields the page's address."""
     address, port = listener.getsockname()[:2]
     name = f"[{host}]" if ":" in host else host
@@ -101,8 +101,8 @@ def running(app: FastAPI, listener: socket.socket, host: str) -> Iterator[str]:
     thread = Thread(target=server.run, args=([listener],), daemon=True)
     thread.start()
     try:
-        print(f"Serving at http://{name}:{port}", file=sys.stderr, flush=True)
-        yield f"http://{name}:{port}"
+        print(f"Serving at http://{name}:{port}{page}", file=sys.stderr, flush=True)
+        yield f"http://{name}:{port}{page}"
     finally:
         server.should_exit = True
         thread.join()
