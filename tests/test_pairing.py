@@ -3,12 +3,15 @@
 import json
 import random
 import time
+from pathlib import PurePosixPath
 
 import pytest
 
 from multicap import UserError
+from multicap.entries import ReferenceParams
 from multicap.reading.captions import read_captions
-from multicap.reading.ids import IdIndex, _spellings
+from multicap.reading.dataset import read_references
+from multicap.reading.ids import match
 from multicap.scoring.files import pair_files
 
 
@@ -31,44 +34,99 @@ def test_a_line_ends_at_cr_only_in_a_file_without_lf(name, content, write):
     ]
 
 
-def plain_find(files, item):
-    """Every file that could be meant, at the strictest spelling that has any."""
-
-    def agree(one, other):
-        folders = (name.split("/")[-2::-1] for name in (one, other))
-        return all(a == b for a, b in zip(*folders, strict=False))
-
-    for level, wanted in enumerate(_spellings(item)):
-        if found := [f for f in files if _spellings(f)[level] == wanted and agree(f, item)]:
-            return found
-    return [None]
+CDN = "https://cdn.example.com"
 
 
-@pytest.mark.parametrize("seed", range(20))
-def test_the_index_of_ids_equals_a_search_of_every_file(seed):
-    pick = random.Random(seed)
+@pytest.mark.parametrize(
+    ("names", "files", "right"),
+    [
+        ("7.jpg", "007.jpg 7.jpg", "7.jpg"),
+        ("007.jpg 7.jpg", "7.jpg", "- 7.jpg"),
+        ("7", "007.jpg 7.jpg", "7.jpg"),
+        ("shirt.jpg", "shirt.gif shirt.jpg", "shirt.jpg"),
+        ("shirt.jpg shirt", "shirt.gif shirt.jpg", "shirt.jpg -"),
+        ("shirt.JPG", "shirt.webp", "shirt.webp"),
+        ("a.jpg a.png", "a a.png", "a a.png"),
+        ("1.jpg", "blue/1.jpg 1.jpg", "1.jpg"),
+        ("1.jpg red/1.jpg", "red/1.jpg blue/1.jpg", "- red/1.jpg"),
+        (r"dogs\1 dogs/2.jpg", "cats/1.jpg dogs/1.jpg cats/2.jpg", "dogs/1.jpg -"),
+        ("./a.jpg a.jpg", "x/a.jpg", "x/a.jpg x/a.jpg"),
+        ("42", "val/COCO_val2014_000000000042.jpg", "val/COCO_val2014_000000000042.jpg"),
+        (f"{CDN}/s/a%2Bb.jpg?v=17", "x/a+b.jpg x/a+b.gif", "x/a+b.jpg"),
+        (f"{CDN}/s/a%2Bb.jpg", "a%2Bb.jpg", "a%2Bb.jpg"),
+        (f"{CDN}/p0/a.jpg {CDN}/p1/a.jpg", "x/p1/a.png x/p2/a.jpg", "x/p2/a.jpg x/p1/a.png"),
+    ],
+)
+def test_a_name_gets_its_closest_file_and_never_anothers(names, files, right):
+    found = match(names.split(), files.split()).files
+    assert [found.get(name, "-") for name in names.split()] == right.split()
+
+
+def test_what_is_ambiguous_is_named_unless_its_files_are_all_matched():
+    files = ["blue/1.jpg", "red/1.jpg"]
+    assert match([1], files).doubts == ["1 could mean blue/1.jpg or red/1.jpg."]
+    assert match(files, [1]).doubts == ["1 could mean blue/1.jpg or red/1.jpg."]
+    assert match([1, *files], files).doubts == []
+
+
+def plain_distance(name, file):
+    """None where the two cannot be one picture."""
+    one, other = (PurePosixPath(text.replace(CDN, "cdn")) for text in (name, file))
+    folders = list(zip(one.parent.parts[::-1], other.parent.parts[::-1], strict=False))
+    shared = [*(a == b for a, b in folders), False].index(False)
+    if one.stem.lstrip("0") != other.stem.lstrip("0"):
+        return None
+    if shared < len(folders) and (CDN in name) == (CDN in file):
+        return None
+    stems = one.stem == other.stem
+    spelling = [one.name == other.name, stems and not (one.suffix and other.suffix), stems, True]
+    return one != other, -shared, spelling.index(True), one.parent != other.parent
+
+
+def plain_match(names, files):
+    def only_closest(distances):
+        near = {key: far for key, far in distances.items() if far is not None}
+        best = [key for key, far in near.items() if far == min(near.values())]
+        return best[0] if len(best) == 1 else None
+
+    wish = {n: only_closest({f: plain_distance(n, f) for f in files}) for n in names}
+    owner = {
+        f: only_closest({n: plain_distance(n, f) for n in names if wish[n] == f}) for f in files
+    }
+    return {name: file for file, name in owner.items() if name}
+
+
+def test_the_matcher_equals_a_comparison_of_every_name_with_every_file():
+    pick = random.Random(0)
 
     def name():
-        folders = pick.choices("abc", k=pick.randint(0, 3))
-        return "/".join(
-            [*folders, pick.choice(["1", "01", "x"]) + pick.choice(["", ".jpg", ".png"])]
-        )
+        folders = [CDN] * (pick.random() < 0.2) + pick.choices("abc", k=pick.randint(0, 3))
+        file = pick.choice(["1", "01", "x"]) + pick.choice(["", ".jpg", ".png"])
+        return "/".join([*folders, file])
 
-    files = sorted({name() for _ in range(8)})
-    index = IdIndex(((file, file) for file in files), "media")
-    for item in [name() for _ in range(40)]:
-        if len(expected := plain_find(files, item)) > 1:
-            with pytest.raises(UserError, match="could mean"):
-                index.find(item)
-        else:
-            assert [index.find(item)] == expected
+    for _ in range(400):
+        names, files = ([name() for _ in range(pick.randint(1, 12))] for _ in range(2))
+        found = match(names, files).files
+        assert found == plain_match(names, files) == match(names[::-1], files[::-1]).files
+        assert all(found[name] == name for name in names if name in files)
+        assert len(set(found.values())) == len(found)
 
 
-def test_twenty_thousand_files_of_one_name_are_matched_in_seconds():
-    files, start = [f"sku{n}/front.jpg" for n in range(20_000)], time.process_time()
-    index = IdIndex(((file, file) for file in files), "media")
-    assert [index.find(f"photos/{file}") for file in files] == files
-    assert time.process_time() - start < 10
+@pytest.mark.parametrize("start", ["photos", CDN])
+def test_ten_thousand_files_of_one_name_are_matched_in_seconds(start):
+    files, began = [f"sku{n}/front.jpg" for n in range(10_000)], time.process_time()
+    names = [f"{start}/sku{n}/front.jpg" for n in range(5_000, 15_000)]
+    assert list(match(names, files).files.values()) == files[5_000:]
+    assert time.process_time() - began < 5
+
+
+@pytest.mark.parametrize("items", [["7", "007"], ["7.jpg", "7.gif"], ["7", "red/7"]])
+def test_a_picture_never_gets_the_references_of_its_namesake(items, write):
+    params = ReferenceParams(
+        dataset="own", path=str(write("a.csv", "image,caption\n7.jpg,A dog.\n")), lang="en"
+    )
+    with pytest.raises(UserError, match=f"no reference for 1 of 2 items: {items[1]}"):
+        read_references(params, items)
 
 
 def test_every_file_of_references_counts(write, cli):

@@ -10,7 +10,6 @@ from multicap.entries import CorpusParams, DatasetParams, ReferenceParams
 from multicap.reading.captions import read_captions
 from multicap.reading.corpus import read_corpus
 from multicap.reading.dataset import list_dataset, read_references
-from multicap.reading.ids import IdIndex
 
 DOG, CAT = 'A dog, wet, says "woof".', "A cat; asleep."
 QUOTED = '"A dog, wet, says ""woof""."'
@@ -201,15 +200,6 @@ def test_plain_files_take_their_items_from_a_list(write):
     write("c/train.en", "One.\n\nThree.\n")
     folder = write("c/train.images", "1.jpg\n2.jpg\n3.jpg\n").parent
     assert corpus(folder, files={"en": "train.en"}, ids="train.images").items == ["1.jpg", "3.jpg"]
-
-
-def test_ids_match_where_that_is_unambiguous():
-    files = ["val/COCO_val2014_000000000042.jpg", "cats/1.jpg", "dogs/1.jpg", "cats/2.jpg"]
-    index = IdIndex(((file, file) for file in files), "media")
-    assert [index.find(item) for item in (42, "42", "000000000042.JPG")] == [files[0]] * 3
-    assert [index.find(item) for item in ("dogs\\1", "dogs/2.jpg", 43)] == [files[2], None, None]
-    with pytest.raises(UserError, match=r"could mean cats/1\.jpg or dogs/1\.jpg"):
-        index.find(1)
 
 
 def dataset(media, ids="data/none", **options):

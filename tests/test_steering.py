@@ -271,7 +271,6 @@ def test_a_table_of_facts_says_what_it_lacks(write, capsys):
     warnings = capsys.readouterr().err
     for part in (
         "no row for 1 of the pictures: shop/9.jpg",
-        "pictures: 55",
         "brand is blank for 1",
     ):
         assert part in warnings

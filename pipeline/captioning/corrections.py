@@ -3,20 +3,20 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
 from ..errors import UserError, some_of, warn
 from ..languages import language
-from ..reading.dataset import media_files
-from ..reading.ids import MEDIA_SUFFIX, IdIndex, bare_id
+from ..reading.dataset import files_in
+from ..reading.ids import Matches, is_media
+from ..reading.named_files import FilePath, NamesByFile, match_files
 from ..reading.table import Table
 from ..reading.tables import read_table
 from ..storage import file_hash
-
-FilePath = str | os.PathLike[str]
 
 IMAGE_COLUMNS = ("image", "path", "file", "file_name", "video", "image_id", "id")
 COLUMNS = (*IMAGE_COLUMNS, "caption", "lang", "status", "hash")
@@ -57,51 +57,49 @@ class Corrections:
 
     def find(self, path: str, hash: str, lang: str, default_lang: str) -> Correction | None:
         """A row with a hash is for that content, under any name. One without is for that name."""
-        same, named = self._by_hash.get(hash, []), self._named(path)
-        same, named = (
-            [row for row in numbers if (self.rows[row].lang or default_lang) == lang]
-            for numbers in (same, named)
-        )
-        # Two products may share a photograph, so the copy's own rows go before the others'.
-        own = [row for row in named if self.rows[row].hash in ("", hash)]
-        found = self.rows[max(own or same)] if own or same else None
-        return found if found and found.caption else None
+        # Two products may share a photograph, so the file's own rows go before its copies'.
+        own = [row for row in self.rows_named(path) if row.hash in ("", hash)]
+        for row in chain(reversed(own), reversed(self._by_hash.get(hash, []))):
+            if (row.lang or default_lang) == lang:
+                return row if row.caption else None
+        return None
+
+    def rows_named(self, path: str) -> list[Correction]:
+        """Those that name this very file, in their order, whatever their hash and language."""
+        names = [os.path.abspath(path), *self._unlocated[path]] if path else []
+        numbers = {number for name in names for number in self._by_name.get(name, [])}
+        return [self.rows[number] for number in sorted(numbers)]
 
     def is_outdated(self, path: str, hash: str) -> bool:
         """Whether the only corrections under this name are for a file with other content."""
-        rows = [self.rows[row] for row in self._named(path)]
+        rows = self.rows_named(path)
         stale = bool(rows) and all(row.hash and row.caption for row in rows)
         return stale and hash not in self._by_hash
 
     def latest(self, lang: str, default_lang: str) -> list[Correction]:
-        """One for each picture."""
-        rows = {r.hash or r.image: r for r in self.rows if (r.lang or default_lang) == lang}
-        return [row for row in rows.values() if row.caption]
-
-    def _named(self, path: str) -> list[int]:
-        """The numbers of the rows whose `image` is this path, or a short form of it."""
+        """The rows that hold: one for each file."""
         return [
-            row
-            for row in self._by_id.get(bare_id(path), [])
-            if IdIndex([(self.rows[row].image, row)], "").find(os.path.abspath(path)) is not None
-            or self.rows[row].file == Path(os.path.abspath(path))
+            r for r in self.rows if self.find(str(r.file or ""), r.hash, lang, default_lang) is r
         ]
 
     @cached_property
-    def _by_hash(self) -> dict[str, list[int]]:
-        return _numbers(row.hash for row in self.rows)
+    def _by_hash(self) -> dict[str, list[Correction]]:
+        found = defaultdict(list)
+        for row in self.rows:
+            if row.hash:
+                found[row.hash].append(row)
+        return found
 
     @cached_property
-    def _by_id(self) -> dict[str, list[int]]:
-        return _numbers(bare_id(row.image) for row in self.rows)
+    def _by_name(self) -> dict[str, list[int]]:
+        found = defaultdict(list)
+        for number, row in enumerate(self.rows):
+            found[str(row.file or row.image)].append(number)
+        return found
 
-
-def _numbers(keys: Iterable[str]) -> dict[str, list[int]]:
-    found = defaultdict(list)
-    for number, key in enumerate(keys):
-        if key:
-            found[key].append(number)
-    return dict(found)
+    @cached_property
+    def _unlocated(self) -> NamesByFile:
+        return NamesByFile((row.image for row in self.rows if not row.file), starts=[Path()])
 
 
 def read_corrections(
@@ -112,18 +110,48 @@ def read_corrections(
     A picture that is found gets its hash, so that it is also known under another name.
     """
     path = Path(path)
-    rows = correction_rows(read_table(path, encoding, COLUMNS))
-    files = _Files(path, [Path(place) for place in media])
-    located = []
+    rows = correction_rows(corrections_table(path, encoding))
+    matches = _locate(rows, path, media)
+    located, lost = [], []
     for row in rows:
-        file = files.find(row.image) if row.image else None
-        located.append(replace(row, file=file, hash=row.hash or (file_hash(file) if file else "")))
-    if lost := [row.image for row in located if row.caption and not row.hash]:
-        warn(
-            f"{path}: {len(lost):,} of its pictures were not found, so nothing is learnt from "
-            f"them: {some_of(lost)}. Give their paths, relative to that file."
-        )
+        file = Path(matches.files[row.image]) if row.image in matches.files else None
+        row = replace(row, file=file, hash=row.hash or (file_hash(file) if file else ""))
+        if row.caption and not row.hash:
+            lost.append(row.image)
+        if row.hash or row.image not in matches.contested:
+            located.append(row)
+    if lost:
+        advice = matches.advice if matches.doubts else "Give their paths, relative to that file."
+        warn(f"{path}: {len(lost):,} rows name no one picture: {some_of(lost)}. {advice}")
     return Corrections(located)
+
+
+def _locate(rows: list[Correction], table: Path, media: Iterable[FilePath]) -> Matches[str, str]:
+    """Among the media first, and then beside the table and in the folders there."""
+    names, starts = [row.image for row in rows if row.image], [table.parent, Path()]
+    found = match_files(names, files_in(media), starts)
+    if absent := set(names) - found.files.keys() - found.contested.keys():
+        beside = chain(table.parent.glob("*"), table.parent.glob("*/*"))
+        nearby = match_files(names, [file for file in beside if is_media(file.name)], starts)
+        found.files.update({n: file for n, file in nearby.files.items() if n in absent})
+        found.contested.update({n: fit for n, fit in nearby.contested.items() if n in absent})
+    # A row typed as `42` still overrides the row `photos/42.jpg` above it.
+    ids = {n: fit[0] for n, fit in found.contested.items() if len(fit) == 1}
+    found.files.update({n: file for n, file in ids.items() if n == Path(file).stem})
+    return found
+
+
+def corrections_table(path: Path, encoding: str = "utf-8") -> Table:
+    try:
+        return read_table(path, encoding, COLUMNS)
+    except UserError as error:
+        if not isinstance(cause := error.__cause__, UnicodeDecodeError):
+            raise
+        line = cause.object.count(b"\n", 0, cause.start) + 1
+        raise UserError(  # without the usual advice, for --encoding is that of the facts
+            f"{path}, line {line}: not valid {encoding}. Save the corrections as UTF-8, which "
+            "Excel calls `CSV UTF-8`."
+        ) from error
 
 
 def correction_rows(table: Table) -> list[Correction]:
@@ -143,46 +171,3 @@ def correction_rows(table: Table) -> list[Correction]:
         except UserError as error:
             raise UserError(f"{table.path}, line {line}: {error}") from error
     return rows
-
-
-class _Files:
-    """The places where a table's pictures may be, the likeliest first."""
-
-    def __init__(self, table: Path, media: Sequence[Path]) -> None:
-        self._table, self._media = table, media
-
-    def find(self, image: str) -> Path | None:
-        name = image.replace("\\", "/")
-        for path in (self._table.parent / name, Path(name)):
-            if os.path.isfile(path):
-                return Path(os.path.abspath(path))
-        if found := self._given.find(name):
-            return found
-        try:
-            return self._nearby.find(name)
-        except UserError:  # several folders have that name, and the user named none of them
-            return None
-
-    @cached_property
-    def _given(self) -> IdIndex[Path]:
-        return self._index(
-            file
-            for place in self._media
-            for file in (media_files(place, quiet=True) if place.is_dir() else [place])
-        )
-
-    @cached_property
-    def _nearby(self) -> IdIndex[Path]:
-        """Beside the given files, beside the table, and in the folders beside it."""
-        beside = {place.parent for place in self._media if not place.is_dir()}
-        found = [*self._table.parent.glob("*"), *self._table.parent.glob("*/*")]
-        return self._index([*found, *(file for folder in beside for file in folder.glob("*"))])
-
-    def _index(self, files: Iterable[Path]) -> IdIndex[Path]:
-        return IdIndex(((str(file), file) for file in _pictures(files)), str(self._table))
-
-
-def _pictures(files: Iterable[Path]) -> Iterator[Path]:
-    for file in files:
-        if re.search(MEDIA_SUFFIX + "$", file.name) and os.path.isfile(file):
-            yield Path(os.path.abspath(file))

@@ -9,58 +9,68 @@ from pathlib import Path
 from ..errors import UserError, some_of, warn
 from ..reading.cells import cell_text
 from ..reading.columns import id_columns
-from ..reading.ids import IdIndex, bare_id, names_in
+from ..reading.ids import bare_id, names_in
+from ..reading.named_files import FilePath, NamesByFile
 from ..reading.names import ITEM_COLUMNS
 from ..reading.shops import filled_down
 from ..reading.table import Record, Table, plain_name
 from ..reading.tables import read_table
 
-FilePath = str | os.PathLike[str]
-
 
 class FactsTable:
     def __init__(
-        self, table: Table, ids: int, columns: Mapping[str, int], encoding: str = "utf-8"
+        self,
+        table: Table,
+        ids: int,
+        columns: Mapping[str, int],
+        encoding: str = "utf-8",
+        files: Sequence[FilePath] = (),
     ) -> None:
         """`ids` and the facts' `columns` are indexes into the table's rows."""
-        self.table, self.ids, self._columns = table, ids, columns
-        self.encoding = encoding
+        self.table, self.ids, self._columns, self.encoding = table, ids, columns, encoding
+        self.files = files
         self._rows: dict[str, list[Record]] = defaultdict(list)
         for row in filled_down(table, table.rows(), columns.values()):
             for name in names_in(row.cells[ids]):
                 self._rows[name].append(row)
-        self._index = IdIndex(((name, name) for name in self._rows), str(table.path))
-        self._values = {name: self._merged(name, rows) for name, rows in self._rows.items()}
+        # The table of one folder may also serve for copies of its pictures in another.
+        home = Path(os.path.abspath(table.path)).parent
+        at_home = all(Path(os.path.abspath(file)).is_relative_to(home) for file in files)
+        self._names = NamesByFile(self._rows, files, [home] if at_home else [])
+
+    def among(self, files: Sequence[FilePath]) -> "FactsTable":
+        """The same table, matched with all of these pictures at once."""
+        return FactsTable(self.table, self.ids, self._columns, self.encoding, files)
+
+    def names_of(self, path: FilePath) -> list[str]:
+        """The picture as the table spells it."""
+        return self._names[path]
+
+    def rows_of(self, path: FilePath) -> list[Record]:
+        return [row for name in self._names[path] for row in self._rows[name]]
 
     def of(self, path: FilePath) -> dict[str, str]:
         """A picture's values, by column. Blank cells are left out."""
-        return self._values.get(self._name(path), {})
-
-    def rows_of(self, path: FilePath) -> list[Record]:
-        return self._rows.get(self._name(path), [])
+        return self._merged(os.fspath(path), self.rows_of(path))
 
     def check(self, files: Sequence[FilePath]) -> None:
-        """Say what the table lacks for these pictures, and which of its rows match none."""
-        names = {os.fspath(file): self._name(file) for file in files}
-        place, found = self.table.path, set(names.values())
-        if names and found == {""}:
+        """Say what the table lacks for these pictures. It may have rows for any others."""
+        place = self.table.path
+        self._names.matches.warn(place)
+        values = {os.fspath(file): self.of(file) for file in files if self._names[file]}
+        if files and not values and not self._names.matches.doubts:
             raise self.table.refusal(
-                f"has no row for any of the pictures, such as {Path(next(iter(names))).name}",
+                f"has no row for any of the pictures, such as {Path(files[0]).name}",
                 "One column must hold the pictures' file names or ids.",
             )
-        if lost := [file for file, name in names.items() if not name]:
+        if lost := [file for file in map(os.fspath, files) if file not in values]:
             warn(f"{place} has no row for {len(lost):,} of the pictures: {some_of(lost)}.")
-        if unknown := [name for name in self._rows if name not in found]:
-            warn(f"{place}: {len(unknown):,} ids match none of the pictures: {some_of(unknown)}.")
         for column in self._columns:
-            if blank := [n for n, row in self._values.items() if n in found and column not in row]:
+            if blank := [file for file, row in values.items() if column not in row]:
                 warn(
                     f"{place}: {column} is blank for {len(blank):,} of the pictures, whose "
                     f"captions will have none: {some_of(blank)}."
                 )
-
-    def _name(self, path: FilePath) -> str:
-        return self._index.find(os.path.abspath(path)) or ""
 
     def _merged(self, name: str, rows: Sequence[Record]) -> dict[str, str]:
         """A picture may have several rows, as a product does for its sizes, if they agree."""
@@ -80,7 +90,8 @@ def read_facts(
 ) -> FactsTable:
     """`facts` are a model's, as in `Captioner.facts`. Other columns are passed over.
 
-    With the pictures' `files`, the column of ids is found under any name.
+    With the pictures' `files`, the column of ids is found under any name, and a name that fits
+    pictures in two of their folders is known to be ambiguous.
     """
     table = read_table(Path(path), encoding, [*facts, *ITEM_COLUMNS])
     columns = {fact: index for fact in facts if (index := table.find(fact)) is not None}
@@ -90,8 +101,9 @@ def read_facts(
             advice = f"The model's facts are: {', '.join(facts)}. Name the columns so."
             raise table.refusal(f"has no column {fact!r}", advice)
         warn(f"{path} has no column {fact!r}, so no caption will state that fact.")
+    files = list(files)
     ids = _id_column(table, {bare_id(os.fspath(file)) for file in files})
-    return FactsTable(table, ids, columns, encoding)
+    return FactsTable(table, ids, columns, encoding, files)
 
 
 def _id_column(table: Table, pictures: set[str]) -> int:

@@ -1,5 +1,6 @@
 """The options that steer a caption, which `caption` and `review` share."""
 
+import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from pathlib import Path
@@ -34,23 +35,23 @@ def steering_options(args: Namespace, captioner: "Captioner", paths: Sequence[st
     """Reads the tables, and says what they lack for `paths`, the command's files and folders."""
     from ..captioning.corrections import read_corrections
     from ..captioning.facts_table import read_facts
-    from ..reading.dataset import media_files
+    from ..reading.dataset import files_in
 
     options: Options = {"must": args.must, "never": args.never, "alternatives": args.alternatives}
     options.update({"min_chars": args.min_chars, "max_chars": args.max_chars})
     if args.facts:
-        if not captioner.facts and not getattr(args, "fill", None):
+        # `review` can fill the table from its page, so it needs no --fill.
+        if not captioner.facts and not args.fill and args.reads_corrections:
             raise UserError(
                 "This model has no facts. Train one with `multicap init --fact COLUMN`, or "
                 "give the words with --must."
             )
-        files = [
-            file
-            for path in map(Path, paths)
-            for file in (media_files(path, quiet=True) if path.is_dir() else [path])
-        ]
+        files = files_in(paths)
         options["facts"] = table = read_facts(args.facts, captioner.facts, files, args.encoding)
         table.check(files)
     if args.reads_corrections and args.corrections:
-        options["corrections"] = read_corrections(args.corrections, paths)
+        if args.corrections.exists():
+            options["corrections"] = read_corrections(args.corrections, paths)
+        else:  # `review` makes the file at its first decision
+            print(f"{args.corrections} does not exist, so nothing is corrected.", file=sys.stderr)
     return options

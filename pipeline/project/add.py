@@ -60,7 +60,7 @@ def add_pairs(media: Path, path: Path, encoding: str) -> str:
     for lang in languages:
         if closest_language(lang, captions.languages) or (unnamed and lang == languages[0]):
             rows = rows_about(list(files), path, lang, encoding, NO_CHOICE)
-            found = find_references(rows, list(files), path)
+            found = find_references(rows, list(files), path, twins=False)
             given[lang] = {files[str(item)]: texts for item, texts in found.items()}
     if not any(given.values()):
         raise UserError(f"{path} has no caption in {', '.join(languages)} for a file in {media}.")

@@ -17,7 +17,7 @@ from .captions import (
     require_same_length,
 )
 from .columns import Choice
-from .ids import IdIndex, without_suffix
+from .ids import match, without_suffix
 from .rows import Captions, ItemId, Row, by_picture, has_items
 from .sentences import split_rows
 
@@ -50,8 +50,9 @@ def read_corpus(params: CorpusParams) -> Corpus:
     else:
         listed = read_captions(root / params.ids, params.encoding, needs_text=False).rows
         listed = in_split(listed, params.split, root / params.ids)
-        index = IdIndex(((item, item) for item in items_of(listed)), params.ids)
-        rows = [row for row in rows if row.item is not None and index.find(row.item) is not None]
+        matches = match((row.item for row in rows if row.item is not None), items_of(listed))
+        matches.warn(params.ids)
+        rows = [row for row in rows if row.item in matches.files]
     if not rows:
         raise UserError(f"{source_path}: no sentence is left. Check its ids, split and numbers.")
     if not params.split:

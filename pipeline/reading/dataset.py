@@ -2,8 +2,9 @@
 
 import sys
 from collections import Counter
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
 
 from ..entries import NO_FILE, DatasetParams, ReferenceParams
@@ -12,7 +13,7 @@ from ..storage import text_hash
 from .captions import in_language, in_split, items_of, read_captions, read_line_ids, under_each_id
 from .columns import Choice
 from .folders import visible_files
-from .ids import IdIndex, is_address, is_media, without_suffix
+from .ids import Index, bare_id, is_address, is_media, match, without_suffix
 from .rows import ItemId, Row, by_picture, has_items
 
 ID_ADVICE = (
@@ -36,6 +37,12 @@ def media_files(folder: Path, quiet: bool = False) -> Iterator[Path]:
         raise UserError(f"The folder {folder} holds no pictures or videos.{passed_over(others)}")
     if others and not quiet:
         print(f"{folder}:{passed_over(others)}", file=sys.stderr)
+
+
+def files_in(places: Iterable[str | PathLike[str]]) -> list[Path]:
+    """The files among `places`, and the pictures and videos below the folders."""
+    paths = map(Path, places)
+    return [f for path in paths for f in (media_files(path, True) if path.is_dir() else [path])]
 
 
 def passed_over(files: Sequence[Path]) -> str:
@@ -81,18 +88,21 @@ def _find_items(params: DatasetParams, quiet: bool) -> dict[ItemId, str]:
     if params.ids == NO_FILE:
         return {item: file for file, item in own_ids.items()}
 
-    index, tried = IdIndex(((file, file) for file in files), params.ids), []
+    tried = []
     for listed in _listings(params):
-        tried.append(listed)
-        if found := _match(listed, index, params.ids):
+        tried.append((listed, matches := match(listed.values(), files)))
+        if matches.files:
             break
     else:
-        listed, found = tried[0], {}
+        listed, matches = tried[0]
+    found = {item: matches.files[name] for item, name in listed.items() if name in matches.files}
     if missing := [name for item, name in listed.items() if item not in found]:
         fault = (
             f"{len(missing):,} of the {len(listed):,} items of {params.ids} are not in {folder}: "
             f"{some_of(missing)}."
         )
+        if matches.doubts:
+            fault += f" {matches.advice}"
         if not found:
             raise UserError(f"{fault} Check that both are of the same data set. {ID_ADVICE}")
         if not params.skip_missing:
@@ -110,17 +120,6 @@ def _listings(params: DatasetParams) -> Iterator[dict[ItemId, ItemId]]:
             rows = [row for row in in_language(captions, params.lang, path) if row.text]
         if captions.has_items or not captions.other_ids:
             yield items_of(in_split(rows, params.split, path))
-
-
-def _match(listed: dict[ItemId, ItemId], files: IdIndex[str], where: str) -> dict[ItemId, str]:
-    """Two addresses may end in one name, so a file must lead back to the address that found it."""
-    found = {item: file for item, name in listed.items() if (file := files.find(name))}
-    addresses = IdIndex(((name, item) for item, name in listed.items() if is_address(name)), where)
-    return {
-        item: file
-        for item, file in found.items()
-        if not is_address(listed[item]) or addresses.find(file) == item
-    }
 
 
 def read_references(params: ReferenceParams, items: Sequence[ItemId]) -> dict[ItemId, list[str]]:
@@ -143,7 +142,7 @@ def read_references(params: ReferenceParams, items: Sequence[ItemId]) -> dict[It
             for path in paths
             for row in rows_about(items, path, params.lang, params.encoding, choice)
         ]
-    found = find_references(rows, items, root)
+    found = find_references(rows, items, root, twins=False)
     require_references(found, items, str(root))
     return found
 
@@ -156,16 +155,18 @@ def rows_about(
     for captions in under_each_id(path, encoding, choice):
         tried.append(rows := in_language(captions, lang, path))
         ids = {row.item for row in by_picture(rows) if row.item is not None}
-        index = IdIndex(((item, str(item)) for item in ids), str(path))
-        if not items or any(index.find(item) is not None for item in items):
+        if not items or not {*map(bare_id, ids)}.isdisjoint(map(bare_id, items)):
             return rows
     return next(filter(has_items, tried), tried[0])
 
 
 def find_references(
-    rows: Sequence[Row], items: Sequence[ItemId], path: Path
+    rows: Sequence[Row], items: Sequence[ItemId], path: Path, twins: bool = True
 ) -> dict[ItemId, list[str]]:
-    """The references of those of `items` that have any."""
+    """The references of those of `items` that have any.
+
+    With `twins`, two items may be one picture: `42` and `42.jpg` then get the very same list.
+    """
     texts: dict[ItemId, list[str]] = {}
     for row in by_picture(rows):
         if row.item is not None and row.text:
@@ -179,11 +180,17 @@ def find_references(
         warn(
             f"{path}: {len(nameless):,} captions have no id, and are left out: {nameless[0]!r:.60}."
         )
-    index = IdIndex(((item, str(item)) for item in texts), str(path))
-    merged: dict[str, list[str]] = {}  # 42 and "42" are one item
-    for item, captions in texts.items():
-        merged.setdefault(str(item), []).extend(captions)
-    return {item: merged[key] for item in items if (key := index.find(item)) is not None}
+    matches = match(texts, items)
+    matches.warn(path)
+    found: dict[ItemId, list[str]] = {}
+    for name, item in matches.files.items():
+        found.setdefault(item, []).extend(texts[name])
+    if twins and len(found) < len(items):
+        index = Index(texts)
+        names = {item: fit[0] for item in items if len(fit := index.closest(item)[1]) == 1}
+        shared = Counter(names.values())
+        found |= {item: texts[name] for item, name in names.items() if shared[name] > 1}
+    return {item: found[item] for item in items if item in found}
 
 
 def require_references(found: Container[ItemId], items: Sequence[ItemId], path: str) -> None:

@@ -1,52 +1,31 @@
-"""Matching the many spellings of one item: `42`, `"42"`, `images/000000000042.jpg`."""
+"""Which file a name means, among its many spellings: `42`, `"42"`, `images/000000000042.jpg`."""
 
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
-from functools import cached_property
-from typing import Generic, TypeVar
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Generic, NamedTuple, TypeVar
 from urllib.parse import unquote
 
-from ..errors import UserError
+from ..errors import warn
 from .rows import ItemId
 
 IMAGE_TYPES = (
-    "jpg",
-    "jpeg",
-    "jfif",
-    "png",
-    "webp",
-    "avif",
-    "heic",
-    "heif",
-    "gif",
-    "bmp",
-    "tif",
+    "jpg", "jpeg", "jfif", "png", "webp", "avif", "heic", "heif", "hif", "gif", "bmp", "tif",
     "tiff",
-)
+)  # fmt: skip
 VIDEO_TYPES = (
-    "mp4",
-    "m4v",
-    "mov",
-    "mkv",
-    "webm",
-    "avi",
-    "mpg",
-    "mpeg",
-    "wmv",
-    "flv",
-    "ogv",
-    "3gp",
-    "mts",
-    "m2ts",
-    "ts",
-)
+    "mp4", "m4v", "mov", "mkv", "webm", "avi", "mpg", "mpeg", "wmv", "flv", "ogv", "3gp", "mts",
+    "m2ts", "ts",
+)  # fmt: skip
 MEDIA_SUFFIX = rf"\.(?i:{'|'.join(IMAGE_TYPES + VIDEO_TYPES)})"
 
 _ADDRESS = re.compile(r"(?:https?:)?//[^/]+\.[^/]+/|https?://", re.IGNORECASE)
 
-T = TypeVar("T")
+N = TypeVar("N", bound=ItemId)
+F = TypeVar("F", bound=ItemId)
 
 
 def is_address(item: ItemId) -> bool:
@@ -73,80 +52,127 @@ def is_media(name: str) -> bool:
     return without_suffix(name) != name
 
 
-def _spellings(item: ItemId) -> tuple[str, str, str, str]:
-    """From the strictest to the loosest: as given, no extension, no folder, the bare number."""
-    given = unquote(names_in(str(item))[0]) if is_address(item) else str(item)
-    exact = unicodedata.normalize("NFC", given).strip().replace("\\", "/").removeprefix("./")
-    path = without_suffix(exact)
-    name = path.rsplit("/", 1)[-1]
-    number = re.fullmatch(r"(?:COCO_[a-z]+\d{4}_)?0*(\d+)", name)
-    return exact, path, name, number[1] if number else name
-
-
 def bare_id(item: ItemId) -> str:
     """Without its folder, extension and leading zeros."""
-    return _spellings(item)[-1]
+    return _parse(item).bare
 
 
-class IdIndex(Generic[T]):
+class _Name(NamedTuple):
+    folders: tuple[str, ...]  # the innermost first
+    file: str
+    stem: str
+    bare: str
+    remote: bool
+
+
+def _parse(item: ItemId) -> _Name:
+    remote = is_address(item)
+    given = unquote(names_in(str(item))[0]) if remote else str(item)
+    path = unicodedata.normalize("NFC", given).strip().replace("\\", "/")
+    *folders, file = re.sub(r"^(\.\.?/)+", "", path).split("/")
+    stem = without_suffix(file)
+    number = re.fullmatch(r"(?:COCO_[a-z]+\d{4}_)?0*(\d+)", stem)
+    # A download may keep the escapes of its address, as in `red%20cap.jpg`.
+    bare = number[1] if number else unquote(stem)
+    return _Name(tuple(reversed(folders)), file, stem, bare, remote)
+
+
+class Distance(NamedTuple):
+    """Between a name and a file, the weightiest difference first."""
+
+    loose: bool = False  # it is not the file's own path
+    depth: int = 0  # minus the number of folders in common
+    spelling: int = 0  # 1 if one has no extension, 2 if they have two, 3 if the stems differ too
+    partial: bool = False  # one has more folders
+
+
+class Index(Generic[F]):
     """`cats/1.jpg` may be `1.jpg` or `photos/cats/1.jpg`, but never `dogs/1.jpg`.
 
-    A download seldom keeps the folders of its address, so there the name alone may decide.
+    A download seldom keeps the folders of its address, so there they may differ. Where all the
+    files lie below a `root`, a path from there is as good as a whole one.
     """
 
-    def __init__(self, entries: Iterable[tuple[ItemId, T]], where: str) -> None:
-        self.where = where
-        self._entries = [(_spellings(item), value) for item, value in entries]
-        self._levels: list[_Level[T]] = []  # each is built when a search first gets so far
+    def __init__(self, files: Iterable[F], root: str = "") -> None:
+        self._root = _parse(f"{root}/.").folders if root else ()
+        self._groups: dict[tuple[str, ...], list[tuple[F, _Name]]] = defaultdict(list)
+        for file in dict.fromkeys(files):
+            name = _parse(file)
+            for depth in range(len(name.folders) + 1):
+                self._groups[name.bare, *name.folders[:depth]].append((file, name))
+        # Remembered, so that a thousand names which end in `front.jpg` search its group once.
+        self._search = cache(self._closest_in_group)
 
-    def find(self, item: ItemId) -> T | None:
-        spellings = _spellings(item)
-        for number, spelling in enumerate(spellings):
-            if number == len(self._levels):
-                self._levels.append(_Level(self._entries, number))
-            found = self._levels[number].matches(spelling, _folders(spellings[0]))
-            if len(found) > 1:
-                names = " or ".join(list(found.values())[:5]) + " or others" * (len(found) > 5)
-                raise UserError(
-                    f"{self.where}: the id {item!r} could mean {names}. "
-                    "Give its folder and extension."
-                )
-            if found:
-                return next(iter(found))
-        namesakes = self._by_name.get(unquote(spellings[2]), {})
-        if len(namesakes) == 1:
-            ((value, name),) = namesakes.items()
-            return value if is_address(item) != is_address(name) else None
-        return None
+    def closest(self, item: ItemId) -> tuple[Distance, list[F]]:
+        name = _parse(item)
+        for depth in range(len(name.folders), -1, -1):
+            end = name._replace(folders=name.folders[:depth])
+            if found := self._search(end, cut=end != name):
+                return found
+        return Distance(), []
 
-    @cached_property
-    def _by_name(self) -> dict[str, dict[T, str]]:
-        found: dict[str, dict[T, str]] = defaultdict(dict)
-        for spellings, value in self._entries:
-            found[unquote(spellings[2])][value] = spellings[0]
-        return found
+    def _closest_in_group(self, name: _Name, cut: bool) -> tuple[Distance, list[F]] | None:
+        """Among the files in these innermost folders. A name that was `cut` had more."""
+        found = defaultdict(list)
+        for file, other in self._groups.get((name.bare, *name.folders), []):
+            outer = other.folders[len(name.folders) :]
+            if cut and outer and name.remote == other.remote:
+                continue
+            whole, spelling = not cut and outer in ((), self._root), _spelling(name, other)
+            loose = Distance(True, -len(name.folders), spelling, not whole)
+            found[Distance() if whole and not spelling else loose].append(file)
+        return min(found.items(), default=None)
 
 
-class _Level(Generic[T]):
-    """The entries under one spelling and their folders, so that files of one name stay apart."""
-
-    def __init__(self, entries: Iterable[tuple[tuple[str, ...], T]], number: int) -> None:
-        self._in: dict[tuple[str, ...], dict[T, str]] = defaultdict(dict)  # just these folders
-        self._ending: dict[tuple[str, ...], dict[T, str]] = defaultdict(dict)  # these, and more
-        for spellings, value in entries:
-            key = (spellings[number], *_folders(spellings[0]))
-            self._in[key][value] = spellings[0]
-            for length in range(1, len(key)):
-                self._ending[key[:length]][value] = spellings[0]
-
-    def matches(self, spelling: str, folders: list[str]) -> dict[T, str]:
-        """Each value with its name."""
-        key, found = (spelling, *folders), {}
-        for length in range(1, len(key) + 1):
-            found.update(self._in.get(key[:length], {}))
-        return found | self._ending.get(key, {})
+def _spelling(one: _Name, other: _Name) -> int:
+    if one.file == other.file:
+        return 0
+    if one.stem != other.stem:
+        return 3
+    return 1 if one.stem in (one.file, other.file) else 2
 
 
-def _folders(name: str) -> list[str]:
-    """The innermost first."""
-    return name.split("/")[-2::-1]
+@dataclass(frozen=True)
+class Matches(Generic[N, F]):
+    files: dict[N, F]  # by name; two names have one file only if they spell the same path
+    contested: dict[N, list[F]]  # the names that fit several files, or one that another has
+    doubts: list[str]  # a sentence for each ambiguity that leaves a file without a name
+
+    def warn(self, where: object) -> None:
+        if self.doubts:
+            warn(f"{where}: what is ambiguous is left out. {self.advice}")
+
+    @property
+    def advice(self) -> str:
+        more = f" There are {len(self.doubts) - 3:,} more such names." * (len(self.doubts) > 3)
+        return f"{' '.join(self.doubts[:3])}{more} Give each its folder and extension."
+
+
+def match(names: Iterable[N], files: Iterable[F], root: str = "") -> Matches[N, F]:
+    """Each name asks for its closest file, and each file goes to the closest name that asks.
+
+    A tie on either side matches nothing, and no name falls back on a second choice.
+    """
+    index = Index(files, root)
+    wishes = {name: index.closest(name) for name in dict.fromkeys(names)}
+    claims: dict[F, dict[Distance, list[N]]] = defaultdict(lambda: defaultdict(list))
+    for name, (distance, wanted) in wishes.items():
+        if len(wanted) == 1:
+            claims[wanted[0]][distance].append(name)
+    found, doubts = {}, []
+    for file, claimants in claims.items():
+        distance, closest = min(claimants.items())
+        if distance.loose and len(set(map(_parse, closest))) > 1:
+            doubts.append(_could_mean(file, closest))
+        else:
+            found.update(dict.fromkeys(closest, file))
+    contested = {name: fit for name, (_, fit) in wishes.items() if fit and name not in found}
+    ties = {id(fit): (name, fit) for name, fit in contested.items() if len(fit) > 1}  # each once
+    taken = set(found.values())
+    doubts += [_could_mean(name, fit) for name, fit in ties.values() if not taken.issuperset(fit)]
+    return Matches({name: found[name] for name in wishes if name in found}, contested, doubts)
+
+
+def _could_mean(item: ItemId, others: Sequence[ItemId]) -> str:
+    listed = " or ".join(map(str, others[:5])) + " or others" * (len(others) > 5)
+    return f"{item!r} could mean {listed}."

@@ -1,0 +1,151 @@
+"""Which file a row of corrections or of facts is for."""
+
+import time
+from argparse import ArgumentParser
+from contextlib import suppress
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from multicap import Correction, Corrections, UserError, read_corrections, read_facts
+from multicap.cli.steering import steering_arguments, steering_options
+from multicap.storage import file_hash
+
+
+@pytest.fixture(autouse=True)
+def _in_scratch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def pictures(names, content=None):
+    """No test here opens one, so each holds its own name."""
+    for name in names.split():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(content or name)
+    return names.split()
+
+
+def table(rows, header="image,caption", name="table.csv"):
+    Path(name).write_text("\n".join([header, *rows]))
+    return name
+
+
+def corrected(corrections, file):
+    row = corrections.find(file, file_hash(Path(file)), "en", "en")
+    return row and row.caption
+
+
+def from_corrections(names, files):
+    found = read_corrections(table(f"{name},{name}" for name in names), files)
+    return [corrected(found, file) for file in files]
+
+
+def from_facts(names, files):
+    found = read_facts(table(f"{name},{name}" for name in names), ["caption"], files)
+    with suppress(UserError):  # where no picture has a row
+        found.check(files)
+    return [found.of(file).get("caption") for file in files]
+
+
+def from_corrections_in_memory(names, files):
+    found = Corrections(Correction(name, name) for name in names)
+    return [corrected(found, file) for file in files]
+
+
+def from_facts_without_files(names, files):
+    found = read_facts(table(f"{name},{name}" for name in names), ["caption"])
+    return [found.of(file).get("caption") for file in files]
+
+
+@pytest.mark.parametrize(
+    "rows_for", [from_corrections, from_facts, from_corrections_in_memory, from_facts_without_files]
+)
+@pytest.mark.parametrize(
+    ("names", "asked", "beside", "right"),
+    [
+        ("7.jpg", "p/007.jpg p/7.jpg", "", "- 7.jpg"),
+        ("7.jpg", "p/007.jpg", "p/7.jpg", "-"),
+        ("7.jpg 007.jpg", "p/7.jpg", "", "7.jpg"),
+        ("shirt.jpg", "p/shirt.gif", "p/shirt.jpg", "-"),
+        ("cap.jpg", "p/cap.jpg p/cap.png", "", "cap.jpg -"),
+        ("cap", "p/cap.jpg p/cap.png", "", "- -"),
+        ("red/1.jpg", "p/blue/1.jpg", "", "-"),
+        ("7 8.png", "p/007.jpg p/8.jpg", "", "7 8.png"),
+        ("https://cdn.example.com/s/a.jpg?v=1", "p/a.gif", "p/a.jpg", "-"),
+    ],
+)
+def test_a_row_reaches_its_own_file_only(rows_for, names, asked, beside, right):
+    pictures(beside)
+    assert [row or "-" for row in rows_for(names.split(), pictures(asked))] == right.split()
+
+
+@pytest.mark.parametrize("rows_for", [from_corrections, from_facts])
+def test_a_name_in_two_folders_is_left_blank_unless_it_is_a_whole_path(rows_for, capsys):
+    files = pictures("p/blue/1.jpg p/red/1.jpg")
+    assert rows_for(["1.jpg"], files) == [None, None]
+    assert "'1.jpg' could mean" in capsys.readouterr().err
+    files += pictures("p/1.jpg")
+    assert rows_for(["1.jpg"], files) == [None, None, "1.jpg"]
+    assert rows_for(["1"], files) == [None, None, "1"]
+
+
+def test_a_table_of_facts_serves_its_own_folder_first_and_copies_elsewhere_too():
+    _, below, copy = pictures("p/1.jpg p/blue/1.jpg small/1.jpg")
+    path = table(["1.jpg,Puma"], "image,brand", "p/facts.csv")
+    assert read_facts(path, ["brand"], [below]).of(below) == {}
+    assert read_facts(path, ["brand"], [copy]).of(copy) == {"brand": "Puma"}
+
+
+def test_a_later_row_overrides_under_any_spelling_of_the_file():
+    (file,) = pictures("p/42.jpg")
+    for name in ("42", "42.jpg", "./p/42.jpg", Path(file).absolute()):
+        found = read_corrections(table(["p/42.jpg,Old", f"{name},New"]), ["p"])
+        assert corrected(found, file) == "New"
+
+
+def test_two_copies_of_a_photograph_each_keep_their_own_correction():
+    spring, autumn, third = pictures("spring/1.jpg autumn/1.jpg other/2.jpg", "the same")
+    found = read_corrections(table([f"{spring},Spring", f"{autumn},Autumn"]), ["autumn"])
+    assert [corrected(found, f) for f in (spring, autumn, third)] == ["Spring", "Autumn", "Autumn"]
+    assert [found.rows_named(f) for f in (spring, third)] == [[found.rows[0]], []]
+    assert found.latest("en", "en") == list(found.rows)
+    withdrawn = found.extended(Correction(autumn, "", hash=found.rows[1].hash))
+    assert [corrected(withdrawn, f) for f in (spring, autumn)] == ["Spring", None]
+    assert withdrawn.latest("en", "en") == [found.rows[0]]
+
+
+def test_two_thousand_rows_for_files_of_one_name_take_seconds():
+    names = [f"sku{n}/front.jpg" for n in range(2_000)]
+    files, start = pictures(" ".join(f"all/p/{name}" for name in names)), time.process_time()
+    assert from_corrections(names, files) == from_facts_without_files(names, files) == names
+    assert time.process_time() - start < 10
+
+
+def test_corrections_in_another_encoding_are_told_what_helps():
+    Path("fixes.csv").write_text("image,caption\na.jpg,Café\n", "cp1252")
+    with pytest.raises(UserError, match=r"line 2: .* as UTF-8") as raised:
+        read_corrections("fixes.csv")
+    assert "--encoding" not in str(raised.value)
+
+
+def steered(*words, review=False):
+    """For a model that has no facts."""
+    steering_arguments(parser := ArgumentParser(), corrections=not review)
+    parser.add_argument("--fill")
+    return steering_options(parser.parse_args(words), SimpleNamespace(facts=[]), ["p"])
+
+
+def test_a_table_to_fill_needs_no_facts_and_may_have_rows_without_pictures(capsys):
+    (file,) = pictures("p/2.jpg")
+    path = table(["1.jpg,A cap", "2.jpg,"], "image,title")
+    for options in (steered("--facts", path, review=True), steered("--facts", path, "--fill", "2")):
+        assert [row.line for row in options["facts"].rows_of(file)] == [3]
+    assert capsys.readouterr().err == ""
+    with pytest.raises(UserError, match="has no facts"):
+        steered("--facts", path)
+
+
+def test_corrections_that_do_not_exist_yet_are_none(capsys):
+    assert "corrections" not in steered("--corrections", "fixes.csv")
+    assert "fixes.csv does not exist" in capsys.readouterr().err
