@@ -4,13 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .captioning.captioner import Caption, Captioner, Embedded, TextCaption, Unmet, Unreadable
+    from .captioning.captioner import Captioner, Embedded
     from .captioning.corrections import Correction, Corrections, read_corrections
     from .captioning.facts_table import FactsTable, read_facts
+    from .captioning.result import Caption, TextCaption, Unmet, Unreadable
     from .errors import UserError
     from .methods.interface import Candidate
 
-# A project's copy of the code keeps the number of the release that it came from.
 __version__ = "0.2.0"
 __all__ = [
     "Candidate",

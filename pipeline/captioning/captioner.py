@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby, islice, tee
 from pathlib import Path
@@ -25,6 +25,7 @@ from .corrections import Correction, Corrections
 from .locate import model_folder
 from .options import Options, Steering, checked
 from .precedents import PrecedentStore
+from .result import Caption, TextCaption, Unmet, Unreadable
 from .steps import BATCH, Prediction, Steps
 
 FilePath = str | os.PathLike[str]
@@ -40,43 +41,6 @@ class Embedded:
 
 
 Media = FilePath | Pixels | Embedded
-
-
-@dataclass(frozen=True)
-class Caption:
-    path: str  # for a picture in memory, its place among the inputs, as in `<picture 0>`
-    lang: str
-    caption: str
-    concepts: list[str]  # the prompts, nearest first; empty for a model without prompts
-    nearest: list[str]  # training sentences, nearest first; empty for `paper`
-    confidence: float | None  # from 0 to 1, or None for `paper`
-    certainty: float | None = None  # from 0 to 1: how likely the caption is to be good
-    doubtful_words: list[str] = field(default_factory=list)  # as they stand in the caption
-    alternatives: list[str] = field(default_factory=list)  # best first, where they were asked for
-    corrected: bool = False  # whether the caption is the user's own
-
-    @property
-    def doubtful(self) -> bool:
-        """Whether the training text seems to have nothing like the picture."""
-        return self.confidence is not None and self.confidence < 0.5
-
-
-@dataclass(frozen=True)
-class TextCaption:
-    text: str  # the sentence that stood in for a picture
-    lang: str
-    caption: str
-    concepts: list[str]
-
-
-@dataclass(frozen=True)
-class Unreadable:
-    path: str
-    error: str
-
-
-class Unmet(Unreadable):
-    """An input that was read, and for which no caption meets the request."""
 
 
 class Captioner:

@@ -1,0 +1,40 @@
+"""The one record of a result: for Python, JSON, tables and the pages. It needs no torch."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Caption:
+    path: str  # for a picture in memory, its place among the inputs, as in `<picture 0>`
+    lang: str
+    caption: str
+    concepts: list[str]  # the prompts, nearest first; empty for a model without prompts
+    nearest: list[str]  # training sentences, nearest first; empty for `paper`
+    confidence: float | None  # from 0 to 1, or None for `paper`
+    certainty: float | None = None  # from 0 to 1: how likely the caption is to be good
+    doubtful_words: list[str] = field(default_factory=list)  # as they stand in the caption
+    alternatives: list[str] = field(default_factory=list)  # best first, where they were asked for
+    corrected: bool = False  # whether the caption is the user's own
+
+    @property
+    def doubtful(self) -> bool:
+        """Whether the training text seems to have nothing like the picture."""
+        return self.confidence is not None and self.confidence < 0.5
+
+
+@dataclass(frozen=True)
+class TextCaption:
+    text: str  # the sentence that stood in for a picture
+    lang: str
+    caption: str
+    concepts: list[str]
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    path: str
+    error: str
+
+
+class Unmet(Unreadable):
+    """An input that was read, and for which no caption meets the request."""
