@@ -1,6 +1,7 @@
 """The page of `multicap review`, in a real browser."""
 
 import csv
+import re
 import shutil
 import time
 from dataclasses import replace
@@ -9,7 +10,7 @@ from urllib.parse import urlsplit
 
 import pytest
 import tiny
-from browser import PHONE, chromium, fits_width, watched_page
+from browser import PHONE, borrowed, chromium, fits_width, phone_video, watched_page
 from fastapi import FastAPI
 from playwright.sync_api import expect
 from servers import caption_all, load_captioner, serving, serving_review, working
@@ -27,17 +28,15 @@ def captioner():
 
 
 @pytest.fixture(scope="module")
-def browser():
+def tab():
     with chromium() as browser:
-        yield browser
+        yield watched_page(browser)
 
 
 @pytest.fixture
-def page(browser):
-    page, faults = watched_page(browser)
-    yield page
-    page.close()
-    assert faults == []
+def page(tab):
+    with borrowed(*tab) as page:
+        yield page
 
 
 @pytest.fixture(autouse=True)
@@ -49,9 +48,9 @@ def photos(tmp_path, monkeypatch):
     return Path("photos")
 
 
-def opened(facts=None):
+def opened(facts=None, lang="en"):
     review = Review(Path("photos"), FILE)
-    review.begin("en", "en", facts)
+    review.begin(lang, lang, facts)
     return review
 
 
@@ -116,6 +115,52 @@ def test_a_folder_is_reviewed_by_keyboard_alone(page, review):
         assert [*saved()] == [first.name]
 
 
+def test_undo_and_redo_change_no_card_but_the_one_with_the_cursor(page, review):
+    first, second, third, *_ = by_doubt(review)
+    a, b, c = (field(page, item.name) for item in (first, second, third))
+    mine, suggested = first.suggestion.caption + "!", second.suggestion.caption
+    with serving_review(review) as address:
+        page.goto(address)
+        expect(a).to_be_focused()
+        press(page, "End", "!", "Enter", "Alt+ArrowDown")
+        expect(card(page, first.name).get_by_text("✓ Edited")).to_be_visible()
+        press(page, "Control+Z")
+        expect(b).to_be_focused()
+        assert (a.input_value(), b.input_value()) == (mine, suggested)
+        press(page, "Control+Shift+Z")
+        assert b.input_value() == second.suggestion.alternatives[0]
+        press(page, "Control+Z", "Enter")
+        expect(page.locator("#left")).to_have_text("4 of 6 left")
+        assert saved() == {first.name: (mine, "edited"), second.name: (suggested, "accepted")}
+
+        c.press("x")
+        b.press("End")
+        b.press("y")
+        c.press("Control+Z")  # the browser's own last step is in `b`
+        expect(c).to_be_focused()
+        assert (c.input_value(), b.input_value()) == (third.suggestion.caption, suggested + "y")
+        search = page.get_by_role("searchbox")
+        save = card(page, second.name).get_by_role("button", name="Save")
+        b.press("z")
+        search.press("Control+Z")
+        expect(search).to_be_focused()
+        page.get_by_role("button", name="Help").click()
+        press(page, "Control+Z", "Escape")
+        search.fill("nothing")  # which takes the cards out of the page
+        press(page, *["Control+Z"] * 4)
+        assert (a.input_value(), b.input_value()) == (mine, suggested + "yz")
+        b.press("Control+Z")
+        undone = b.input_value()
+        a.press("Control+Shift+Z")
+        expect(a).to_be_focused()
+        assert b.input_value() == undone
+
+        b.fill("A draft")
+        page.get_by_role("button", name="Undo").click()
+        expect(page.locator("#left")).to_have_text("5 of 6 left")
+        assert (b.input_value(), save.is_visible()) == ("A draft", True)
+
+
 def test_it_opens_before_the_model_and_fills_without_moving_what_is_in_use(page, captioner, write):
     write("photos/bad.png", "no picture")
     review = Review(Path("photos"), FILE)
@@ -150,8 +195,8 @@ def test_the_next_captions_learn_and_the_one_being_read_stays(page, captioner, p
         assert values == ["Mine", first, "Mine", "Mine", "Half typed", "Mine"]
 
 
-def test_a_second_tab_follows_and_overwrites_nothing_unseen(page, browser, review):
-    with serving_review(review) as address, browser.new_page() as other:
+def test_a_second_tab_follows_and_overwrites_nothing_unseen(page, review):
+    with serving_review(review) as address, page.context.browser.new_page() as other:
         page.goto(address)
         other.goto(address)
         field(other, "0.png").fill("Second")
@@ -167,17 +212,69 @@ def test_a_second_tab_follows_and_overwrites_nothing_unseen(page, browser, revie
         expect(field(page, "0.png")).to_have_value("By hand")
 
 
-def test_a_decision_waits_for_a_server_that_is_started_again(page, review):
+def test_decisions_and_undo_wait_for_a_server_that_is_started_again(page, review):
     with serving_review(review) as address:
         page.goto(address)
         field(page, "0.png").fill("Mine")
     press(page, "Enter")
     expect(page.get_by_role("alert")).to_contain_text("does not answer")
     expect(card(page, "0.png").get_by_text("Saving…")).to_be_visible()
+    field(page, "1.png").fill("A slip")
+    press(page, "Enter", "Control+Z")
+    expect(field(page, "1.png")).to_be_focused()
+    field(page, "2.png").fill("At work")
     with serving_review(opened(), urlsplit(address).port):
+        expect(page.locator("#announcer")).to_contain_text("Undone: 1.png")
         expect(card(page, "0.png").get_by_text("✓ Edited")).to_be_visible()
         expect(page.get_by_role("alert")).to_be_hidden()
+        expect(field(page, "2.png")).to_be_focused()
     assert saved() == {"0.png": ("Mine", "edited")}
+
+
+def test_previews_come_back_with_the_server(page, photos):
+    for number in range(6, 30):
+        shutil.copy(photos / "0.png", photos / f"{number}.png")
+    shutil.copy(photos / "0.png", photos / "last.png")
+    tiny.video(photos / "last.mp4")
+    with serving_review(opened()) as address:
+        page.goto(address)
+        expect(page.locator("#left")).to_have_text("32 of 32 left")
+    page.get_by_role("searchbox").fill("last")
+    expect(page.get_by_text("No preview")).to_have_count(2)
+    with serving_review(opened(), urlsplit(address).port):
+        expect(card(page, "last.png").locator("img")).to_have_js_property("naturalWidth", 48)
+        expect(page.locator("video")).to_have_js_property("videoWidth", 96)
+        expect(page.locator(".media .note")).to_have_count(0)
+
+
+def test_a_video_plays_until_it_is_accepted_or_shows_its_still(page, photos):
+    phone_video(photos / "0.MOV", "libx264")
+    phone_video(photos / "0 hevc.MOV", "libx265")
+    with serving_review(opened()) as address:
+        page.goto(address)
+        hevc, video = card(page, "0 hevc.MOV"), card(page, "0.MOV").locator("video")
+        expect(hevc.get_by_text("this browser cannot play the video")).to_be_in_viewport()
+        expect(hevc.locator("img")).to_have_js_property("naturalWidth", 96)
+        video.evaluate("video => Object.assign(video, { loop: true }).play()")
+        field(page, "0.MOV").fill("Mine")
+        press(page, "Enter")
+        expect(video).to_have_js_property("paused", True)
+        video.evaluate("video => video.play()")
+        expect(video).to_have_js_property("videoWidth", 96)
+
+
+def test_a_caption_runs_in_its_languages_direction(page, review):
+    item, texts = review.items["0.png"], ["Nike حذاء أسود", "Nike حذاء أحمر"]
+    found = replace(item.suggestion, caption=texts[0], alternatives=texts[1:])
+    arabic = opened(lang="ar")
+    arabic.suggest(arabic.items["0.png"], found)
+    with serving_review(arabic) as address:
+        page.goto(address)
+        expect(field(page, "0.png")).to_have_value(texts[0])
+        expect(page.get_by_role("button", name=texts[1])).to_have_css("direction", "rtl")
+        expect(field(page, "0.png")).to_have_css("direction", "rtl")
+        page.get_by_alt_text("Enlarge 0.png").click()
+        expect(page.get_by_role("dialog").get_by_text(texts[0])).to_have_css("direction", "rtl")
 
 
 def test_filters_search_marks_and_facts_fit_a_phone(page, review, write):
@@ -190,7 +287,7 @@ def test_filters_search_marks_and_facts_fit_a_phone(page, review, write):
     with serving_review(review) as address:
         page.goto(address)
         expect(page.locator(".card mark")).to_have_text(["in", "in", "في", "黑"])
-        expect(field(page, "2.png")).to_have_css("direction", "rtl")
+        expect(field(page, "2.png")).to_have_css("direction", "ltr")  # as the review is in English
         expect(field(page, "0.png")).to_have_accessible_description(
             "Certainty 0%. Doubtful: in, في, 黑"
         )
@@ -207,7 +304,7 @@ def test_filters_search_marks_and_facts_fit_a_phone(page, review, write):
 
 
 def test_it_exports_what_caption_writes(page, captioner, photos, write):
-    tiny.video(photos / "clip.mp4")
+    tiny.picture(6).save(photos / "6.png")
     table = write("shop.csv", "sku;image;alt\n007;0.png;\n008;1.png;\n")
     caption_all(review := opened(read_facts(table, [])), captioner)
 
@@ -223,11 +320,15 @@ def test_it_exports_what_caption_writes(page, captioner, photos, write):
 
     with serving_review(review) as address:
         page.goto(address)
-        page.locator("video").evaluate("video => video.play()")
         field(page, "0.png").fill("Mine")
         press(page, "Enter")
         expect(page.locator("#left")).to_have_text("6 of 7 left")
+        field(page, "1.png").fill("Not yet")
+        field(page, "2.png").fill("Nor this")
         page.get_by_role("button", name="Export").click()
+        expect(page.get_by_text("left out: your changes to")).to_contain_text(
+            re.compile(r"to (1.png and 2.png|2.png and 1.png)\.")
+        )
         page.get_by_label("Column to fill").select_option("alt")
         assert (
             downloaded("Your own table", "filled: 1")

@@ -10,7 +10,7 @@ from http.client import HTTPConnection
 import httpx
 import pytest
 import tiny
-from browser import PHONE, chromium, fits_width, watched_page
+from browser import PHONE, borrowed, chromium, fits_width, phone_video, watched_page
 from playwright.sync_api import expect
 from servers import MODEL, command, load_captioner, serving
 
@@ -131,18 +131,16 @@ def test_broken_uploads_and_sigterm_leave_no_traceback_and_no_file(media, tmp_pa
 
 
 @pytest.fixture(scope="module")
-def browser():
+def tab():
     with chromium() as browser:
-        yield browser
+        yield watched_page(browser)
 
 
 @pytest.fixture
-def page(browser, address):
-    page, faults = watched_page(browser)
-    page.goto(address)
-    yield page
-    page.close()
-    assert faults == []
+def page(tab, address):
+    with borrowed(*tab) as page:
+        page.goto(address)
+        yield page
 
 
 def choose(page, *paths):
@@ -150,12 +148,12 @@ def choose(page, *paths):
 
 
 def drop(page, target, *paths):
-    files = [[path.name, list(path.read_bytes())] for path in paths]
+    files = [[path.name, path.read_bytes().hex()] for path in paths]
     transfer = page.evaluate_handle(
         """files => {
-            const transfer = new DataTransfer();
-            for (const [name, bytes] of files)
-                transfer.items.add(new File([new Uint8Array(bytes)], name));
+            const [transfer, byte] = [new DataTransfer(), (digits) => parseInt(digits, 16)];
+            for (const [name, hex] of files)
+                transfer.items.add(new File([Uint8Array.from(hex.match(/../g), byte)], name));
             return transfer;
         }""",
         files,
@@ -195,7 +193,44 @@ def test_a_drop_replaces_the_last_and_all_its_files_are_captioned(page, captione
     expect(page.locator(".card .error")).to_contain_text("past the limit of 1 MB")
 
 
-def test_on_a_phone_the_whole_caption_is_in_view(page, media):
+def test_a_phones_video_gets_a_player_or_its_still(page, tmp_path):
+    plain = phone_video(tmp_path / "IMG_5230.MOV", "libx264")
+    drop(page, "body", plain)  # with no type, as some systems give it
+    expect(page.locator("video")).to_have_js_property("videoWidth", 96)
+    choose(page, phone_video(tmp_path / "hevc.mp4", "libx265"))
+    expect(page.get_by_alt_text("hevc.mp4")).to_have_js_property("naturalWidth", 96)
+    expect(page.get_by_text("this browser cannot show the file")).to_be_in_viewport()
+
+
+def test_words_in_force_are_in_sight_and_keep_to_their_language(page, captioner, media):
+    panel, caption = page.locator("summary"), page.locator(".caption")
+    panel.click()
+    page.get_by_label("Must have").fill("horse")
+    page.get_by_label("Most characters").fill("40")
+    panel.click()
+    choose(page, path := media / "a.jpg")
+    for name, lang, must in [("English", "en", "horse"), ("Chinese", "zh", None)] * 2:
+        page.get_by_role("radio", name=name).check()
+        expect(caption).to_have_text(
+            captioner.caption(path, lang, must=must, max_chars=40)[0].caption
+        )
+        words = [f"Must have these words: {must}"] if must else []
+        expect(panel.locator("b:visible")).to_have_text([*words, "Most characters: 40"])
+
+
+def test_a_caption_runs_in_its_languages_direction(page, media):
+    def in_arabic(route):
+        answer = post(page.url.rstrip("/"), "a.jpg", (media / "a.jpg").read_bytes()).json()
+        texts = {"caption": text, "alternatives": [text], "nearest": [text]}
+        route.fulfill(json=answer | texts | {"lang": "ar"})
+
+    text = "Nike حذاء أسود"
+    page.route("**/caption", in_arabic)
+    choose(page, media / "a.jpg")
+    expect(page.locator(".card :dir(rtl)").filter(has_text=text)).to_have_count(3)
+
+
+def test_on_a_phone_the_whole_caption_or_refusal_is_in_view(page, media):
     choose(page, media / "a.jpg")
     expect(page.locator(".caption")).to_be_visible()
     page.set_viewport_size(PHONE)
@@ -206,11 +241,16 @@ def test_on_a_phone_the_whole_caption_is_in_view(page, media):
     expect(page.locator(".caption")).to_contain_text("horse")
     expect(page.locator(".caption")).to_be_in_viewport(ratio=0.99)
     assert fits_width(page)
+    choose(page, *[media / "a.jpg"] * 3)
+    expect(page.locator(".caption:visible")).to_have_count(3)
+    page.locator(".card").last.scroll_into_view_if_needed()
+    drop(page, "body", *[media / "b.png"] * 51)
+    expect(page.get_by_text("That is 51 files")).to_be_in_viewport(ratio=0.99)
 
 
 def test_the_result_is_announced_and_reached_by_tab(page, captioner, media):
     # Well before the key is pressed, as Playwright starts to catch the dialog only later.
-    page.on("filechooser", lambda chooser: chooser.set_files(media / "a.jpg"))
+    page.once("filechooser", lambda chooser: chooser.set_files(media / "a.jpg"))
     expect(page.get_by_role("radio", name="English")).to_be_checked()
     page.keyboard.press("Tab")
     expect(page.get_by_label("Choose pictures")).to_be_focused()
@@ -228,9 +268,12 @@ def test_the_page_outlasts_a_restart_of_the_server(page, captioner, media):
         page.goto(address)
         choose(page, media / "a.jpg")
         expect(page.locator(".caption")).to_be_visible()
+    choose(page, media / "scan.tiff")
     page.get_by_role("radio", name="Chinese").check()
     expect(page.locator(".card .error")).to_contain_text("The server does not answer")
+    expect(page.get_by_text("No preview")).to_be_visible()
     with serving(upload_app(captioner, 1), int(address.rpartition(":")[2])):
         page.get_by_role("button", name="Try again").click()
-        (right,) = captioner.caption(media / "a.jpg", "zh")
+        (right,) = captioner.caption(media / "scan.tiff", "zh")
         expect(page.locator(".caption")).to_have_text(right.caption)
+        expect(page.get_by_alt_text("scan.tiff")).to_have_js_property("naturalWidth", 48)

@@ -1,12 +1,19 @@
 // One picture or video of the review page, with its caption's field.
 
-import { byId, counted, element, fromTemplate, marked, showCertainty } from "./common.js";
+import { byId, counted, element, fromTemplate, marked, note, player } from "./common.js";
+import { showCertainty } from "./common.js";
 
 /** What a person decided, or else what the model suggests. */
 export const captionOf = (item) => item.saved?.caption ?? item.suggestion?.caption ?? "";
 
+/** Of all captions, once the server has told: `lang` and `dir`, and the most characters. */
+export const rules = { language: {}, most: null };
+
 const STATUS = { accepted: "✓ Accepted", edited: "✓ Edited" };
 let made = 0;
+
+const factRow = ([name, value]) =>
+  element("div", {}, element("dt", {}, name), element("dd", { dir: "auto" }, value));
 
 export class Card {
   item; // the server's latest
@@ -21,12 +28,17 @@ export class Card {
     this.field.ariaLabel = `Caption of ${item.name}`;
     this.field.setAttribute("aria-describedby", (this.description.id = `description-${made++}`));
     this.field.oninput = () => this.draw();
-    this.showMedia(item.video);
     this.fill(item);
+    this.showMedia();
   }
 
   get edited() {
     return this.field.value !== this.filled;
+  }
+
+  /** The field's text, as it would be saved. */
+  get caption() {
+    return this.field.value.replace(/\s*\n\s*/g, " ").trim();
   }
 
   /** Take the server's news, but never change a suggestion that a person is reading or editing. */
@@ -54,8 +66,8 @@ export class Card {
 
   choose(text) {
     this.field.focus();
-    this.field.value = text;
-    this.draw();
+    this.field.select();
+    document.execCommand("insertText", false, text); // unlike a new value, this can be undone
   }
 
   /** Go `step` places through the caption and its alternatives. */
@@ -76,20 +88,17 @@ export class Card {
     const suggestion = this.shown.saved ? null : this.shown.suggestion;
     const doubts = suggestion?.doubts ?? [];
     this.root.classList.toggle("reviewed", Boolean(saved));
-    this.field.lang = this.copy.lang = this.choices.lang = byId("list").dataset.lang ?? "";
+    for (const part of [this.field, this.copy, this.choices]) Object.assign(part, rules.language);
     this.copy.replaceChildren(...marked(this.field.value, doubts));
-    this.field.placeholder = item.error
-      ? "Type a caption"
-      : this.filled
-        ? ""
-        : "Waiting for the model…";
+    const waiting = this.filled ? "" : "Waiting for the model…";
+    this.field.placeholder = item.error ? "Type a caption" : waiting;
     this.error.textContent =
       this.fault || (item.error && !item.saved ? `Error: ${item.error}` : "");
-    this.status.textContent = this.saving
-      ? "Saving…"
-      : edited
-        ? "Not saved"
-        : (STATUS[saved?.status] ?? "");
+    const excess = [...this.caption].length - (rules.most ?? Infinity);
+    this.hint.textContent =
+      excess > 0 ? `${counted(excess, "character")} over the limit of ${rules.most}.` : "";
+    const status = edited ? "Not saved" : (STATUS[saved?.status] ?? "");
+    this.status.textContent = this.saving ? "Saving…" : status;
     this.status.className = saved ? "badge good" : "badge";
     this.twinsBadge.textContent =
       this.twins && !edited ? `Same as ${counted(this.twins, "other")}` : "";
@@ -97,18 +106,15 @@ export class Card {
     this.accept.textContent = edited ? "Save" : "Accept";
     this.accept.className = edited ? "primary" : "";
     this.accept.hidden = Boolean(saved);
-    this.accept.disabled = !this.field.value.trim();
+    this.accept.disabled = !this.caption;
     this.reopen.hidden = !saved;
     this.drawChoices();
     const facts = Object.entries(item.facts);
-    this.facts.replaceChildren(
-      ...facts.map(([name, value]) =>
-        element("div", {}, element("dt", {}, name), element("dd", { dir: "auto" }, value)),
-      ),
-    );
+    this.facts.replaceChildren(...facts.map(factRow));
     this.description.textContent = [
       saved && saved.status,
       this.error.textContent,
+      this.hint.textContent,
       this.certainty.textContent,
       doubts.length && `Doubtful: ${doubts.join(", ")}`,
       ...facts.map((fact) => fact.join(": ")),
@@ -123,42 +129,42 @@ export class Card {
     const state = JSON.stringify([texts, newer]);
     if (state === this.drawnChoices) return; // new buttons would take the focus from the old ones
     this.drawnChoices = state;
-    const button = (text) => {
-      const label =
-        text === newer ? [element("span", { className: "badge good" }, "New"), " "] : [];
-      return element(
-        "button",
-        { onclick: () => this.choose(text) },
-        ...label,
-        element("bdi", {}, text),
-      );
-    };
-    this.choices.replaceChildren(...texts.map(button));
+    const button = (text) => element("button", { onclick: () => this.choose(text) }, text);
+    const buttons = texts.map(button);
+    buttons[texts.indexOf(newer)]?.prepend(element("bdi", { className: "badge good" }, "New"), " ");
+    this.choices.replaceChildren(...buttons);
   }
 
-  showMedia(isVideo) {
-    const address = (route, more) =>
-      `${route}?${new URLSearchParams({ name: this.name, ...more })}`;
-    const still = address("picture");
-    if (isVideo) {
-      const properties = { controls: true, preload: "none", poster: still, ariaLabel: this.name };
-      const video = element("video", { ...properties, src: address("video") });
-      video.onerror = () => {
-        this.showMedia(false);
-        this.title.append(" (this browser cannot play it)");
-      };
-      return this.media.replaceChildren(video);
-    }
-    const picture = element("img", { loading: "lazy", alt: `Enlarge ${this.name}`, src: still });
-    picture.onerror = () =>
-      this.media.replaceChildren(element("span", { className: "note" }, "No preview"));
-    const onclick = () => {
-      const zoom = byId("zoom");
-      const large = element("img", { alt: this.name, src: address("picture", { large: true }) });
-      zoom.querySelector("img").replaceWith(large);
-      zoom.querySelector("p").textContent = this.field.value;
-      zoom.showModal();
-    };
-    this.media.replaceChildren(element("button", { onclick }, picture));
+  address(route, more) {
+    return `${route}?${new URLSearchParams({ name: this.name, ...more })}`;
+  }
+
+  showMedia() {
+    if (!this.item.video) return this.showStill();
+    const properties = { loading: "lazy", preload: "metadata", ariaLabel: this.name };
+    const sources = { poster: this.address("picture"), src: this.address("video") };
+    const onerror = () => this.showStill(note("A still, as this browser cannot play the video."));
+    this.media.replaceChildren(player({ ...properties, ...sources }, onerror));
+  }
+
+  showStill(reason = "") {
+    const src = this.address("picture");
+    const picture = element("img", { loading: "lazy", alt: `Enlarge ${this.name}`, src });
+    picture.onerror = () => this.media.replaceChildren(note("No preview"));
+    this.media.replaceChildren(element("button", { onclick: () => this.zoom() }, picture), reason);
+  }
+
+  /** Loading nothing also frees the player, of which a browser has only so many. */
+  stopVideo() {
+    const video = this.media.querySelector("video");
+    if (video) Object.assign(video, { preload: "none" }).load();
+  }
+
+  zoom() {
+    const dialog = byId("zoom");
+    const src = this.address("picture", { large: true });
+    dialog.querySelector("img").replaceWith(element("img", { alt: this.name, src }));
+    Object.assign(dialog.querySelector("p"), rules.language, { textContent: this.caption });
+    dialog.showModal();
   }
 }

@@ -47,7 +47,23 @@ export function languageName(code, inLanguage = "en") {
   return new Intl.DisplayNames([inLanguage], { type: "language" }).of(code);
 }
 
-export const percent = (share) => `${Math.round(100 * share)}%`;
+const RIGHT_TO_LEFT = ["Adlm", "Arab", "Hebr", "Mand", "Nkoo", "Rohg", "Samr", "Syrc", "Thaa"];
+
+/** The properties of an element in this language. A text's first letter may be a brand's. */
+export function writtenIn(lang) {
+  const { script } = new Intl.Locale(lang).maximize();
+  return { lang, dir: RIGHT_TO_LEFT.includes(script) ? "rtl" : "ltr" };
+}
+
+export const note = (text) => element("span", { className: "note" }, text);
+
+/** With HEVC, a browser may decode the sound alone, and report no error. */
+export function player(properties, onerror) {
+  const video = element("video", { controls: true, onerror, ...properties });
+  video.onloadedmetadata = () => video.videoWidth || onerror();
+  return video;
+}
+
 export const counted = (count, noun) =>
   `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
@@ -55,7 +71,7 @@ export const counted = (count, noun) =>
 export const DOUBT = 0.5;
 
 export function showCertainty(badge, certainty) {
-  badge.textContent = certainty == null ? "" : `Certainty ${percent(certainty)}`;
+  badge.textContent = certainty == null ? "" : `Certainty ${Math.round(100 * certainty)}%`;
   badge.className = certainty < DOUBT ? "badge doubt" : "badge";
 }
 

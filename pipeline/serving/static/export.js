@@ -1,6 +1,7 @@
 // The review page's Export dialog.
 
 import { byId, element, post } from "./common.js";
+import { unsaved } from "./list.js";
 
 const dialog = byId("export");
 const form = dialog.querySelector("form");
@@ -28,6 +29,11 @@ function say(text, className = "") {
   Object.assign(result, { textContent: text, className });
 }
 
+function showUnsaved() {
+  const names = new Intl.ListFormat("en").format(unsaved().map((card) => card.name));
+  byId("export-unsaved").textContent = names && `Not saved, so left out: your changes to ${names}.`;
+}
+
 function download({ name, base64 }) {
   const bytes = Uint8Array.from(atob(base64), (char) => char.charCodeAt(0));
   element("a", { href: URL.createObjectURL(new Blob([bytes])), download: name }).click();
@@ -35,6 +41,7 @@ function download({ name, base64 }) {
 
 byId("open-export").onclick = () => {
   say("");
+  showUnsaved();
   dialog.showModal();
 };
 byId("close-export").onclick = () => dialog.close();
@@ -42,11 +49,12 @@ form.onchange = showOptions;
 form.onsubmit = async (event) => {
   event.preventDefault();
   say("Writing…", "busy");
+  showUnsaved();
   try {
     const choices = { reviewed_only: false, ...Object.fromEntries(new FormData(form)) };
-    const { message, file } = await post("export", choices);
+    const { message, file, written } = await post("export", choices);
     if (file) download(file);
-    say(message);
+    say(message, written === 0 ? "warning" : "");
   } catch (error) {
     say(`Error: ${error.message}`, "error");
   }

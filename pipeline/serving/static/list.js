@@ -68,6 +68,7 @@ export function cardOf(node) {
   return root ? listed.find((card) => card.root === root) : undefined;
 }
 
+export const unsaved = () => [...cards.values()].filter((card) => card.edited || card.saving);
 export const neighbour = (card, step) => listed[listed.indexOf(card) + step];
 
 /** How many cards begin above this height in the window. */

@@ -1,19 +1,10 @@
 // The page of `review`: it follows the server's news, and sends the person's decisions.
 
-import { Offline, announce, byId, counted, languageName, post } from "./common.js";
+import { rules } from "./card.js";
+import { Offline, announce, byId, counted, languageName, post, writtenIn } from "./common.js";
 import { setUpExport } from "./export.js";
-import {
-  arrange,
-  cardOf,
-  cards,
-  count,
-  dropFinished,
-  items,
-  neighbour,
-  receive,
-  reveal,
-  upcoming,
-} from "./list.js";
+import { arrange, cardOf, cards, count, dropFinished, items, neighbour } from "./list.js";
+import { receive, reveal, unsaved, upcoming } from "./list.js";
 
 const POLL = 600; // milliseconds
 const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
@@ -25,7 +16,7 @@ let serverFault = "";
 let begun = false; // whether the person has begun to work in this list
 let pointedAt = -Infinity;
 let queue = Promise.resolve(); // decisions go one by one, in order
-const undoable = []; // what Undo takes back
+const undoable = new Set(); // what Undo takes back, in order
 
 // Following the server
 
@@ -46,6 +37,10 @@ async function sync() {
   }
   if (news.subject && (!subject || news.run !== run)) showReview(news);
   if (news.run !== run) items.clear();
+  if (news.run !== run || news.fault !== serverFault) {
+    // The server is back, and may now send the previews that failed.
+    for (const card of cards.values()) if (card.media.querySelector(".note")) card.showMedia();
+  }
   ({ run, version } = news);
   news.items.forEach(receive);
   serverFault = news.fault;
@@ -69,7 +64,7 @@ function showWork(waiting) {
 
 function showReview(news) {
   subject = news.subject;
-  byId("list").dataset.lang = news.lang;
+  Object.assign(rules, { language: writtenIn(news.lang), most: news.max_chars });
   for (const card of cards.values()) card.draw();
   document.title = `${news.folder} · multicap review`;
   byId("subject").textContent = `${news.folder} · ${languageName(news.lang)}`;
@@ -122,22 +117,24 @@ async function send(card, saved, was) {
 
 /** `undone` is the step that this takes back, if it does. */
 function save(card, saved, undone) {
-  const typed = card.field.value;
+  const isDraft = undone && card.edited && !card.saving; // which Undo must not drop
+  const typed = isDraft ? null : card.field.value;
+  const step = { card, after: saved };
+  if (!undone) undoable.add(step);
   card.saving++;
   card.fault = "";
   card.draw();
   queue = queue.then(async () => {
-    const was = undone ? undone.after : card.shown.saved;
-    const done = await send(card, saved, was);
+    step.before = undone ? undone.after : card.shown.saved;
+    const done = await send(card, undone ? undone.before : saved, step.before);
     card.saving--;
+    if (!done || step.before?.caption === saved?.caption) undoable.delete(step);
     if (done) {
-      if (!undone && was?.caption !== saved?.caption)
-        undoable.push({ card, before: was, after: saved });
       if (card.field.value === typed && !card.saving) card.fill();
       else card.keepText();
     }
     card.draw();
-    byId("undo").disabled = !undoable.length;
+    byId("undo").disabled = !undoable.size;
     redraw();
     showFault();
     const verb = undone ? "Undone" : saved ? "Saved" : "Reopened";
@@ -147,23 +144,24 @@ function save(card, saved, undone) {
 
 function accept(card, part = "field") {
   if (!subject) return announce("Wait until the model is loaded.");
-  const caption = card.field.value.replace(/\s*\n\s*/g, " ").trim();
+  const { caption } = card;
   if (!caption) return announce("Type a caption first, or press Escape.");
   if (card.edited || !(card.shown.saved || card.saving)) {
     const asSuggested = caption === card.shown.suggestion?.caption;
     save(card, { caption, status: asSuggested ? "accepted" : "edited" });
   }
+  card.stopVideo();
   dropFinished(card);
   goTo(neighbour(card, 1) ?? card, part);
 }
 
-async function undo() {
-  await queue;
-  const step = undoable.pop();
-  if (!step) return announce("There is nothing to undo.");
+/** At once: after a wait for the server, the person would be at work on another card. */
+function undo() {
+  const step = [...undoable].at(-1);
+  if (!undoable.delete(step)) return announce("There is nothing to undo.");
   reveal(step.card);
   goTo(step.card);
-  save(step.card, step.before, step);
+  save(step.card, null, step);
 }
 
 // Moving about
@@ -175,9 +173,7 @@ function goTo(card, part = "field") {
   arrange(true);
 }
 
-function goToFirst() {
-  goTo(upcoming()[0]);
-}
+const goToFirst = () => goTo(upcoming()[0]);
 
 function onFieldKey(event, card) {
   const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
@@ -224,6 +220,13 @@ document.onkeydown = (event) => {
   event.preventDefault();
 };
 
+// A browser keeps one history for all fields, so its own undo and redo may reach any card.
+document.onbeforeinput = (event) => {
+  if (!event.inputType.startsWith("history") || event.target === document.activeElement) return;
+  event.preventDefault();
+  if (event.inputType === "historyUndo") cardOf(document.activeElement)?.fill();
+};
+
 function startList() {
   begun = false;
   scrollTo(0, 0);
@@ -250,7 +253,7 @@ document.onscroll = () => {
   if (scrollY + 3 * innerHeight > document.body.offsetHeight) arrange(true);
 };
 window.onbeforeunload = (event) => {
-  if ([...cards.values()].some((card) => card.edited || card.saving)) event.preventDefault();
+  if (unsaved().length) event.preventDefault();
 };
 
 follow();

@@ -1,18 +1,8 @@
 // The page of `serve`. It keeps the files itself and posts them again for each new request,
 // so the server stores nothing, and may be restarted at any time.
 
-import {
-  Offline,
-  announce,
-  ask,
-  byId,
-  counted,
-  element,
-  fromTemplate,
-  languageName,
-  marked,
-  showCertainty,
-} from "./common.js";
+import { Offline, announce, ask, byId, counted, element, fromTemplate } from "./common.js";
+import { languageName, marked, note, player, showCertainty, writtenIn } from "./common.js";
 
 const MOST_FILES = 50;
 const ALTERNATIVES = 3;
@@ -20,6 +10,9 @@ const ALTERNATIVES = 3;
 let model; // its languages and facts, and the limit of an upload
 let cards = [];
 let round = new AbortController();
+const words = {}; // for each language, those that a caption must have and never has
+const language = () => byId("languages").querySelector(":checked").value;
+const { must, never } = byId("steering").elements;
 
 function take(files) {
   if (!files.length) return;
@@ -27,7 +20,7 @@ function take(files) {
     `That is ${files.length} files. This page takes ${MOST_FILES} at once; ` +
     "the command “multicap review” takes a whole folder.";
   byId("fault").textContent = files.length > MOST_FILES ? tooMany : "";
-  if (files.length > MOST_FILES) return;
+  if (files.length > MOST_FILES) return byId("fault").scrollIntoView({ block: "center" });
   for (const card of cards) URL.revokeObjectURL(card.address);
   cards = [...files].map(makeCard);
   byId("results").replaceChildren(...cards.map((card) => card.root));
@@ -46,26 +39,28 @@ function makeCard(file) {
     await navigator.clipboard.writeText(card.caption.textContent);
     announce((card.copy.textContent = "Copied"));
   };
-  const media = file.type.startsWith("video/")
-    ? element("video", { controls: true, ariaLabel: file.name })
-    : element("img", { alt: file.name });
-  media.onerror = () => showPreview(card);
-  media.src = card.address = URL.createObjectURL(file);
+  const src = (card.address = URL.createObjectURL(file));
+  const onerror = () => showPreview(card);
+  // Not the other way round, as a system may know no type for .MOV.
+  const media = file.type.startsWith("image/")
+    ? element("img", { alt: file.name, src, onerror })
+    : player({ ariaLabel: file.name, src }, onerror);
   card.media.append(media);
   return card;
 }
 
 /** For a format that the server reads and this browser does not, such as HEIC or AVI. */
 async function showPreview(card) {
-  card.media.replaceChildren(element("span", { className: "note" }, "No preview"));
-  const picture = await upload("preview", card.file).then(
-    (answer) => answer.blob(),
-    () => null,
-  );
-  if (!picture || !card.root.isConnected) return;
+  card.media.replaceChildren(note("No preview"));
+  card.preview = null;
+  card.preview = await upload("preview", card.file)
+    .then((answer) => answer.blob())
+    .catch((error) => error);
+  if (card.preview instanceof Error || !card.root.isConnected) return;
   URL.revokeObjectURL(card.address);
-  card.address = URL.createObjectURL(picture);
-  card.media.replaceChildren(element("img", { src: card.address, alt: card.file.name }));
+  card.address = URL.createObjectURL(card.preview);
+  const reason = note("A still, as this browser cannot show the file.");
+  card.media.replaceChildren(element("img", { src: card.address, alt: card.file.name }), reason);
 }
 
 async function upload(address, file, body = new FormData(), signal = null) {
@@ -85,14 +80,18 @@ async function upload(address, file, body = new FormData(), signal = null) {
 
 function options() {
   const body = new FormData(byId("steering"));
-  const facts = [...byId("facts").querySelectorAll("input")];
-  body.set(
-    "facts",
-    JSON.stringify(Object.fromEntries(facts.map((f) => [f.dataset.fact, f.value]))),
-  );
-  body.set("lang", byId("languages").querySelector(":checked").value);
+  const facts = [...byId("facts").querySelectorAll("input")].map((f) => [f.dataset.fact, f.value]);
+  body.set("facts", JSON.stringify(Object.fromEntries(facts)));
+  body.set("lang", language());
   body.set("alternatives", ALTERNATIVES);
   return body;
+}
+
+/** Beside the panel's name, so that nothing is in force unseen when it is closed. */
+function showInForce() {
+  const filled = [...byId("steering").querySelectorAll("input")].filter((input) => input.value);
+  const texts = filled.map((input) => `${input.labels[0].textContent.trim()}: ${input.value}`);
+  byId("in-force").replaceChildren(...texts.map((text) => element("b", {}, text)));
 }
 
 async function captionAll() {
@@ -103,11 +102,13 @@ async function captionAll() {
   cards[0].busy.scrollIntoView({ block: "nearest" });
   announce(`Captioning ${counted(cards.length, "file")}.`);
   const spoken = [];
+  const body = options();
   for (const card of cards) {
-    const result = await upload("caption", card.file, options(), signal)
+    const result = await upload("caption", card.file, body, signal)
       .then((answer) => answer.json())
       .catch((error) => error);
     if (signal.aborted) return;
+    if (card.preview instanceof Offline) showPreview(card);
     const text = result instanceof Error ? showError(card, result) : showCaption(card, result);
     if (card === cards[0]) text.scrollIntoView({ block: "nearest" });
     spoken.push(`${card.file.name}: ${text.textContent}`);
@@ -132,12 +133,12 @@ function showError(card, error) {
 function showCaption(card, result) {
   show(card, "answer");
   const { lang, confidence, doubtful_words: doubts } = result;
-  const items = (texts, more) => texts.map((text) => element("li", { dir: "auto", ...more }, text));
+  const items = (texts) => texts.map((text) => element("li", writtenIn(lang), text));
   const fill = (part, children) => {
     part.replaceChildren(...children);
     part.closest("dl > div").hidden = !part.textContent;
   };
-  card.caption.lang = lang;
+  for (const part of [card.caption, card.doubts]) Object.assign(part, writtenIn(lang));
   card.caption.replaceChildren(...marked(result.caption, doubts));
   card.copy.textContent = "Copy";
   showCertainty(card.certainty, result.certainty);
@@ -145,7 +146,7 @@ function showCaption(card, result) {
   card.warning.textContent = unlike ? "The training text has little like this picture." : "";
   card.meaning.hidden = confidence === null;
   fill(card.doubts, [doubts.join(", ")]);
-  fill(card.alternatives, items(result.alternatives, { lang }));
+  fill(card.alternatives, items(result.alternatives));
   fill(card.concepts, [result.concepts.join(", ")]);
   fill(card.confidence, confidence === null ? [] : [`${confidence.toFixed(2)} of 1`]);
   fill(card.nearest, items(result.nearest));
@@ -187,7 +188,15 @@ byId("files").onchange = ({ target }) => {
   receive(target.files);
   target.value = ""; // so that the same file can be chosen again
 };
-byId("languages").onchange = captionAll;
+byId("languages").onchange = () => {
+  [must.value, never.value] = words[language()] ?? ["", ""];
+  showInForce();
+  captionAll();
+};
+byId("steering").oninput = () => {
+  words[language()] = [must.value, never.value];
+  showInForce();
+};
 byId("steering").onsubmit = (event) => {
   event.preventDefault();
   captionAll();
