@@ -277,6 +277,18 @@ def test_a_caption_runs_in_its_languages_direction(page, review):
         expect(page.get_by_role("dialog").get_by_text(texts[0])).to_have_css("direction", "rtl")
 
 
+def test_a_caption_past_the_limit_gets_a_hint_and_can_be_saved(page, review):
+    review.begin("en", "en", None, max_chars=40)
+    with serving_review(review) as address:
+        page.goto(address)
+        hint = card(page, "0.png").locator(".warning")
+        field(page, "0.png").fill("🐕" * 40 + " ")
+        expect(hint).to_be_hidden()
+        press(page, "a", "Enter")
+        expect(card(page, "0.png").get_by_text("✓ Edited")).to_be_visible()
+        expect(hint).to_have_text("2 characters over the limit of 40.")
+
+
 def test_filters_search_marks_and_facts_fit_a_phone(page, review, write):
     captions = "A dog in a bin", "a dog in a bin", "كلب في فيلا", "一只黑狗", "x" * 300, "A cat"
     for number, (item, caption) in enumerate(zip(review.items.values(), captions, strict=True)):

@@ -44,6 +44,7 @@ async function sync() {
   ({ run, version } = news);
   news.items.forEach(receive);
   serverFault = news.fault;
+  tell("notice", news.notice);
   showFault();
   if (news.items.length) redraw();
   showWork(news.waiting);
@@ -80,8 +81,12 @@ function showServerFault(error) {
 
 function showFault() {
   const failed = [...cards.values()].filter((card) => card.fault);
-  const text = serverFault || (failed.length ? `${failed[0].name}: ${failed[0].fault}` : "");
-  if (byId("fault").textContent !== text) byId("fault").textContent = text;
+  tell("fault", serverFault || (failed.length ? `${failed[0].name}: ${failed[0].fault}` : ""));
+}
+
+/** Only a change, or a screen reader would say it at each poll. */
+function tell(id, text) {
+  if (byId(id).textContent !== text) byId(id).textContent = text;
 }
 
 function redraw(steady = begun || scrollY > 0 || performance.now() - pointedAt < 2000) {
@@ -224,7 +229,10 @@ document.onkeydown = (event) => {
 document.onbeforeinput = (event) => {
   if (!event.inputType.startsWith("history") || event.target === document.activeElement) return;
   event.preventDefault();
-  if (event.inputType === "historyUndo") cardOf(document.activeElement)?.fill();
+  const card = cardOf(document.activeElement);
+  if (event.inputType !== "historyUndo" || !card?.edited) return;
+  goTo(card);
+  card.fill();
 };
 
 function startList() {
