@@ -17,6 +17,7 @@ from filelock import FileLock
 from .errors import UserError
 
 VERSIONS = {
+    "added": 1,
     "checkpoint": 1,
     "clues": 1,
     "concepts": 1,
