@@ -1,19 +1,22 @@
 import io
 import struct
 import zlib
+from importlib.metadata import distribution
 
 import numpy as np
 import pillow_heif
 import pytest
 import tiny
-from PIL import Image
+from PIL import Image, ImageCms
 
 from multicap import UserError
 from multicap.reading.dataset import media_files
 from multicap.reading.media import content_key, read_frames
+from multicap.reading.pixels import read_pixels
 from multicap.storage import file_hash
 
 pillow_heif.register_heif_opener()
+SAMPLES = distribution("scikit-image").locate_file("skimage/data")
 
 
 def difference(path, expected):
@@ -61,7 +64,8 @@ def test_a_picture_has_the_colours_that_a_person_sees(name, image, colour, tmp_p
 def test_an_empty_or_truncated_picture_is_an_error(suffix, kept, tmp_path):
     tiny.picture(0, (400, 400)).save(path := tmp_path / f"a.{suffix}")
     path.write_bytes(path.read_bytes()[: int(path.stat().st_size * kept)])
-    with pytest.raises(UserError, match="not a readable picture"):
+    reason = "(cut short|damaged or cut short|damaged, or of an unknown format)"
+    with pytest.raises(UserError, match=rf"picture \(the file is {reason if kept else 'empty'}\)$"):
         read_frames(path, 8)
 
 
@@ -139,3 +143,70 @@ def test_a_tiff_of_floats_or_wide_numbers_is_the_picture_that_it_holds(kind, whi
     assert content_key(path, 8) != file_hash(path)  # release 0.1.0 cached a blank picture there
     Image.fromarray(grey).save(path)
     assert content_key(path, 8) == file_hash(path)
+
+
+def grey_tiff(grey, bits, order, negative):
+    """Pillow writes neither 12 bits nor a zero that is white."""
+    levels = np.round(grey / 255 * (2**bits - 1)).astype(int)
+    levels = 2**bits - 1 - levels if negative else levels
+    packed = np.packbits(levels[..., None] >> np.arange(bits)[::-1] & 1)
+    data = (packed if bits == 12 else levels.astype(f"{order}u2")).tobytes()
+    tags = {256: 16, 257: 16, 258: bits, 259: 1, 262: not negative, 273: 8, 278: 16, 279: len(data)}
+    entries = [struct.pack(f"{order}HHIHH", tag, 3, 1, value, 0) for tag, value in tags.items()]
+    head = (b"II" if order == "<" else b"MM") + struct.pack(f"{order}HI", 42, 8 + len(data))
+    return head + data + struct.pack(f"{order}H", len(tags)) + b"".join(entries) + bytes(4)
+
+
+@pytest.mark.parametrize("order", "<>")
+@pytest.mark.parametrize("negative", [False, True])
+@pytest.mark.parametrize("bits", [12, 16])
+def test_a_deep_grey_tiff_has_the_depth_and_polarity_that_it_states(bits, negative, order, write):
+    grey = np.arange(256, dtype=np.uint8).reshape(16, 16)
+    path = write("a.tif", grey_tiff(grey, bits, order, negative))
+    assert difference(path, Image.fromarray(grey).convert("RGB")) == 0
+    assert (content_key(path, 8) == file_hash(path)) == (bits == 16 and not negative)
+
+
+SRGB = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+# With its red and blue primaries exchanged, a stored blue is shown as red.
+SWAPPED = SRGB.replace(b"rXYZ", b"?XYZ").replace(b"bXYZ", b"rXYZ").replace(b"?XYZ", b"bXYZ")
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "avif", "heic", "tif"])
+def test_a_colour_profile_is_applied_and_gives_a_new_key(suffix, tmp_path):
+    path, seen = tmp_path / f"a.{suffix}", Image.new("RGB", (64, 64), (200, 90, 30))
+    Image.new("RGB", (64, 64), (30, 90, 200)).save(path, icc_profile=SWAPPED)
+    assert difference(path, seen) < 2
+    assert content_key(path, 8) != file_hash(path)
+    with Image.open(path) as opened:  # in memory too, and only once
+        assert read_pixels(read_pixels(opened)) == read_frames(path, 8)[0]
+
+
+@pytest.mark.parametrize("mode", ["RGBA", "P"])
+def test_a_profile_leaves_what_is_transparent_white(mode, tmp_path):
+    stored = Image.fromarray(np.array([[[0, 0, 255, 255], [0, 255, 0, 0]]], np.uint8))
+    stored.convert(mode).save(tmp_path / "a.png", icc_profile=SWAPPED)
+    assert difference(tmp_path / "a.png", [[[255, 0, 0], [255, 255, 255]]]) < 1
+
+
+def test_a_grey_profile_is_applied(tmp_path):
+    with Image.open(SAMPLES / "page.png") as page:  # with a printer's dot gain
+        assert difference(SAMPLES / "page.png", page.convert("RGB")) > 5
+
+
+@pytest.mark.parametrize("kind", ["sRGB", "another sRGB", "damaged", "for grey"])
+def test_a_profile_that_changes_nothing_keeps_the_pixels_and_the_key(kind, tmp_path):
+    profile = SRGB[:200] if kind == "damaged" else SRGB
+    if name := {"another sRGB": "chelsea.png", "for grey": "page.png"}.get(kind):
+        with Image.open(SAMPLES / name) as sample:
+            profile = sample.info["icc_profile"]
+    tiny.picture(0).save(path := tmp_path / "a.png", icc_profile=profile)
+    assert difference(path, tiny.picture(0)) == 0
+    assert content_key(path, 8) == file_hash(path)
+
+
+def test_a_cameras_hdr_picture_gives_ordinary_colours(tmp_path):
+    red = Image.new("RGB", (64, 64), (116, 80, 71))  # an ordinary one, in PQ and BT.2020
+    red.save(path := tmp_path / "a.HIF", "HEIF", transfer_characteristics=16, color_primaries=9)
+    assert difference(path, (180, 60, 60)) < 4
+    assert content_key(path, 8) != file_hash(path)

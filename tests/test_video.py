@@ -4,6 +4,7 @@ import sys
 import time
 from fractions import Fraction
 from queue import LifoQueue
+from types import SimpleNamespace
 
 import av
 import numpy as np
@@ -12,9 +13,10 @@ import tiny
 
 from multicap import UserError
 from multicap.reading import video, video_process
+from multicap.reading.colours import HLG, PQ
 from multicap.reading.ids import VIDEO_TYPES
-from multicap.reading.media import read_frames
-from multicap.reading.video_display import HLG, PQ
+from multicap.reading.media import content_key, read_frames
+from multicap.storage import file_hash
 
 
 def frame_numbers(frames):
@@ -229,7 +231,7 @@ def test_sound_alone_is_no_video(tmp_path):
         frame = av.AudioFrame.from_ndarray(np.zeros((1, 8000), np.float32), "fltp", "mono")
         frame.sample_rate = 8000
         container.mux([*stream.encode(frame), *stream.encode()])
-    with pytest.raises(UserError, match="no video stream"):
+    with pytest.raises(UserError, match="sound or text, but no picture"):
         read_frames(tmp_path / "a.mp4", 8)
 
 
@@ -239,15 +241,41 @@ def test_a_playlist_is_not_followed(write, tmp_path):
         read_frames(write("a.mp4", "ffconcat version 1.0\nfile other.mp4\n"), 8)
 
 
-@pytest.mark.parametrize("kept", [0, 0.5])
 @pytest.mark.parametrize(
-    ("name", "options"), [("a.mp4", {}), ("a.mp4", {"movflags": "faststart"}), ("a.mkv", {})]
+    ("name", "options"),
+    [
+        *((name, {}) for name in ("a.mp4", "a.mov", "a.mkv", "a.avi", "a.wmv", "a.flv")),
+        ("a.mp4", {"movflags": "faststart"}),
+        ("a.mp4", {"movflags": "empty_moov", "frag_duration": "500000"}),
+    ],
 )
-def test_an_empty_or_truncated_video_is_an_error(name, options, kept, tmp_path):
+def test_a_video_that_is_cut_anywhere_is_an_error_and_has_no_old_key(name, options, tmp_path):
     path = encode(tmp_path / name, noise(40), range(40), **options)
+    whole = path.read_bytes()
+    path.write_bytes(whole + b"a camera's own notes")
     assert len(read_frames(path, 8)) == 8
-    os.truncate(path, int(path.stat().st_size * kept))
-    with pytest.raises(UserError, match="not a readable video"):
+    for size in [len(whole) - 400, *random.Random(0).sample(range(1000, len(whole) - 400), 10)]:
+        path.write_bytes(whole[:size])
+        with pytest.raises(UserError, match=r"^not a readable video \(the file is cut short\)$"):
+            read_frames(path, 8)
+        assert content_key(path, 8) != f"{file_hash(path)}/8/v2"
+
+
+@pytest.mark.parametrize("kind", ["matroska", "avi", "asf", "flv"])
+def test_a_video_that_was_written_live_states_no_size_and_is_read(kind, write):
+    parts = []
+    with av.open(SimpleNamespace(write=parts.append), "w", format=kind) as container:
+        stream = container.add_stream("libx264", rate=10, width=96, height=64)
+        for picture in noise(12):
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, format="rgb24")))
+        container.mux(stream.encode())
+    assert len(read_frames(write("live.mkv", b"".join(parts)), 8)) == 8
+
+
+def test_without_its_size_a_cut_video_is_known_by_its_duration(tmp_path):
+    path = encode(tmp_path / "a.flv", noise(40), range(40))
+    path.write_bytes(path.read_bytes()[:50_000].replace(b"filesize", b"datasize"))
+    with pytest.raises(UserError, match=r"\(the file is cut short"):
         read_frames(path, 8)
 
 
@@ -269,7 +297,7 @@ def test_random_damage_gives_frames_or_an_error(tmp_path, monkeypatch):
 @pytest.mark.parametrize("fault", [(time.sleep, 600), (os._exit, 139), (sys.exit,)])
 def test_a_decoder_that_hangs_or_dies_costs_only_that_file(fault, tmp_path):
     child = video_process._Child()
-    with pytest.raises(ValueError, match="crashed, or took over 1 seconds"):
+    with pytest.raises(UserError, match="crashed, or took over 1 seconds"):
         child.call(1, *fault)
     video_process._idle.put(child)
     assert frame_numbers(read_frames(tiny.video(tmp_path / "next.mp4"), 2)) == [8, 24]
@@ -277,5 +305,5 @@ def test_a_decoder_that_hangs_or_dies_costs_only_that_file(fault, tmp_path):
 
 def test_a_frame_past_the_limit_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(video, "MAX_PIXELS", 6000)
-    with pytest.raises(ValueError, match="96×64 is past the limit"):
+    with pytest.raises(UserError, match="96×64 is past the limit"):
         video.plan(tiny.video(tmp_path / "a.mp4"), 8)

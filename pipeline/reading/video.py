@@ -7,13 +7,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..errors import UserError
 from .video_display import as_displayed, is_displayed_as_stored
+from .video_length import is_cut_short
 
 MAX_PIXELS = 40_000_000  # in a frame; 8K has 33 million
 # FFmpeg also takes playlists, which would have it open other files and addresses.
 CONTAINERS = "mov,matroska,avi,mpeg,mpegts,mpegvideo,asf,flv,ogg"
 # These store when each frame is shown. For the others FFmpeg guesses, wrongly with B-frames.
 TIMED = ("mov", "matroska", "mpegts", "flv")
+CUT_SHORT = "the file is cut short"
 
 
 class Stop(NamedTuple):
@@ -36,10 +39,14 @@ def frame_indices(total: int, frames: int) -> list[int]:
 
 def plan(path: Path, frames: int) -> Plan:
     """From the packets: headers often lack the count, and packets are far cheaper than frames."""
+    if not path.stat().st_size:
+        raise UserError("the file is empty")
+    if is_cut_short(path):
+        raise UserError(CUT_SHORT)
     with _open(path) as container:
         stream, kind = _video_stream(container), container.format.name.split(",")[0]
         if stream.width * stream.height > MAX_PIXELS:
-            raise ValueError(
+            raise UserError(
                 f"{stream.width:,}×{stream.height:,} is past the limit of {MAX_PIXELS:,} pixels"
             )
         plain = kind == "mov" and stream.codec_context.name == "h264"
@@ -58,13 +65,13 @@ def plan(path: Path, frames: int) -> Plan:
                     starts.append(packet.pts)
                     last = packet.duration or 0
             number += 1
-        # MP4 lists its frames, and Matroska its duration. The others' headers are estimates.
+        # Without a size, MP4 still lists its frames, and Matroska and FLV may state a duration.
         if (kind == "mov" and stored < len(stream.index_entries)) or (
-            kind == "matroska" and end < 0.9 * (container.duration or 0) / 1e6 - 0.5
+            kind in ("matroska", "flv") and end < 0.9 * (container.duration or 0) / 1e6 - 0.5
         ):
-            raise ValueError("the file is cut short")
+            raise UserError(CUT_SHORT)
     if not starts:
-        raise ValueError("no frames")
+        raise UserError("it has no frames")
     total = len(starts)
     if None in starts or None in keyframes.values():
         return Plan(total, frame_indices(total, frames), None, False)
@@ -107,13 +114,13 @@ def read_with_decord(path: Path, chosen: Plan) -> list[np.ndarray]:
         if not (
             chosen.suits_decord and is_displayed_as_stored(next(container.decode(stream)), stream)
         ):
-            raise ValueError("decord is not exact on this video")
+            raise UserError("decord is not exact on this video")
     import decord
 
     decord.logging.set_level(decord.logging.QUIET)
     video = decord.VideoReader(str(path), num_threads=1)
     if len(video) != chosen.total:
-        raise ValueError("decord counts the frames otherwise")
+        raise UserError("decord counts the frames otherwise")
     return list(video.get_batch(chosen.wanted).asnumpy())  # each [height, width, 3]
 
 
@@ -124,7 +131,7 @@ def read_with_pyav(path: Path, chosen: Plan) -> list[np.ndarray]:
     if total != chosen.total:  # as where a camcorder stores each frame as two fields
         found, _ = _read_in_order(path, [n * total // chosen.total for n in chosen.wanted])
     if not found:
-        raise ValueError("no frames")
+        raise UserError("it has no frames")
     return found
 
 
@@ -164,11 +171,11 @@ def _open(path: Path) -> Any:
     try:
         return av.open(str(path), container_options={"format_whitelist": CONTAINERS})
     except (av.InvalidDataError, av.ArgumentError, av.EOFError) as error:
-        raise ValueError("damaged, or of an unknown format") from error
+        raise UserError("the file is damaged, or of an unknown format") from error
 
 
 def _video_stream(container: Any) -> Any:
     for stream in container.streams.video:
         if not stream.disposition & stream.disposition.attached_pic:  # a song's cover
             return stream
-    raise ValueError("no video stream")
+    raise UserError("it has sound or text, but no picture")

@@ -14,11 +14,12 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import first_line
+from ..errors import UserError
 from . import video
 
 SECONDS = 30.0  # for one step of reading a file, and more for a large one
 SECONDS_PER_MEGABYTE = 2.0
+DAMAGED = "the file is damaged or cut short"
 
 
 class _Child:
@@ -48,7 +49,7 @@ class _Child:
         finally:
             timer.cancel()
         if fault:
-            raise ValueError(fault)
+            raise UserError(fault)
         return result
 
     def stop(self) -> None:
@@ -80,7 +81,7 @@ def read_video(path: Path, frames: int) -> list[np.ndarray]:
         child = _Child()
     try:
         chosen = child.call(seconds, video.plan, path, frames)
-        with suppress(ValueError):
+        with suppress(UserError):
             return child.call(seconds, video.read_with_decord, path, chosen)
         return child.call(seconds, video.read_with_pyav, path, chosen)
     finally:
@@ -96,6 +97,6 @@ def serve() -> None:
         try:
             answer = function(*arguments), None
         except Exception as error:
-            answer = None, getattr(error, "strerror", None) or first_line(error)
+            answer = None, str(error) if isinstance(error, UserError) else DAMAGED
         pickle.dump(answer, answers)
         answers.flush()
