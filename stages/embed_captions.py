@@ -12,7 +12,7 @@ def main(params: Params, name: str) -> None:
     source = storage.load(layout.source(name), "source")
     backbone = load_backbone(params.backbone.name, params.backbone.revision, source["lang"])
     sentences, exact = list(dict.fromkeys(source["sentences"])), source.get("exact")
-    check_fit(backbone, sentences, source["lang"])
+    check_fit(backbone, source["lang"])
     path = layout.features("captions", name)
     if exact and exact < len(sentences):
         save_estimated(path, backbone, sentences, exact)

@@ -1,11 +1,13 @@
-"""Each fast path against the library's stock model."""
+"""Each backbone against its library's stock model."""
 
 import json
 import os
+import random
 import shutil
 from functools import cache
 from importlib.metadata import distribution
 
+import numpy as np
 import open_clip
 import pytest
 import tiny
@@ -15,11 +17,13 @@ from PIL import Image
 from torch.nn import functional as F
 
 from multicap import UserError, hardware
-from multicap.encoding import fast_layers
 from multicap.encoding.backbone import load_backbone
+from multicap.encoding.cache import EmbeddingCache
 from multicap.encoding.embed_text import embed_sentences
 from multicap.encoding.fit import check_fit
+from multicap.encoding.windows import in_windows
 from multicap.hardware import detect_hardware
+from multicap.storage import text_hash
 
 SENTENCES = ["A red dog.", "a black cat stands in the garden", "the " * 90]
 PICTURES = [tiny.picture(0), tiny.picture(1, (30, 70))]
@@ -33,7 +37,7 @@ def encode(backbone, sentences=SENTENCES, pictures=PICTURES):
 def stock_transformers(name, sentences=SENTENCES, pictures=PICTURES):
     model = transformers.AutoModel.from_pretrained(name)
     window = model.config.text_config.max_position_embeddings
-    ids = transformers.AutoTokenizer.from_pretrained(name)(
+    ids = transformers.AutoTokenizer.from_pretrained(name, padding_side="right")(
         sentences, padding="max_length", max_length=window, truncation=True, return_tensors="pt"
     )["input_ids"]
     pixels = transformers.AutoImageProcessor.from_pretrained(name)(pictures, return_tensors="pt")
@@ -47,11 +51,6 @@ def stock_transformers(name, sentences=SENTENCES, pictures=PICTURES):
 def assert_alike(ours, stock, cosine=0.99999):
     for one, other in zip(ours, stock, strict=True):
         assert F.cosine_similarity(one.float().cpu(), other).min() > cosine
-
-
-def test_the_sigmoid_form_of_gelu_equals_torchs():
-    x = torch.linspace(-30, 30, 10_001)
-    torch.testing.assert_close(fast_layers.TanhGelu()(x), F.gelu(x, approximate="tanh"))
 
 
 @pytest.mark.parametrize("kind", ["clip", "siglip", "siglip2"])
@@ -101,16 +100,41 @@ def test_a_wrong_name_gets_the_right_one(name, message):
 
 
 @pytest.mark.parametrize(("library", "window"), [("transformers", 15), ("open_clip", 75)])
-def test_cut_sentences_and_a_foreign_source_are_reported(library, window, siglip, tmp_path, capsys):
+def test_all_of_a_long_row_counts_and_only_its_old_vector_goes(library, window, siglip, tmp_path):
     name = str(siglip)
     if library == "open_clip":
         name = f"open_clip:local-dir:{tiny.open_clip_backbone(tmp_path)}"
-    check_fit(load_backbone(name), ["dog", "dog " * window], "en")
-    assert capsys.readouterr().err == ""
-    check_fit(load_backbone(name), ["dog", "dog " * window, "dog " * (window + 1)], "de")
-    warnings = capsys.readouterr().err
-    assert "1 of 3 sentences are longer" in warnings
-    assert "seems to read English only" in warnings
+    backbone = load_backbone(name)
+    dogs, cats = (" ".join([word] * (window - 1)) + "." for word in ("dog", "cat"))
+    rows = {"full": dogs, "one more": f"a {dogs}", "long": f"{dogs} {cats}"}
+    old = np.full((1, backbone.encode_text([dogs]).shape[1]), 0.25)
+    EmbeddingCache(f"{backbone.identity} text/1").put({text_hash(t): old for t in rows.values()})
+    vectors = embed_sentences(backbone, rows).vectors
+    assert (vectors == old).all(axis=1).tolist() == [True, False, False]
+    mean = F.normalize(F.normalize(backbone.encode_text([dogs, cats])).mean(0), dim=0)
+    np.testing.assert_allclose(vectors[2], mean, atol=1e-3)
+
+
+def test_windows_fit_and_hold_the_whole_text_in_any_script(siglip):
+    backbone, choose = load_backbone(str(siglip)), random.Random(0)
+    pieces = ["dog ", "a", "cat. ", "狗", "。", ", ", "\n", " " * 40]
+    texts = ["".join(choose.choices(pieces, k=choose.randrange(300))) for _ in range(40)]
+    for text, parts in zip(texts, in_windows(backbone, texts), strict=True):
+        assert all(backbone.fits(parts))
+        assert "".join("".join(parts).split()) == "".join(text.split())
+
+
+def test_vectors_that_were_padded_on_the_left_are_made_again(tmp_path):
+    backbone = load_backbone(str(tiny.backbone(tmp_path, "siglip2")))
+    EmbeddingCache(f"{backbone.identity} text/1").put({text_hash("a dog"): np.ones((1, 32))})
+    found = embed_sentences(backbone, {"a": "a dog"}).vectors
+    np.testing.assert_allclose(found, F.normalize(backbone.encode_text(["a dog"])), atol=1e-3)
+
+
+def test_a_foreign_source_is_reported(siglip, capsys):
+    for lang in ("en", "de"):
+        check_fit(load_backbone(str(siglip)), lang)
+        assert ("seems to read English only" in capsys.readouterr().err) == (lang == "de")
 
 
 def test_another_kind_of_model_is_refused(write):

@@ -5,6 +5,7 @@ import shutil
 import signal
 import threading
 import time
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from distributed import Client, LocalCluster
 from workspace import Workspace, stages_run
 
 from multicap import UserError
+from multicap.encoding import cluster as cluster_module
 from multicap.encoding.backbone import load_backbone
 from multicap.encoding.cache import EmbeddingCache
 from multicap.encoding.cluster import ADDRESS, Cluster
@@ -97,16 +99,18 @@ def test_a_damaged_file_is_named(backbone, write, tmp_path):
     assert not list(tmp_path.glob("media.h5*"))
 
 
-def test_a_worker_without_the_media_or_with_other_weights_says_so(client, backbone, tmp_path):
-    cluster = Cluster(backbone, client.scheduler.address)
-    with pytest.raises(UserError, match=r"A worker has no .*gone\.jpg"):
-        cluster.start(encode_on_worker, [tmp_path / "gone.jpg"], 8)()
-    cluster.close()
-    backbone.identity = "sha256:another"
-    cluster = Cluster(backbone, client.scheduler.address)
-    with pytest.raises(UserError, match="other weights"):
-        cluster.start(encode, ["A dog."])()
-    cluster.close()
+def test_a_worker_without_the_media_the_weights_or_the_code_says_so(
+    client, backbone, tmp_path, monkeypatch
+):
+    with closing(Cluster(backbone, client.scheduler.address)) as cluster:
+        with pytest.raises(UserError, match=r"A worker has no .*gone\.jpg"):
+            cluster.start(encode_on_worker, [tmp_path / "gone.jpg"], 8)()
+        backbone.identity = "sha256:another"
+        with pytest.raises(UserError, match="other weights"):
+            cluster.start(encode, ["A dog."])()
+        monkeypatch.setattr(cluster_module, "_code_hash", lambda: "of another release")
+        with pytest.raises(UserError, match="runs another multicap"):
+            cluster.start(encode, ["A dog."])()
 
 
 def test_a_scheduler_that_is_gone_is_named_unless_all_is_cached(backbone, tmp_path, monkeypatch):

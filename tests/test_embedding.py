@@ -1,19 +1,22 @@
 import threading
 import weakref
+from importlib.metadata import distribution
 
 import numpy as np
 import pytest
 import tiny
 import torch
 
-from multicap import UserError
+from multicap import UserError, layout
 from multicap.encoding import embed_media
 from multicap.encoding.backbone import load_backbone
 from multicap.encoding.cache import EmbeddingCache
+from multicap.encoding.embed import provenance
 from multicap.encoding.embed_media import cached_media, embed_files, save_dataset
 from multicap.encoding.embed_text import embed_sentences, save_sentences
-from multicap.encoding.features import load_features
+from multicap.encoding.features import load_features, write_features
 from multicap.encoding.neighbours import find_neighbours
+from multicap.project.refill import refill_cache
 from multicap.storage import file_hash
 
 SENTENCES = {english: english for english, _ in tiny.PAIRS}
@@ -165,3 +168,17 @@ def test_a_video_that_an_earlier_release_cached_is_embedded_again(backbone, tmp_
         file_hash(clip): 8,
         file_hash(picture): 1,
     }
+
+
+def test_only_a_picture_with_colours_of_its_own_is_embedded_again(backbone, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    samples = distribution("scikit-image").locate_file("skimage/data")
+    paths = [samples / name for name in ("coffee.png", "chelsea.png", "rocket.jpg")]  # Adobe RGB
+    old = [(path.name, file_hash(path), np.ones((1, 32))) for path in paths]
+    stored = layout.features("media", "test")
+    write_features(stored, provenance(backbone), f"{backbone.identity} media/1", old)
+    refill_cache()
+    files = list(embed_files(backbone, paths, 8))
+    assert [file.cached for file in files] == [True, True, False]
+    (by_hash,) = cached_media(backbone, [file_hash(paths[2])], 8).values()
+    np.testing.assert_array_equal(by_hash, files[2].vectors)

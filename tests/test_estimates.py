@@ -14,7 +14,7 @@ from multicap import UserError, layout
 from multicap.encoding import estimate
 from multicap.encoding.backbone import load_backbone
 from multicap.encoding.cache import usage
-from multicap.encoding.embed_text import embed_sentences, save_estimated, save_sentences
+from multicap.encoding.embed_text import embed_sentences, save_estimated
 from multicap.encoding.estimate import Estimator, held_out_cosine, report_estimates
 from multicap.encoding.features import load_features, save_features
 from multicap.params import load_params, validate_params
@@ -93,9 +93,11 @@ def test_estimates_are_marked_and_never_cached(siglip, tmp_path, monkeypatch):
     true = embed_sentences(backbone, {text: text for text in SENTENCES}).vectors
     assert list((true == features.vectors).all(axis=1)) == list(features.exact)
 
-    save_sentences(path, backbone, {text: text for text in SENTENCES})
-    with h5py.File(path) as file:
-        assert file.attrs["version"] == 1
+
+def test_the_end_of_a_long_row_counts_in_the_sample_and_in_the_estimates(siglip, tmp_path):
+    rows = [f"{'the ' * 20}{sentence}" for sentence in SENTENCES]
+    save_estimated(tmp_path / "features.h5", load_backbone(str(siglip)), rows, 30)
+    assert len(np.unique(load_features(tmp_path / "features.h5").vectors, axis=0)) == len(rows)
 
 
 def test_the_sample_ignores_order_and_additions_embed_few(siglip, tmp_path, capsys):

@@ -136,8 +136,9 @@ def test_an_open_clip_model_keeps_to_its_commit(own_tokenizer, hub, siglip, tmp_
     hub.commits[NEW] = shutil.copytree(old, tmp_path / "new")
     weights = hub.commits[NEW] / "open_clip_model.safetensors"
     save_file({key: -value for key, value in load_file(weights).items()}, weights)
-    released = Provenance(name, None, f"{name}@{OLD}")  # as 0.1.0 recorded it
-    pinned, latest = load_backbone(name, released.commit), load_backbone(name)
+    # As release 0.1.0 recorded it.
+    released = Provenance.from_stored({"name": name, "revision": None, "identity": f"{name}@{OLD}"})
+    pinned, latest = load_backbone(name, released.revision), load_backbone(name)
     assert (pinned.identity, latest.revision) == (f"{name}@{OLD}", NEW)
     assert not torch.allclose(latest.encode_text(["A dog."]), expected)
     torch.testing.assert_close(pinned.encode_text(["A dog."]), expected)

@@ -61,7 +61,8 @@ class Captioner:
         model = load_model(model_folder(folder, revision))
         made_with = model.backbone
         return cls(
-            model, load_backbone(backbone or made_with.name, made_with.commit, model.source or "en")
+            model,
+            load_backbone(backbone or made_with.name, made_with.revision, model.source or "en"),
         )
 
     @property

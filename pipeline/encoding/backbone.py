@@ -23,11 +23,15 @@ class Backbone(Protocol):
     def vocabulary_size(self) -> int:
         """The number of pieces that its tokenizer has."""
 
-    def count_cut(self, sentences: Sequence[str]) -> int:
-        """How many are longer than the text tower's window."""
+    @property
+    def pads_left(self) -> bool:
+        """Whether its tokenizer would, if it were not told to pad on the right."""
+
+    def fits(self, sentences: Sequence[str]) -> list[bool]:
+        """Whether each is within the text tower's window."""
 
     def encode_text(self, sentences: Sequence[str]) -> Tensor:
-        """[sentences, width], not normalized."""
+        """[sentences, width], not normalized, of what fits. `embed_text.encode` reads it all."""
 
     def prepare(self, images: Sequence[Image]) -> Mapping[str, Tensor]:
         """The image tower's inputs. It runs in several threads, while the tower computes."""

@@ -29,6 +29,8 @@ from ..languages import primary
 
 
 class OpenClipBackbone:
+    pads_left = False
+
     def __init__(self, name: str, revision: str | None, lang: str = "en") -> None:
         self.name = self.identity = name
         self.revision: str | None = None
@@ -62,10 +64,10 @@ class OpenClipBackbone:
     def vocabulary_size(self) -> int:
         return getattr(self._tokenizer, "tokenizer", self._tokenizer).vocab_size
 
-    def count_cut(self, sentences: Sequence[str]) -> int:
+    def fits(self, sentences: Sequence[str]) -> list[bool]:
         """A sentence that fits has only padding in a place after the window."""
         wider = self._tokenizer([*sentences, ""], self._tokenizer.context_length + 1)[:, -1]
-        return int((wider != wider[-1]).sum())
+        return (wider[:-1] == wider[-1]).tolist()
 
     @torch.inference_mode()
     def encode_text(self, sentences: Sequence[str]) -> Tensor:

@@ -13,13 +13,6 @@ from torch import Tensor
 from ..errors import UserError
 from ..hardware import detect_hardware
 from ..hub import commit_of, hub_errors, hub_file, read_config, weights_identity
-from .fast_layers import (
-    LastTokenLayer,
-    choose_attention,
-    contiguous_input,
-    replace_gelu,
-    tokens_first,
-)
 
 # model_type: transformers' classes for the text tower and the image tower
 TOWERS = {
@@ -52,9 +45,13 @@ class TransformersBackbone:
     def vocabulary_size(self) -> int:
         return len(self._tokenizer)
 
-    def count_cut(self, sentences: Sequence[str]) -> int:
+    @property
+    def pads_left(self) -> bool:
+        return self._tokenizer.padding_side == "left"
+
+    def fits(self, sentences: Sequence[str]) -> list[bool]:
         whole = self._tokenizer([sentence.lower() for sentence in sentences], verbose=False)
-        return sum(len(ids) > self._window for ids in whole["input_ids"])
+        return [len(ids) <= self._window for ids in whole["input_ids"]]
 
     @torch.inference_mode()
     def encode_text(self, sentences: Sequence[str]) -> Tensor:
@@ -63,6 +60,7 @@ class TransformersBackbone:
             [sentence.lower() for sentence in sentences],  # SigLIP 2 needs it; the others do it
             # CLIP is causal, so padding cannot matter. SigLIP uses its padding as working memory.
             padding="longest" if self._kind == "clip" else "max_length",
+            padding_side="right",
             max_length=self._window,
             truncation=True,
             return_tensors="pt",
@@ -95,22 +93,14 @@ class TransformersBackbone:
 
     @cached_property
     def _text_tower(self) -> Any:
-        tower, layers = self._load_tower(TOWERS[self._kind][0])
-        if self._kind != "clip":
-            layers[-1] = LastTokenLayer(layers[-1])
-        return tower
+        return self._load_tower(TOWERS[self._kind][0])
 
     @cached_property
     def _image_tower(self) -> Any:
-        tower = self._load_tower(TOWERS[self._kind][1])[0]
-        for module in tower.modules():
-            if isinstance(module, torch.nn.MultiheadAttention):
-                module.register_forward_pre_hook(tokens_first)
-        return tower
+        return self._load_tower(TOWERS[self._kind][1])
 
-    def _load_tower(self, class_name: str) -> tuple[Any, Any]:
+    def _load_tower(self, class_name: str) -> Any:
         options = {"dtype": self.hardware.dtype, "output_loading_info": True}
-        options["attn_implementation"] = choose_attention(self.hardware)
         if self._kind == "clip":
             # A tower's own config often holds a default here, not the checkpoint's width.
             options["projection_dim"] = self._load("AutoConfig").projection_dim
@@ -119,11 +109,7 @@ class TransformersBackbone:
             raise UserError(
                 f"The backbone {self.name} lacks weights, such as {min(report['missing_keys'])}."
             )
-        tower = tower.to(self.hardware.device).eval().requires_grad_(False)
-        layers = next(m for n, m in tower.named_modules() if n.endswith("encoder.layers"))
-        replace_gelu(layers, self.hardware)
-        layers[0].register_forward_pre_hook(contiguous_input)
-        return tower, layers
+        return tower.to(self.hardware.device).eval().requires_grad_(False)
 
     def _load(self, class_name: str, **options: Any) -> Any:
         import transformers

@@ -11,7 +11,6 @@ from torch.nn import functional as F
 
 from ..errors import UserError
 from .backbone import Backbone
-from .cluster import Cluster
 from .features import Provenance
 
 Job = TypeVar("Job")
@@ -43,8 +42,6 @@ def in_order(
         yield job, finish()
 
 
-def report(
-    backbone: Backbone, cluster: Cluster | None, computed: int, total: int, unit: str
-) -> None:
-    place = cluster.address if cluster else backbone.hardware
+def report(backbone: Backbone, address: str, computed: int, total: int, unit: str) -> None:
+    place = address or backbone.hardware
     print(f"Embedded {computed} {unit} ({place}); {total - computed} were cached.", file=sys.stderr)

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
-from itertools import islice
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,18 +13,17 @@ from torch import Tensor
 from tqdm import tqdm
 
 from ..errors import UserError, warn
-from ..reading.media import content_key, possible_keys, read_frames
+from ..reading.media import content_key, is_video, possible_keys, read_frames
 from .backbone import Backbone
 from .cache import EmbeddingCache
-from .cluster import AHEAD, Cluster, cluster_from_environment
+from .cluster import AHEAD, Cluster, cluster_address
 from .embed import in_order, provenance, report, unit_vectors
 from .features import MEDIA_PREPROCESSING, Item, write_features
 
-MOST_FILES = 64  # in a batch, with the cached and the unreadable ones
 MOST_READERS = 8  # threads, each of which holds one file at its full size
 
 Inputs = Mapping[str, Tensor]  # the image tower's
-Encoded = list[np.ndarray | str]  # for each file, its [frames, width] or why it has none
+Encoded = np.ndarray | str  # a file's [frames, width], or why it has none
 
 
 @dataclass(frozen=True)
@@ -41,13 +40,6 @@ class MediaEmbedding:
         return self.key.partition("/")[0]
 
 
-@dataclass
-class _Batch:
-    files: list[MediaEmbedding] = field(default_factory=list)
-    new: dict[str, Path] = field(default_factory=dict)  # those that the cache lacks, by key
-    images: int = 0  # in those
-
-
 def save_dataset(
     path: Path, backbone: Backbone, files: Mapping[str | int, Path], frames: int, skip: bool = False
 ) -> None:
@@ -56,8 +48,8 @@ def save_dataset(
     With `skip`, files that cannot be read are left out of it.
     """
 
-    def items(cluster: Cluster | None) -> Iterator[Item]:
-        stream = embed_files(backbone, files.values(), frames, cluster)
+    def items(address: str) -> Iterator[Item]:
+        stream = embed_files(backbone, files.values(), frames, address)
         shown = tqdm(stream, "embed", total=len(files), unit=" files", delay=1)
         faults, computed = [], 0
         for item, file in zip(files, shown, strict=True):
@@ -74,36 +66,41 @@ def save_dataset(
             )
         if faults:
             warn(f"{count}, and are left out.\n{listed}")
-        report(backbone, cluster, computed, len(files) - len(faults), "files")
+        report(backbone, address, computed, len(files) - len(faults), "files")
 
-    with cluster_from_environment(backbone) as cluster:
-        write_features(path, provenance(backbone), _space(backbone), items(cluster))
+    write_features(path, provenance(backbone), _space(backbone), items(cluster_address()))
 
 
 def embed_files(
-    backbone: Backbone, paths: Iterable[Path], frames: int, cluster: Cluster | None = None
+    backbone: Backbone, paths: Iterable[Path], frames: int, address: str = ""
 ) -> Iterator[MediaEmbedding]:
     """One result per path, in order. Threads decode the next batch while this one computes."""
     cache = EmbeddingCache(_space(backbone))
-    size = 16 if cluster else 8 if backbone.hardware.device.type == "cpu" else 64
-    batches = _batches(_look_up(cache, paths, frames), frames, size)
+    size = 16 if address else 8 if backbone.hardware.device.type == "cpu" else 64
 
-    def start(batch: _Batch) -> Callable[[], Encoded]:
-        new = list(batch.new.values())
-        if cluster and new:
-            return cluster.start(encode_on_worker, [path.absolute() for path in new], frames)
-        reading = [readers.submit(_read, backbone, path, frames) for path in new]
-        return lambda: _encode(backbone, [file.result() for file in reading])
+    def start(batch: list[MediaEmbedding]) -> Callable[[], Iterator[MediaEmbedding]]:
+        cached = cache.get([file.key for file in batch])
+        new = {f.key: f.path.absolute() for f in batch if f.key and f.key not in cached}
+        if address and new:
+            wait = cluster.start(encode_on_worker, [*new.values()], frames)
+        else:
+            reading = readers.map(partial(_read, backbone, frames), new.values())
+            wait = partial(_encode, backbone, reading)
+        return lambda: finish(batch, cached, dict(zip(new, wait(), strict=True)))
 
-    with _readers() as readers:
-        for batch, encoded in in_order(batches, start, AHEAD if cluster else 1):
-            found = dict(zip(batch.new, encoded, strict=True))
-            cache.put({key: new for key, new in found.items() if not isinstance(new, str)})
-            for file in batch.files:
-                new = found.get(file.key, file.vectors)
-                yield (
-                    replace(file, error=new) if isinstance(new, str) else replace(file, vectors=new)
-                )
+    def finish(
+        batch: list[MediaEmbedding], cached: dict[str, np.ndarray], new: dict[str, Encoded]
+    ) -> Iterator[MediaEmbedding]:
+        errors = {key: found for key, found in new.items() if isinstance(found, str)}
+        made = {key: found for key, found in new.items() if not isinstance(found, str)}
+        cache.put(made)
+        for file in batch:
+            vectors, error = (cached | made).get(file.key), errors.get(file.key, file.error)
+            yield replace(file, vectors=vectors, error=error, cached=file.key in cached)
+
+    with closing(Cluster(backbone, address)) as cluster, _readers() as readers:
+        for _, files in in_order(_batches(paths, frames, size), start, AHEAD if address else 1):
+            yield from files
 
 
 def cached_media(backbone: Backbone, hashes: Iterable[str], frames: int) -> dict[str, np.ndarray]:
@@ -113,45 +110,30 @@ def cached_media(backbone: Backbone, hashes: Iterable[str], frames: int) -> dict
     return {keys[key]: vectors for key, vectors in found.items()}
 
 
-def encode_on_worker(backbone: Backbone, paths: Sequence[Path], frames: int) -> Encoded:
+def encode_on_worker(backbone: Backbone, paths: Sequence[Path], frames: int) -> list[Encoded]:
     if unseen := [path for path in paths if not path.exists()]:
         raise UserError(f"A worker has no {unseen[0]}. Each needs the media at that same path.")
     with _readers() as readers:
-        return _encode(backbone, [*readers.map(lambda path: _read(backbone, path, frames), paths)])
+        return _encode(backbone, readers.map(partial(_read, backbone, frames), paths))
 
 
 def _space(backbone: Backbone) -> str:
     return f"{backbone.identity} {MEDIA_PREPROCESSING}"
 
 
-def _with_key(path: Path, frames: int) -> MediaEmbedding:
-    try:
-        return MediaEmbedding(path, content_key(path, frames))
-    except OSError as error:
-        return MediaEmbedding(path, error=error.strerror)
-
-
-def _look_up(cache: EmbeddingCache, paths: Iterable[Path], frames: int) -> Iterator[MediaEmbedding]:
-    """With their vectors where those are cached."""
-    keyed = (_with_key(path, frames) for path in paths)
-    while files := list(islice(keyed, 16)):  # together, since each look opens the database
-        found = cache.get([file.key for file in files])
-        for file in files:
-            yield replace(file, vectors=found.get(file.key), cached=file.key in found)
-
-
-def _batches(files: Iterable[MediaEmbedding], frames: int, size: int) -> Iterator[_Batch]:
-    """Each has about `size` images to compute."""
-    batch = _Batch()
-    for file in files:
-        batch.files.append(file)
-        if file.key and not file.cached and file.key not in batch.new:
-            batch.new[file.key] = file.path
-            batch.images += frames if file.key == possible_keys(file.hash, frames)[-1] else 1
-        if batch.images >= size or len(batch.files) >= MOST_FILES:
+def _batches(paths: Iterable[Path], frames: int, size: int) -> Iterator[list[MediaEmbedding]]:
+    """Each has about `size` images."""
+    batch, images = [], 0
+    for path in paths:
+        try:
+            batch.append(MediaEmbedding(path, content_key(path, frames)))
+        except OSError as error:
+            batch.append(MediaEmbedding(path, error=error.strerror))
+        images += frames if is_video(path) else 1
+        if images >= size:
             yield batch
-            batch = _Batch()
-    if batch.files:
+            batch, images = [], 0
+    if batch:
         yield batch
 
 
@@ -164,7 +146,7 @@ def _readers() -> Iterator[ThreadPoolExecutor]:
         pool.shutdown(cancel_futures=True)
 
 
-def _read(backbone: Backbone, path: Path, frames: int) -> Inputs | str:
+def _read(backbone: Backbone, frames: int, path: Path) -> Inputs | str:
     """Each file is reduced to the tower's size at once, so a batch of photographs stays small."""
     try:
         decoded = read_frames(path, frames)
@@ -173,7 +155,8 @@ def _read(backbone: Backbone, path: Path, frames: int) -> Inputs | str:
     return backbone.prepare(decoded)
 
 
-def _encode(backbone: Backbone, files: Sequence[Inputs | str]) -> Encoded:
+def _encode(backbone: Backbone, reading: Iterable[Inputs | str]) -> list[Encoded]:
+    files = list(reading)
     read = [file for file in files if not isinstance(file, str)]
     parts: Iterator[np.ndarray] = iter(())
     if read:

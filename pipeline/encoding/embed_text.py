@@ -1,11 +1,14 @@
 """Eq. 1: sentences to unit vectors. Each batch is cached as soon as it is done."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
+import torch
+from torch.nn import functional as F
 from tqdm import tqdm
 
 from ..errors import UserError
@@ -13,60 +16,71 @@ from ..sampling import smallest_hashes
 from ..storage import text_hash
 from .backbone import Backbone
 from .cache import EmbeddingCache
-from .cluster import AHEAD, Cluster, cluster_from_environment
+from .cluster import AHEAD, Cluster, cluster_address
 from .embed import in_order, provenance, report, unit_vectors
 from .estimate import Estimator, report_estimates
-from .features import (
-    ESTIMATED,
-    TEXT_PREPROCESSING,
-    Features,
-    Item,
-    collect_features,
-    write_features,
-)
+from .features import ESTIMATED, TEXT_PREPROCESSING, Features, Item, write_features
+from .windows import in_windows
 
-BLOCK = 1024  # sentences that are read from the cache, or estimated, at once
+BLOCK = 1024  # sentences that are tokenized, read from the cache, or estimated, at once
 
 Id = TypeVar("Id", bound=str | int)
 
 
 def embed_sentences(backbone: Backbone, sentences: Mapping[str, str]) -> Features:
     """In this process. `sentences` maps each id to the text that is embedded for it."""
-    cache = EmbeddingCache(_space(backbone))
-    items = _items(backbone, cache, sentences, None)
-    return collect_features(provenance(backbone), cache.space, items)
+    items = list(_items(backbone, sentences))
+    keys, counts = [key for _, key, _ in items], np.ones(len(items), int)
+    vectors = np.concatenate([rows for _, _, rows in items] or [np.zeros((0, 0), np.float16)])
+    return Features(provenance(backbone), _space(backbone), [*sentences], keys, counts, vectors)
 
 
 def save_sentences(path: Path, backbone: Backbone, sentences: Mapping[Id, str]) -> None:
     """As `embed_sentences`, but straight into a feature file, and on a cluster if there is one."""
-    cache = EmbeddingCache(_space(backbone))
-    with cluster_from_environment(backbone) as cluster:
-        items = _items(backbone, cache, sentences, cluster)
-        write_features(path, provenance(backbone), cache.space, items)
+    items = _items(backbone, sentences, cluster_address())
+    write_features(path, provenance(backbone), _space(backbone), items)
 
 
 def save_estimated(path: Path, backbone: Backbone, sentences: Sequence[str], exact: int) -> None:
     """The backbone embeds `exact` of the distinct `sentences`, and the others are estimated."""
     sample = smallest_hashes(sentences, exact)
-    cache = EmbeddingCache(_space(backbone))
-    with cluster_from_environment(backbone) as cluster:
-        items = _items(backbone, cache, {text: text for text in sample}, cluster)
-        embedded = {item[0]: item for item in items}
+    items = _items(backbone, {text: text for text in sample}, cluster_address())
+    embedded = {item[0]: item for item in items}
     vectors = np.concatenate([rows for _, _, rows in embedded.values()])
     estimate = Estimator(sample, vectors)
 
     def all_items() -> Iterator[Item]:
-        for start in tqdm(range(0, len(sentences), BLOCK), "estimate", unit="block", delay=2):
-            block = sentences[start : start + BLOCK]
+        for block in tqdm(_blocks(sentences), "estimate", unit="block", delay=2):
             for text, rows in zip(block, estimate(block)[:, None], strict=True):
                 yield embedded.get(text, (text, ESTIMATED, rows))
 
-    write_features(path, provenance(backbone), cache.space, all_items())
+    write_features(path, provenance(backbone), _space(backbone), all_items())
     report_estimates(len(sentences) - len(sample), sample, vectors)
 
 
 def encode(backbone: Backbone, texts: Sequence[str]) -> np.ndarray:
-    return unit_vectors(backbone.encode_text(texts))
+    """[texts, width]. One beyond the window is the mean of its parts, weighted by their length."""
+    windows = in_windows(backbone, texts)
+    parts = [part for own in windows for part in own]
+    raw = torch.cat([backbone.encode_text(batch) for batch in _blocks(parts, _batch(backbone))])
+    lengths = torch.tensor([max(len(part), 1) for part in parts])
+    weighted = F.normalize(raw.float().cpu(), dim=-1) * lengths[:, None]
+    return unit_vectors(torch.stack([own.sum(0) for own in weighted.split([*map(len, windows)])]))
+
+
+def _batch(backbone: Backbone) -> int:
+    return 32 if backbone.hardware.device.type == "cpu" else 256
+
+
+def _blocks(texts: Sequence[str], size: int = BLOCK) -> list[Sequence[str]]:
+    return [texts[start : start + size] for start in range(0, len(texts), size)]
+
+
+def _keys(backbone: Backbone, texts: Sequence[str]) -> Iterator[str]:
+    """Under the bare hash, the cache may hold a vector of a text that was cut or padded wrongly."""
+    for block in _blocks(texts):
+        for text, fits in zip(block, backbone.fits(block), strict=True):
+            yield text_hash(text) + ("" if fits and not backbone.pads_left else "/v2")
 
 
 def _space(backbone: Backbone) -> str:
@@ -74,32 +88,30 @@ def _space(backbone: Backbone) -> str:
     return f"{backbone.identity} {TEXT_PREPROCESSING}{told}"
 
 
-def _items(
-    backbone: Backbone, cache: EmbeddingCache, sentences: Mapping[Id, str], cluster: Cluster | None
-) -> Iterator[Item]:
-    ids, hashes = list(sentences), [text_hash(text) for text in sentences.values()]
-    _fill_cache(backbone, cache, dict(zip(hashes, sentences.values(), strict=True)), cluster)
-    for start in range(0, len(ids), BLOCK):
-        keys = hashes[start : start + BLOCK]
-        if len(found := cache.get(keys)) < len(set(keys)):
+def _items(backbone: Backbone, sentences: Mapping[Id, str], address: str = "") -> Iterator[Item]:
+    cache, texts = EmbeddingCache(_space(backbone)), list(sentences.values())
+    keys, ids = list(_keys(backbone, texts)), iter(sentences)
+    _fill_cache(backbone, cache, dict(zip(keys, texts, strict=True)), address)
+    for block in _blocks(keys):
+        if len(found := cache.get(block)) < len(set(block)):
             raise UserError(f"{cache.path} was pruned during this run. Run it again.")
-        yield from zip(ids[start : start + BLOCK], keys, [found[key] for key in keys], strict=True)
+        yield from ((next(ids), key, found[key]) for key in block)
 
 
 def _fill_cache(
-    backbone: Backbone, cache: EmbeddingCache, texts: Mapping[str, str], cluster: Cluster | None
+    backbone: Backbone, cache: EmbeddingCache, texts: Mapping[str, str], address: str
 ) -> None:
-    """`texts` are by hash. Like lengths share a batch, which saves a causal tower's padding."""
+    """`texts` are by key. Like lengths share a batch, which saves a causal tower's padding."""
     missing = sorted(cache.lacks(texts), key=lambda key: len(texts[key]))
-    size = 64 if cluster else 32 if backbone.hardware.device.type == "cpu" else 256
 
-    def start(keys: list[str]) -> Callable[[], np.ndarray]:
+    def start(keys: Sequence[str]) -> Callable[[], np.ndarray]:
         batch = [texts[key] for key in keys]
-        return cluster.start(encode, batch) if cluster else partial(encode, backbone, batch)
+        return cluster.start(encode, batch) if address else partial(encode, backbone, batch)
 
-    batches = (missing[first : first + size] for first in range(0, len(missing), size))
-    with tqdm(desc="embed", total=len(missing), unit=" sentences", disable=not missing) as bar:
+    batches = _blocks(missing, 64 if address else _batch(backbone))
+    bar = tqdm(desc="embed", total=len(missing), unit=" sentences", disable=not missing)
+    with closing(Cluster(backbone, address)) as cluster, bar:
         for keys, vectors in in_order(batches, start, AHEAD):
             cache.put(dict(zip(keys, vectors[:, None], strict=True)))
             bar.update(len(keys))
-    report(backbone, cluster, len(missing), len(texts), "sentences")
+    report(backbone, address, len(missing), len(texts), "sentences")

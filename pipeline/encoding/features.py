@@ -31,11 +31,12 @@ class Provenance:
     revision: str | None
     identity: str  # features are comparable only where this is equal
 
-    @property
-    def commit(self) -> str | None:
-        """For an open_clip model of the hub, release 0.1.0 kept it in the identity alone."""
-        on_hub = self.identity.startswith(f"{self.name}@")
-        return self.identity.rpartition("@")[2] if on_hub else self.revision
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, Any]) -> "Provenance":
+        """For an open_clip model of the hub, release 0.1.0 kept the commit in the identity only."""
+        name, _, commit = stored["identity"].rpartition("@")
+        revision = commit if commit and name == stored["name"] else stored["revision"]
+        return cls(stored["name"], revision, stored["identity"])
 
 
 @dataclass(frozen=True)
@@ -66,14 +67,6 @@ def like_batches(items: Sequence[np.ndarray], size: int) -> list[list[int]]:
     for index, item in enumerate(items):
         by_frames[len(item)].append(index)
     return [like[i : i + size] for like in by_frames.values() for i in range(0, len(like), size)]
-
-
-def collect_features(backbone: Provenance, space: str, items: Iterable[Item]) -> Features:
-    found = list(items)
-    parts = [rows for _, _, rows in found]
-    vectors = np.concatenate(parts) if parts else np.zeros((0, 0), np.float16)
-    ids, hashes = [item for item, _, _ in found], [key for _, key, _ in found]
-    return Features(backbone, space, ids, hashes, np.array([*map(len, parts)]), vectors)
 
 
 def require_same_backbone(backbones: Mapping[Any, Provenance]) -> None:
@@ -166,16 +159,13 @@ def write_features(path: Path, backbone: Provenance, space: str, items: Iterable
         file.create_dataset("ids", data=np.array(ids, dtype=h5py.string_dtype()))
         file.create_dataset("hashes", data=np.array(hashes, dtype="S"))
         file.create_dataset("counts", data=np.array(counts, dtype="<i4"))
-        if ESTIMATED in hashes:
-            file.create_dataset("exact", data=[key != ESTIMATED for key in hashes])
-        else:  # nothing in it is new, so a teammate's older release may open it
-            file.attrs["version"] = 1
+        file.create_dataset("exact", data=np.array([key != ESTIMATED for key in hashes], bool))
 
 
 def load_features(path: Path) -> Features:
     with read_hdf5(path, "features") as file:
         features = Features(
-            Provenance(**json.loads(file.attrs["backbone"])),
+            Provenance.from_stored(json.loads(file.attrs["backbone"])),
             file.attrs["space"],
             [json.loads(item) for item in file["ids"][:]],
             [digest.decode() for digest in file["hashes"][:]],

@@ -1,6 +1,4 @@
-"""Warnings about a corpus that the backbone reads badly."""
-
-from collections.abc import Sequence
+"""A warning about a corpus that the backbone reads badly."""
 
 from ..errors import warn
 from ..languages import primary
@@ -10,15 +8,9 @@ from .backbone import Backbone
 MULTILINGUAL = 100_000
 
 
-def check_fit(backbone: Backbone, sentences: Sequence[str], lang: str) -> None:
+def check_fit(backbone: Backbone, lang: str) -> None:
     if primary(lang) != "en" and backbone.vocabulary_size < MULTILINGUAL:
         warn(
             f"The corpus's source is {lang}, and {backbone.name} seems to read English only. "
             "Use a multilingual backbone, such as google/siglip2-base-patch16-224."
-        )
-    batches = (sentences[start : start + 1024] for start in range(0, len(sentences), 1024))
-    if cut := sum(map(backbone.count_cut, batches)):
-        warn(
-            f"{cut:,} of {len(sentences):,} sentences are longer than the backbone's window, and "
-            "are cut. If they hold several sentences, set the corpus's split_sentences to true."
         )

@@ -117,7 +117,7 @@ def load_model(folder: Path) -> Model:
             concept_features,
             method_class(settings, project_of(folder)).load(settings, folder),
             Decoding.model_validate(config["decoding"]),
-            Provenance(**config["backbone"]),
+            Provenance.from_stored(config["backbone"]),
             config["preprocessing"],
             config["source"],
             config.get("seen"),
