@@ -1,23 +1,32 @@
 """`multicap review`, below its page: decisions, the corrections file, and who may ask what."""
 
 import csv
+import os
+import pty
+import random
 import shutil
+import signal
+import subprocess
+import sys
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from signal import SIGTERM, raise_signal
-from threading import Timer
+from signal import SIGHUP, SIGINT, SIGTERM, raise_signal
+from threading import Event, Timer
+from unittest.mock import Mock
 
 import httpx
 import pytest
 import tiny
 from servers import MODEL, TOKEN, caption_all, command, load_captioner, serving_review
 
-from multicap import UserError, read_corrections
+from multicap import Captioner, UserError, read_corrections
+from multicap.serving import server
 from multicap.serving.access import token_for
 from multicap.serving.review import Review
 from multicap.serving.suggester import Suggester
-from multicap.storage import file_hash
+from multicap.storage import atomic, file_hash
+from multicap.writing import corrections_file
 
 FILE = Path("corrections.csv")
 
@@ -37,8 +46,20 @@ def photos(tmp_path, monkeypatch):
     return Path("photos")
 
 
-def opened(lang="en"):
-    review = Review(Path("photos"), FILE)
+@pytest.fixture(autouse=True)
+def _own_signals_and_no_waiting(monkeypatch):
+    """A command that was stopped leaves the signals ignored."""
+    monkeypatch.setattr(corrections_file, "SETTLING_SECONDS", 0)
+    before = {number: signal.getsignal(number) for number in (SIGINT, SIGTERM, SIGHUP)}
+    for number in before:
+        signal.signal(number, lambda number, _: pytest.fail(f"signal {number} was not heard"))
+    yield
+    for number, handler in before.items():
+        signal.signal(number, handler)
+
+
+def opened(lang="en", folder="photos"):
+    review = Review(Path(folder), FILE)
     review.begin(lang, "en", None)
     return review
 
@@ -89,11 +110,12 @@ def test_an_edit_from_outside_is_never_overwritten(monkeypatch):
     FILE.write_bytes(FILE.read_bytes().replace(b"Mine", b"Hers"))
     assert not review.decide(review.items["a.png"], ("Later", "edited"), ("Mine", "edited"))
 
-    def append_meanwhile(*_):  # between the reading of the file and its replacement
-        monkeypatch.setattr(shutil, "copymode", lambda *_: None)
+    def append_meanwhile(path):  # between the reading of the file and its replacement
+        monkeypatch.setattr(corrections_file, "atomic", atomic)
         FILE.write_bytes(FILE.read_bytes() + b"photos/more/a.png,His\r\n")
+        return atomic(path)
 
-    monkeypatch.setattr(shutil, "copymode", append_meanwhile)
+    monkeypatch.setattr(corrections_file, "atomic", append_meanwhile)
     edit(review, "b.png", "Too")
     right = {"a.png": "Hers", "b.png": "Too", "more/a.png": "His"}
     assert decided(review) == decided(opened()) == right
@@ -103,6 +125,106 @@ def test_an_edit_from_outside_is_never_overwritten(monkeypatch):
         edit(review, "b.png", "Lost?")
     assert FILE.read_bytes() == broken
     assert sorted(path.name for path in Path().iterdir()) == ["corrections.csv", "photos"]
+
+
+def save_from_spreadsheet(copy, change=lambda rows: rows):
+    """As one does it: with its own separator, quotes and order."""
+    header, *rows = csv.reader(copy.decode("utf-8-sig").splitlines())
+    with FILE.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file, delimiter=";", quoting=csv.QUOTE_ALL).writerows(
+            [header, *sorted(change(rows), reverse=True)]
+        )
+
+
+def test_a_spreadsheet_that_was_opened_earlier_erases_no_decision(photos):
+    tiny.picture(7).save(photos / "c.png")
+    FILE.write_text("image,caption,note\na.png,Old,hers\nb.png,Wrong,\nmore/a.png,Tpyo,\n")
+    review, copy = opened(), FILE.read_bytes()
+    for name, caption in ("a.png", "New"), ("b.png", None), ("c.png", "One"), ("c.png", "Two"):
+        edit(review, name, caption)
+    for typed in ("Typo", "Typed again"):
+        save_from_spreadsheet(copy.replace(b"Tpyo", typed.encode()))
+        assert "put back: 3." in review.changes(None, [])["notice"]
+        right = {"a.png": "New", "c.png": "Two", "more/a.png": typed}
+        assert decided(review) == decided(opened()) == right
+        assert ';New;"hers";' in FILE.read_text()
+    edit(review, "b.png", "Next")
+    assert review.changes(None, [])["notice"] == ""
+
+
+def test_an_edit_or_a_deletion_in_a_fresh_copy_counts():
+    review = opened()
+    for name, caption in ("a.png", "A"), ("b.png", "B"), ("more/a.png", "Last"):
+        edit(review, name, caption)
+    edit(review, "more/a.png", None)
+    edit(review, "more/a.png", "Last")
+
+    def after(content, change=lambda rows: rows):
+        save_from_spreadsheet(content.replace(b";", b","), change)
+        written = FILE.read_bytes()
+        assert (review.changes(None, [])["notice"], FILE.read_bytes()) == ("", written)
+        return [*decided(review).values()]
+
+    assert after(FILE.read_bytes(), lambda rows: rows[1:]) == ["B", "Last"]
+    assert after(FILE.read_bytes().replace(b"Last", b"Hers")) == ["B", "Hers"]
+    assert after(FILE.read_bytes().replace(b"Hers", b"")) == ["B"]
+    edit(review, "b.png", None)
+    assert after(FILE.read_bytes()) == []
+    edit(review, "a.png", "Again")
+    FILE.unlink()
+    assert (review.follow_file(), decided(review), FILE.exists()) == ("", {}, False)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_whichever_older_copies_are_saved_the_decisions_stay(seed):
+    FILE.write_text("image,caption\nb.png,A\n")
+    chance, review, copies, right = random.Random(seed), opened(), [], {"b.png": "A"}
+    for _ in range(15):
+        copies.append(FILE.read_bytes())
+        name, caption = chance.choice([*review.items]), chance.choice([None, "A", "B", "=C"])
+        edit(review, name, caption)
+        right[name] = caption
+        if chance.random() < 0.4:
+            FILE.write_bytes(chance.choice(copies))
+            review.follow_file()
+        assert decided(review) == decided(opened()) == {n: c for n, c in right.items() if c}
+
+
+def test_a_photograph_in_two_folders_keeps_a_row_for_each(photos):
+    shutil.copytree(photos, "autumn")
+    edit(opened(), "a.png", "Spring")
+    (autumn := opened(folder="autumn")).identify(autumn.items["a.png"])
+    assert decided(autumn) == {}
+    for caption in ("Mistake", None, "Autumn"):
+        edit(autumn, "a.png", caption)
+    assert (decided(opened()), decided(autumn)) == ({"a.png": "Spring"}, {"a.png": "Autumn"})
+    Path("link").symlink_to("photos")
+    assert exported(opened(folder="link")) == {"a.png": "Spring"}
+    photos.rename("archive")
+    edit(opened(folder="autumn"), "a.png", "Later")
+    assert [row.caption for row in read_corrections(FILE).rows] == ["Spring", "Later"]
+
+
+def exported(review, reviewed_only=True):
+    found = review.entries(reviewed_only)
+    return {Path(one.path).name: getattr(one, "caption", "") for one in found}
+
+
+def test_nothing_is_exported_or_saved_for_a_file_that_has_changed_its_content(captioner, photos):
+    def renumber():
+        for old, new in ("b", "spare"), ("a", "b"), ("more/a", "a"), ("spare", "more/a"):
+            (photos / f"{old}.png").rename(photos / f"{new}.png")
+
+    edit(opened(), "a.png", "First")
+    renumber()
+    assert exported(opened()) == {"b.png": "First"}
+
+    caption_all(review := opened(), captioner)
+    renumber()  # while the review runs
+    with pytest.raises(UserError, match="has changed"):
+        edit(review, "a.png", "Of the picture that was shown")
+    assert exported(review, reviewed_only=False) == {"b.png": "", "a.png": "First"}
+    assert decided(review) == {"more/a.png": "First"}
 
 
 def test_two_reviews_in_two_languages_share_a_file():
@@ -210,36 +332,129 @@ def test_a_token_is_for_one_review_and_comes_from_a_key_that_only_its_user_reads
     assert token_for(photos, FILE) != token
 
 
-def test_a_mistake_in_the_command_is_named(cli, write):
+def test_a_mistake_in_the_command_is_named_before_any_address(cli, write, monkeypatch):
     def error(*arguments):
         return cli("review", *MODEL, "--port", 0, "--corrections", FILE, *arguments)[0]
 
+    monkeypatch.setattr(server, "running", lambda *_: pytest.fail("an address was printed"))
     assert "takes a folder" in error("photos/a.png")
     assert "Name a .csv file" in error("photos", "--corrections", "new.xlsx")
     assert "use: en, zh" in error("photos", "--lang", "fr")
+    assert "one language" in error("photos", "--lang", "en,zh")
+    assert "9 to 5 characters" in error("photos", "--min-chars", 9, "--max-chars", 5)
     assert "holds the corrections" in error("photos", "--csv", FILE)
     facts = "--facts", write("shop.csv", "image,alt\nb.png,\n"), "--csv", "out.csv"
     assert "has no column 'title'" in error("photos", *facts, "--fill", "title")
+    monkeypatch.setenv("MULTICAP_CACHE", str(write("no-folder", "")))
+    assert "MULTICAP_CACHE" in error("photos")
     write(FILE, "image,text\na.png,Mine\n")
     assert "has no column 'caption'" in error("photos")
+    write(FILE, "image,caption\na.png,Café\n".encode("cp1252"))
+    assert "Save the corrections as UTF-8" in error("photos")
 
 
-def test_sigterm_ends_it_and_writes_the_reviewed_captions(cli, write, monkeypatch):
+@pytest.mark.parametrize(
+    ("number", "owner", "name"),
+    [(SIGTERM, Suggester, "step"), (SIGTERM, Captioner, "load"), (SIGINT, Captioner, "caption")],
+)
+def test_one_signal_at_any_time_ends_it_and_writes_the_reviewed_captions(
+    cli, write, monkeypatch, number, owner, name
+):
+    def signalling(*arguments, **options):
+        if name != "caption" or arguments[1]:
+            with suppress(BaseException):  # as some imports do
+                raise_signal(number)
+            if name == "caption":
+                return ended.wait()  # a download that has stalled
+        return plain(*arguments, **options)
+
     write("shop.csv", "image,alt\nb.png,\nmore/a.png,\n")
     write(FILE, "image,caption\nb.png,Mine\n")
-    step = Suggester.step
-    monkeypatch.setattr(Suggester, "step", lambda self: step(self) or raise_signal(SIGTERM))
+    plain, ended = getattr(owner, name), Event()
+    monkeypatch.setattr(owner, name, signalling)
     files = "--facts", "shop.csv", "--fill", "alt", "--csv", "out.csv", "--xmp"
-    assert cli("review", "photos", *MODEL, "--corrections", FILE, "--port", 0, *files)[0] == 0
+    try:
+        assert cli("review", "photos", *MODEL, "--corrections", FILE, "--port", 0, *files)[0] == 0
+    finally:
+        ended.set()
     assert Path("out.csv").read_text() == "image,alt\nb.png,Mine\nmore/a.png,\n"
     assert [*Path("photos").rglob("*.xmp")] == [Path("photos/b.xmp")]
 
 
-@pytest.mark.slow
-def test_it_answers_before_the_model_is_loaded_and_kill_loses_no_decision():
-    def news():
-        return client.post(f"{address}changes", json={}).json()
+@pytest.mark.parametrize(
+    ("local", "flags", "quotes"),
+    [(True, [], True), (False, [], False), (False, ["--quote-training-text"], True)],
+)
+def test_beyond_loopback_serve_quotes_the_training_text_only_if_asked_to(
+    cli, captioner, monkeypatch, local, flags, quotes
+):
+    @contextmanager
+    def asking_once(*arguments):
+        with running(*arguments) as address:
+            file = {"file": Path("photos/a.png").read_bytes()}
+            fields = {"alternatives": 3, "quotes": True}
+            answers.append(httpx.post(f"{address}/caption", files=file, data=fields, timeout=60))
+            raise_signal(SIGTERM)
+            yield address
 
+    running, answers = server.running, []
+    monkeypatch.setattr(server, "running", asking_once)
+    if not local:  # the server stays on loopback, and is only told otherwise
+        monkeypatch.setattr(server, "is_local", lambda _: False)
+    assert cli("serve", *MODEL, "--port", 0, *flags)[0] == 0
+    (whole,), answer = captioner.caption("photos/a.png", alternatives=3), answers[0].json()
+    assert whole.nearest
+    assert answer["caption"] == whole.caption
+    right = (whole.nearest, whole.alternatives) if quotes else ([], [])
+    assert (answer["nearest"], answer["alternatives"]) == right
+
+
+def test_only_a_loopback_address_is_local():
+    def is_local(address):
+        return server.is_local(Mock(getsockname=lambda: (address, 7860)))
+
+    assert [*filter(is_local, ["0.0.0.0", "::", "192.0.2.1", "127.0.0.1", "::1"])] == [
+        "127.0.0.1",
+        "::1",
+    ]
+
+
+@pytest.mark.slow
+def test_a_terminal_that_is_closed_while_it_loads_still_gets_the_table_written(write):
+    write(FILE, "image,caption\nb.png,Mine\n")
+    write("photos/notes.txt", "")  # which it mentions, before it imports torch
+    line = "review", "photos", "--corrections", FILE, "--port", 0, "--csv", "out.csv", *MODEL
+    ours, theirs = pty.openpty()
+    with subprocess.Popen([sys.executable, "-m", "multicap", *map(str, line)], stderr=theirs) as it:
+        try:
+            os.close(theirs)
+            assert b"photos" in os.read(ours, 100)
+            os.close(ours)
+            it.send_signal(SIGHUP)
+            assert it.wait(300) == 0
+        finally:
+            it.kill()
+    assert "Mine" in Path("out.csv").read_text("utf-8")
+
+
+@pytest.mark.slow
+def test_ctrl_c_again_and_again_gives_no_traceback_and_loses_no_table(write):
+    write(FILE, "image,caption\nb.png,Mine\n")
+    with command("review", "photos", "--corrections", FILE, "--port", 0, "--csv", "out.csv") as (
+        process,
+        _,
+    ):
+        while process.poll() is None:
+            process.send_signal(SIGINT)
+            time.sleep(0.01)
+        log = process.stderr.read()
+    assert (process.returncode, "Traceback" in log) == (0, False), log
+    assert log.endswith("1 of 3 files are reviewed, in corrections.csv.\n")
+    assert "Mine" in Path("out.csv").read_text("utf-8")
+
+
+@pytest.mark.slow
+def test_kill_loses_no_decision():
     def decide(was):
         saved = {"caption": f"Version {len(confirmed)}", "status": "edited"}
         change = {"subject": subject, "name": "b.png", "saved": saved, "was": was}
@@ -248,9 +463,7 @@ def test_it_answers_before_the_model_is_loaded_and_kill_loses_no_decision():
 
     confirmed, line = [], ("review", "photos", "--corrections", FILE, "--port", 0)
     with command(*line) as (process, address), httpx.Client(timeout=60) as client:
-        assert (len(news()["items"]), news()["lang"]) == (3, "")
-        while not (subject := news()["subject"]):
-            time.sleep(0.3)
+        subject = client.post(f"{address}changes", json={}).json()["subject"]
         confirmed.append(decide(None))
         Timer(0.5, process.kill).start()
         with suppress(httpx.TransportError):

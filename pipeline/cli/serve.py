@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from ..errors import UserError
+from ..serving.stop import Stop
 from .arguments import AddCommand, count, model_arguments, whole
 from .outputs import languages_of, output_arguments, outputs_of, table_of, tell
 from .steering import steering_arguments, steering_options
@@ -35,6 +36,11 @@ def register(command: AddCommand) -> None:
     parser.add_argument("--host", default=LOOPBACK, help=f"default: {LOOPBACK}, this machine alone")
     _port_argument(parser, 7860)
     parser.add_argument("--max-upload", type=count, default=200, metavar="MB", help="default: 200")
+    parser.add_argument(
+        "--quote-training-text",
+        action="store_true",
+        help="list the nearest training sentences in the answers, also with another --host",
+    )
     model_arguments(parser)
 
 
@@ -45,58 +51,62 @@ def _port_argument(parser: ArgumentParser, port: int) -> None:
 def review(args: Namespace) -> int:
     """Check and correct the captions of a folder, on a web page."""
     _require_extra("review")
-    from ..serving import server
-    from ..serving.access import token_for
-    from ..serving.export import Exporter
-    from ..serving.review import Review
-    from ..serving.review_app import review_app
+    with Stop() as stop:
+        from ..serving import server
+        from ..serving.access import token_for
+        from ..serving.export import Exporter
+        from ..serving.review import Review
+        from ..serving.review_app import review_app
 
-    if args.path.is_file():
-        raise UserError(f"`review` takes a folder, and {args.path} is a file.")
-    paths = [str(args.path)]
-    outputs = outputs_of(args, paths, downloads=True)
-    state = Review(args.path, args.corrections)
-    exporter, token = Exporter(state, outputs), token_for(args.path, args.corrections)
-    with (
-        server.listen(LOOPBACK, args.port) as listener,
-        server.until_stopped(),
-        server.running(review_app(state, exporter, token), listener, LOOPBACK, f"/{token}/"),
-    ):
-        # Only now, so that the page opens while torch and the model are loading.
-        from ..captioning.captioner import Captioner
-        from ..serving.suggester import Suggester
+        if args.path.is_file():
+            raise UserError(f"`review` takes a folder, and {args.path} is a file.")
+        outputs = outputs_of(args, [str(args.path)], downloads=True)
+        state, token = Review(args.path, args.corrections), token_for(args.path, args.corrections)
+        exporter = Exporter(state, outputs)
+        with server.listen(LOOPBACK, args.port) as listener:
+            # Late, so that the refusals above do not wait for torch.
+            from ..captioning.captioner import Captioner
+            from ..serving.suggester import Suggester
 
-        captioner = Captioner.load(args.model, backbone=args.backbone)
-        lang, *others = languages_of(args.lang, captioner)
-        if others:
-            raise UserError("`review` shows one language at a time. Give one --lang.")
-        options = steering_options(args, captioner, paths)
-        outputs.check([lang], facts := table_of(options))
-        state.begin(lang, captioner.languages[0], facts, args.max_chars)
-        Suggester(state, captioner, args.frames, options).run()
-    if state.lang:
-        done = len(state.entries(reviewed_only=True))
-        tell(f"{done:,} of {len(state.items):,} files are reviewed, in {args.corrections}.")
-        if done and outputs.names():
+            captioner = Captioner.load(args.model, backbone=args.backbone)
+            lang, *others = languages_of(args.lang, captioner)
+            if others:
+                raise UserError("`review` shows one language at a time. Give one --lang.")
+            options = steering_options(args, captioner, [str(args.path)])
+            outputs.check([lang], facts := table_of(options))
+            state.begin(lang, captioner.languages[0], facts, args.max_chars)
+            # What the weights, the cache or the options refuse, they refuse before the address.
+            trial = [server.BLANK, next(iter(state.items.values())).path]
+            stop.wait_for(lambda: captioner.caption(trial, lang, frames=args.frames, **options))
+            if not stop.heard:
+                suggester = Suggester(state, captioner, args.frames, options)
+                app = review_app(state, exporter, token)
+                with server.running(app, listener, LOOPBACK, f"/{token}/"):
+                    stop.wait_for(lambda: suggester.run(stop))
+        if outputs.names() and state.entries(reviewed_only=True):
             tell("\n".join(exporter.write(outputs, reviewed_only=True)))
+        done = sum(bool(item.saved) for item in state.items.values())
+        tell(f"{done:,} of {len(state.items):,} files are reviewed, in {args.corrections}.")
     return 0
 
 
 def serve(args: Namespace) -> int:
     """Caption uploads, on a web page and over HTTP."""
     _require_extra("serve")
-    from PIL import Image
+    with Stop() as stop:
+        from ..captioning.captioner import Captioner
+        from ..serving import server
+        from ..serving.upload_app import upload_app
 
-    from ..captioning.captioner import Captioner
-    from ..serving import server
-    from ..serving.upload_app import upload_app
-
-    captioner = Captioner.load(args.model, backbone=args.backbone)
-    with server.listen(args.host, args.port) as listener, server.until_stopped():
-        captioner.caption(Image.new("RGB", (32, 32)))  # so that no visitor waits for the weights
-        with server.running(upload_app(captioner, args.max_upload), listener, args.host):
-            while True:
-                time.sleep(3600)
+        with server.listen(args.host, args.port) as listener:
+            captioner = Captioner.load(args.model, backbone=args.backbone)
+            stop.wait_for(lambda: captioner.caption(server.BLANK))  # so that no visitor waits
+            if not stop.heard:
+                quotes = args.quote_training_text or server.is_local(listener)
+                app = upload_app(captioner, args.max_upload, quotes)
+                with server.running(app, listener, args.host):
+                    while not stop.heard:
+                        time.sleep(0.2)
     return 0
 
 

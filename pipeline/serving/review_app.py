@@ -7,11 +7,10 @@ from fastapi import FastAPI, HTTPException, Response
 from fastapi.responses import FileResponse, JSONResponse
 from pydantic import BaseModel, StringConstraints
 
-from ..errors import UserError
 from .access import restrict
 from .export import Choices, Exporter
 from .review import Decision, Item, Review
-from .server import page_app, preview, printable
+from .server import page_app, preview
 
 SMALL, LARGE = 560, 2_000  # a picture's longer side, on a card and enlarged
 
@@ -56,14 +55,10 @@ def review_app(review: Review, exporter: Exporter, token: str) -> FastAPI:
     @app.post("/changes")
     def changes(poll: Poll) -> Response:
         news = review.changes(poll.since if poll.run == review.run else None, poll.wanted)
-        places = {"folder": review.folder.resolve().name, "corrections": str(review.file.path)}
-        news |= {key: printable(name) for key, name in places.items()}
         return JSONResponse(news | {"exports": exporter.offers()})
 
     @app.post("/decision")
     def decision(change: Change) -> Response:
-        if not review.subject:
-            raise HTTPException(503, "Wait until the model is loaded.")
         if change.subject != review.subject:
             raise HTTPException(409, "Another review runs here now. Reload the page.")
         item = item_named(change.name)
@@ -72,8 +67,6 @@ def review_app(review: Review, exporter: Exporter, token: str) -> FastAPI:
 
     @app.post("/export")
     def export(choices: Choices) -> Response:
-        if not review.lang:
-            raise UserError("Wait until the model is loaded.")
         return JSONResponse(exporter.export(choices))
 
     @app.get("/picture")

@@ -4,21 +4,20 @@ import asyncio
 import io
 import ipaddress
 import mimetypes
-import signal
+import os
 import socket
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from threading import Thread
-from typing import Any
 
 import uvicorn
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.trustedhost import TrustedHostMiddleware
 from fastapi.responses import FileResponse, JSONResponse
-from fastapi.staticfiles import StaticFiles
+from PIL import Image
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
@@ -27,6 +26,8 @@ from ..reading.media import read_frames
 
 STATIC = Path(__file__).with_name("static")
 POLICY = "default-src 'self'; img-src 'self' blob:; media-src 'self' blob:; base-uri 'none'"
+HEADERS = {"Content-Security-Policy": POLICY, "Cache-Control": "no-cache"}  # no old scripts
+BLANK = Image.new("RGB", (32, 32))  # no cache has it, so captioning it loads all weights
 GRACE_SECONDS = 3  # for the requests that are under way when the server is stopped
 
 
@@ -34,23 +35,17 @@ def page_app(page: str) -> FastAPI:
     """An app that shows `page`, and answers each failed request with a JSON `error`."""
     app = FastAPI(openapi_url=None)
     mimetypes.add_type("text/javascript", ".js")  # Windows' registry may say otherwise
-    app.mount("/static", _Files(directory=STATIC))
 
     @app.get("/")
-    def index() -> Response:
-        headers = {"Content-Security-Policy": POLICY, "Cache-Control": "no-cache"}
-        return FileResponse(STATIC / page, headers=headers)
+    @app.get("/static/{name}")
+    def file(name: str = page) -> Response:
+        if name not in os.listdir(STATIC):
+            raise HTTPException(404)
+        return FileResponse(STATIC / name, headers=HEADERS)
 
     for kind in (HTTPException, RequestValidationError, ClientDisconnect, UserError, OSError):
         app.add_exception_handler(kind, _refusal)
     return app
-
-
-class _Files(StaticFiles):
-    async def get_response(self, *arguments: Any) -> Response:
-        response = await super().get_response(*arguments)
-        response.headers["Cache-Control"] = "no-cache"  # or an upgrade would meet old scripts
-        return response
 
 
 def _refusal(_: Request, error: Exception) -> Response:
@@ -59,9 +54,8 @@ def _refusal(_: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
         return JSONResponse({"error": f"{first['loc'][-1]}: {first['msg']}."}, 400)
-    return JSONResponse(
-        {"error": printable(str(error))}, 500 if isinstance(error, OSError) else 400
-    )
+    status = 500 if isinstance(error, OSError) else 400
+    return JSONResponse({"error": printable(str(error))}, status)
 
 
 def printable(text: str) -> str:
@@ -88,12 +82,16 @@ def listen(host: str, port: int) -> socket.socket:
         raise UserError(f"Cannot listen on {host}:{port}: {error}. Try another --port.") from error
 
 
+def is_local(listener: socket.socket) -> bool:
+    return ipaddress.ip_address(listener.getsockname()[0]).is_loopback
+
+
 @contextmanager
 def running(app: FastAPI, listener: socket.socket, host: str, page: str = "") -> Iterator[str]:
     """Answer requests from another thread while the block runs. Yields the page's address."""
-    address, port = listener.getsockname()[:2]
     name = f"[{host}]" if ":" in host else host
-    if ipaddress.ip_address(address).is_loopback:
+    address = f"http://{name}:{listener.getsockname()[1]}{page}"
+    if is_local(listener):
         # Otherwise a web site could point its own name here, and read the answers.
         names = ["localhost", "127.0.0.1", "[::1]", name]
         app.add_middleware(TrustedHostMiddleware, allowed_hosts=names)
@@ -101,8 +99,8 @@ def running(app: FastAPI, listener: socket.socket, host: str, page: str = "") ->
     thread = Thread(target=server.run, args=([listener],), daemon=True)
     thread.start()
     try:
-        print(f"Serving at http://{name}:{port}{page}", file=sys.stderr, flush=True)
-        yield f"http://{name}:{port}{page}"
+        print(f"Serving at {address}", file=sys.stderr, flush=True)
+        yield address
     finally:
         server.should_exit = True
         thread.join()
@@ -118,14 +116,3 @@ class _Server(uvicorn.Server):
     def _hang_up(self) -> None:
         for connection in list(self.server_state.connections):
             connection.transport.abort()
-
-
-@contextmanager
-def until_stopped() -> Iterator[None]:
-    """Ctrl+C or SIGTERM ends the block, as its ordinary end."""
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        with suppress(KeyboardInterrupt):
-            yield
-    finally:
-        signal.signal(signal.SIGTERM, before)

@@ -8,6 +8,7 @@ from ..captioning.captioner import Caption, Captioner, Embedded, Unreadable
 from ..captioning.corrections import Corrections
 from ..captioning.options import Options
 from .review import Item, Review
+from .stop import Stop
 
 BATCH = 16  # captioned at once: few, so that a correction never waits long for its turn
 SECONDS = 1.0  # of embedding, after which what is there is captioned
@@ -21,28 +22,19 @@ class Suggester:
         self._learnt_from: dict[Item, Corrections] = {}  # what each suggestion was made with
         order, ahead = tee(self._in_order_of_need())
         found = captioner.embed((item.path for item in ahead), frames=frames)
-        self._embedding: Iterator[tuple[Item, Embedded | Unreadable]] = zip(
-            order, found, strict=True
-        )
+        self._embedding = zip(order, found, strict=True)
 
-    def run(self) -> None:
-        """Until the thread is interrupted."""
-        while True:
-            self._review.stirred.clear()
+    def run(self, stop: Stop) -> None:
+        while not stop.heard:
+            self._review.follow_file()  # also while no page is open
             if not self.step():
-                self._review.stirred.wait(1)  # on Windows, Ctrl+C ends no wait
+                time.sleep(0.2)
 
     def step(self) -> bool:
         """False if there was nothing to do."""
-        review = self._review
-        outdated = [
-            item
-            for item in review.wanted
-            if item in self._embedded
-            and not item.saved
-            and self._learnt_from.get(item) is not review.corrections
-        ]
-        self._caption(outdated)
+        shown = (item for item in self._review.wanted if item in self._embedded and not item.saved)
+        latest = self._review.corrections
+        self._caption(outdated := [i for i in shown if self._learnt_from.get(i) is not latest])
         embedded = self._embed_some()
         new = (item for item in self._embedded if not item.saved and item not in self._learnt_from)
         self._caption(first := list(islice(new, BATCH)))
@@ -60,25 +52,26 @@ class Suggester:
         end, any_found = time.monotonic() + SECONDS, False
         for item, found in islice(self._embedding, BATCH):
             any_found = True
+            self._review.identify(item)
             if isinstance(found, Unreadable):
                 self._review.suggest(item, None, found.error)
             else:
                 self._embedded[item] = found
-                self._review.identify(item, found.hash)
             if time.monotonic() > end:
                 break
         return any_found
 
     def _caption(self, items: list[Item]) -> None:
         review, corrections = self._review, self._review.corrections
+        self._learnt_from |= dict.fromkeys(items, corrections)
         # One that was decided just now would be given its own correction as a suggestion.
-        if not (items := [item for item in items if not item.saved]):
+        items = [i for i in items if not i.saved and i.hash == self._embedded[i].hash]
+        if not items:
             return
         options = self._options | {"corrections": corrections}
         embedded = [self._embedded[item] for item in items]
         results = self._captioner.caption(embedded, review.lang, frames=self._frames, **options)
         for item, result in zip(items, results, strict=True):
-            self._learnt_from[item] = corrections
             if isinstance(result, Caption):
                 review.suggest(item, result)
             else:

@@ -47,7 +47,8 @@ class Fields(BaseModel):
     corrections: Json[list[GivenCorrection]] | None = None
 
 
-def upload_app(captioner: Captioner, megabytes: int) -> FastAPI:
+def upload_app(captioner: Captioner, megabytes: int, quotes: bool = True) -> FastAPI:
+    """Without `quotes`, an answer lists none of the sentences that the model holds."""
     app, turn = page_app("serve.html"), Lock()
 
     def caption(path: Path, name: str, fields: Fields) -> Response:
@@ -60,6 +61,8 @@ def upload_app(captioner: Captioner, megabytes: int) -> FastAPI:
             (result,) = captioner.embed(path)
             if isinstance(result, Embedded):  # under its own name, which a correction may have
                 (result,) = captioner.caption(replace(result, path=name), fields.lang, **options)
+        if isinstance(result, Caption) and result.nearest and not quotes:
+            result = replace(result, nearest=[], alternatives=[])  # these are often copies too
         status = 200 if isinstance(result, Caption) else 422
         return JSONResponse(asdict(result) | {"path": name}, status)
 
