@@ -1,6 +1,7 @@
 """Benchmarks, from their files as distributed. docs/experiments.md lists those files."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from .benchmark import Benchmark, Split
@@ -9,23 +10,18 @@ from .sections import Sections, dataset_entry
 SPLITS = ("train", "val", "test")
 # Video's own constants for `plus`, from MSR-VTT's validation clips.
 VIDEO: Sections = {"decoding": {"voters": 200, "likelihood": 0.0, "copy_penalty": 0.0}}
+CLIPS = {"skip_missing": True}  # some of them can no longer be downloaded
 
 
 def flickr8k(data: str) -> Benchmark:
     """English, and Chinese learnt from Baidu's translations and scored against people's."""
     files = {"en": "flickr8kenc.caption.txt", "zh": "flickr8kzhb.caption.txt"}
     corpus = {"path": data, "source": "en", "files": files, "ids": "flickr8ktrain.txt"}
-    splits = {
-        split: Split(
-            dataset_entry(f"{data}/images", f"{data}/flickr8k{split}.txt"),
-            # People translated the test split only.
-            {
-                "en": [files["en"]],
-                "zh": ["flickr8kzhmtest.captions.txt" if split == "test" else files["zh"]],
-            },
-        )
-        for split in SPLITS
-    }
+    splits = {}
+    for split in SPLITS:  # people translated the test split only
+        chinese = "flickr8kzhmtest.captions.txt" if split == "test" else files["zh"]
+        dataset = dataset_entry(f"{data}/images", f"{data}/flickr8k{split}.txt")
+        splits[split] = Split(dataset, {"en": [files["en"]], "zh": [chinese]})
     return Benchmark("flickr8k", data, corpus, ["en", "zh"], splits)
 
 
@@ -47,71 +43,46 @@ def multi30k(data: str) -> Benchmark:
 
 def coco(data: str) -> Benchmark:
     """Karpathy's split, which trains on what it leaves of val2014 too."""
-    media = {"train": data, "val": f"{data}/val2014", "test": f"{data}/val2014"}
-    counts = {"train": 113_287, "val": 5_000, "test": 5_000}
-    benchmark = _karpathy("coco", data, media, ["train", "restval"], counts)
+    media = [data, f"{data}/val2014", f"{data}/val2014"]
+    benchmark = _karpathy("coco", data, media, ["train", "restval"], [113_287, 5_000, 5_000])
     benchmark.paper["methods"] = {"paper": {"prompts": 16, "neighbours": 5, "noise": 0.1}}
     return benchmark
 
 
 def flickr30k(data: str) -> Benchmark:
-    media = dict.fromkeys(SPLITS, f"{data}/flickr30k-images")
-    counts = {"train": 29_000, "val": 1_014, "test": 1_000}
-    return _karpathy("flickr30k", data, media, ["train"], counts)
+    media = [f"{data}/flickr30k-images"] * 3
+    return _karpathy("flickr30k", data, media, ["train"], [29_000, 1_014, 1_000])
 
 
 def _karpathy(
-    name: str, data: str, media: dict[str, str], train: list[str], counts: dict[str, int]
+    name: str, data: str, media: list[str], train: list[str], counts: list[int]
 ) -> Benchmark:
-    file = f"dataset_{name}.json"
-    splits = {
-        split: Split(
-            dataset_entry(
-                media[split],
-                f"{data}/{file}",
-                split=train if split == "train" else split,
-                expected=counts[split],
-            ),
-            {"en": [file]},
-        )
-        for split in SPLITS
-    }
+    file, splits = f"dataset_{name}.json", {}
+    for split, folder, count in zip(SPLITS, media, counts, strict=True):
+        label = train if split == "train" else split
+        dataset = dataset_entry(folder, f"{data}/{file}", split=label, expected=count)
+        splits[split] = Split(dataset, {"en": [file]})
     corpus = {"path": f"{data}/{file}", "source": "en", "split": train}
     return Benchmark(name, data, corpus, ["en"], splits)
 
 
 def msrvtt(data: str) -> Benchmark:
     splits = {}
-    for split, label, count in zip(
-        SPLITS, ("train", "validate", "test"), (6_513, 497, 2_990), strict=True
-    ):
-        file = _msrvtt_annotations(data, split)
+    for split, count in zip(SPLITS, (6_513, 497, 2_990), strict=True):
+        file, label = _msrvtt_annotations(data, split), split.replace("val", "validate")
         official = "TestVideo" if split == "test" else "TrainValVideo"
         media = f"{data}/{official if Path(data, official).is_dir() else 'videos'}"
-        dataset = dataset_entry(
-            media, f"{data}/{file}", split=label, expected=count, skip_missing=True
-        )
-        splits[split] = Split(dataset, {"en": [file]})
+        dataset = dataset_entry(media, f"{data}/{file}", split=label, expected=count)
+        splits[split] = Split(dataset | CLIPS, {"en": [file]})
     corpus = {"path": splits["train"].dataset["ids"], "source": "en", "split": "train"}
-    return Benchmark(
-        "msrvtt",
-        data,
-        corpus,
-        ["en"],
-        splits,
-        VIDEO,
-        VIDEO,
-        small_sentences=20_000,
-        small_items=400,
-    )
+    benchmark = Benchmark("msrvtt", data, corpus, ["en"], splits, VIDEO, VIDEO, small_items=400)
+    return replace(benchmark, small_sentences=20_000)
 
 
 def msrvtt_cn(data: str) -> Benchmark:
     """A corpus only. Its own training split holds official test clips, which are left out."""
-    files = {
-        "en": "msrvtt10kcntrain.caption.txt",
-        "zh": "msrvtt10kcntrain_google_enc2zh.caption.txt",
-    }
+    stem = "msrvtt10kcntrain"
+    files = {"en": f"{stem}.caption.txt", "zh": f"{stem}_google_enc2zh.caption.txt"}
     corpus = {"path": data, "source": "en", "files": files}
     corpus |= {"ids": _msrvtt_annotations(data, "train"), "split": "train"}
     return Benchmark("msrvtt-cn", data, corpus, ["zh"], {}, VIDEO, VIDEO)
@@ -133,9 +104,7 @@ def vatex(data: str) -> Benchmark:
     for split, count in zip(SPLITS, (25_006, 1_393, 1_500), strict=True):
         file = train if split == "train" else held_out
         ids = f"{split}_ids.txt" if own_lists and split != "train" else file
-        dataset = dataset_entry(
-            f"{data}/videos", f"{data}/{ids}", expected=count, skip_missing=True
-        )
+        dataset = dataset_entry(f"{data}/videos", f"{data}/{ids}", expected=count) | CLIPS
         if ids == held_out:
             dataset |= samples[split] | {"seed": 0}
         splits[split] = Split(dataset, {"en": [file], "zh": [file]})

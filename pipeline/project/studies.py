@@ -1,7 +1,6 @@
 """The papers' experiments. Each is more entries of params.yaml, beside those of a recipe."""
 
 from collections.abc import Callable
-from typing import Any
 
 from .. import layout
 from ..entries import DatasetParams
@@ -37,25 +36,26 @@ ABLATION = {
     "verb": (16, True, True, "verb"),
     "noun-verb": (16, True, True, "noun+verb"),
 }
+NIC: Entry = {
+    "vocabulary": "words",
+    "decoder": {"kind": "lstm", "layers": 1, "width": 512, "dropout": 0.3},
+    "training": {"learning_rate": 2e-3, "schedule": "linear", "label_smoothing": 0.0},
+}
 
 
 def supervised(benchmark: Benchmark, size: str) -> Sections:
     """CapCLIP: `base`, trained on pictures with their captions."""
     languages = benchmark.languages
-    entries = {
-        "datasets": {"train": _training_set(benchmark, size)},
-        "pairs": {"train": benchmark.pairs("train", languages)},
-        "paired_models": {
-            "supervised": paired_model_entry("train", vocabulary=bert_for(languages))
-        },
-    }
+    model = paired_model_entry("train", vocabulary=bert_for(languages))
+    pairs = {"train": benchmark.pairs("train", languages)}
+    entries = _from_pairs(benchmark, size, pairs, {"supervised": model})
     return joined([entries, benchmark.evaluate(["supervised"], languages)])
 
 
 def few_shot(benchmark: Benchmark, size: str) -> Sections:
     """Figure 2: `tuned-<items>-seed<n>` starts from `paper`, `supervised-…` from nothing."""
-    languages, train = benchmark.languages[:1], _training_set(benchmark, size)
-    total = len(list_dataset(DatasetParams(**train)))
+    languages = benchmark.languages[:1]
+    total = len(list_dataset(DatasetParams(**_training_set(benchmark, size))))
     counts = [count for parts in (10_000, 1_000, 100, 10) if (count := total // parts)]
     if not counts:
         raise UserError(f"The study few-shot needs 10 training items, and there are {total}.")
@@ -78,11 +78,8 @@ def few_shot(benchmark: Benchmark, size: str) -> Sections:
                 "vocabulary": bert_for(languages),
                 "training": schedule | {"seed": seed},
             }
-    entries = {
-        "datasets": {"train": train, "val-pairs": held_out},
-        "pairs": pairs,
-        "paired_models": models,
-    }
+    entries = _from_pairs(benchmark, size, pairs, models)
+    entries["datasets"]["val-pairs"] = held_out
     return joined([entries, benchmark.evaluate(models, languages)])
 
 
@@ -96,37 +93,29 @@ def _few_shot_schedule(items: int) -> Entry:
 def ablation(benchmark: Benchmark, size: str) -> Sections:
     """Table 5, in the benchmark's first language."""
     full = joined([SIZES[size], getattr(benchmark, size)])["methods"]["paper"]
-    languages, corpus = benchmark.languages[:1], _screening_corpus(benchmark, size)
-    entries: Sections = {
-        "corpora": {"ablation": corpus},
-        "concepts": {},
-        "methods": {},
-        "models": {},
-    }
+    concepts, methods, models = {}, {}, {}
     for row, (prompts, ia, fa, kind) in ABLATION.items():
-        name, concepts = f"ablation-{row}", f"ablation-{kind.replace('+', '-')}"
-        entries["concepts"][concepts] = concepts_entry("ablation", kind)
-        entries["methods"][name] = {
-            "prompts": prompts,
-            "neighbours": full["neighbours"] if ia else 1,
-            "noise": full["noise"] if fa else 0.0,
-        }
-        entries["models"][name] = model_entry("ablation", concepts, name, languages)
-    return joined([entries, benchmark.evaluate(entries["models"], languages)])
+        name, words = f"ablation-{row}", f"ablation-{kind.replace('+', '-')}"
+        neighbours, noise = full["neighbours"] if ia else 1, full["noise"] if fa else 0.0
+        concepts[words] = concepts_entry("ablation", kind)
+        methods[name] = {"prompts": prompts, "neighbours": neighbours, "noise": noise}
+        models[name] = model_entry("ablation", words, name, benchmark.languages[:1])
+    corpora = {"ablation": _screening_corpus(benchmark, size)}
+    entries = {"corpora": corpora, "concepts": concepts, "methods": methods, "models": models}
+    return entries | benchmark.evaluate(models, benchmark.languages[:1])
 
 
 def tuning(benchmark: Benchmark, size: str) -> Sections:
     """`trial` is the method `paper` in one language, scored on the validation split."""
     languages = benchmark.languages[:1]
-    entries: Sections = {
+    scoring = benchmark.evaluate(["trial"], languages, "val")
+    if size == "small":
+        scoring["datasets"]["val"] = scoring["datasets"]["val"] | {"limit": 500}
+    return {
         "corpora": {"trial": _screening_corpus(benchmark, size)},
         "concepts": {"trial": concepts_entry("trial")},
         "models": {"trial": model_entry("trial", "trial", "paper", languages)},
-    }
-    sections = joined([entries, benchmark.evaluate(["trial"], languages, "val")])
-    if size == "small":
-        sections["datasets"]["val"] = sections["datasets"]["val"] | {"limit": 500}
-    return sections
+    } | scoring
 
 
 def _screening_corpus(benchmark: Benchmark, size: str) -> Entry:
@@ -143,22 +132,14 @@ def nic(benchmark: Benchmark, size: str) -> Sections:
         "et-nic": benchmark.pairs("train", ["zh"]),
         "cs-nic": benchmark.pairs("train", ["zh"]) | {"path": crowd["path"]},
     }
-    settings: dict[str, Any] = {
-        "vocabulary": "words",
-        "decoder": {"kind": "lstm", "layers": 1, "width": 512, "dropout": 0.3},
-        "training": {"learning_rate": 2e-3, "schedule": "linear", "label_smoothing": 0.0},
-    }
+    models = {name: paired_model_entry(name, **NIC) for name in pairs}
     chinese = ["et-nic", "cs-nic", "lt-nic"]
-    sections = joined(
-        [
-            {"datasets": {"train": _training_set(benchmark, size)}, "pairs": pairs},
-            {"paired_models": {name: paired_model_entry(name, **settings) for name in pairs}},
-            benchmark.evaluate(["nic"], ["en"]),
-            benchmark.evaluate(chinese, ["zh"]),
-            evaluations(chinese, {"test-zh-crowd": {"dataset": "test"} | crowd}, "-crowd"),
-            {"translations": {}},
-        ]
-    )
+    scoring = [
+        benchmark.evaluate(["nic"], ["en"]),
+        benchmark.evaluate(chinese, ["zh"]),
+        evaluations(chinese, {"test-zh-crowd": {"dataset": "test"} | crowd}, "-crowd"),
+    ]
+    sections = joined([_from_pairs(benchmark, size, pairs, models), *scoring, {"translations": {}}])
     for name in ("lt-nic-zh", "lt-nic-zh-crowd"):
         sections["evaluations"][name] |= {"model": "nic", "output": "untranslated"}
         files = layout.untranslated(name).as_posix(), layout.predictions(name).as_posix()
@@ -183,6 +164,11 @@ def translation(benchmark: Benchmark, size: str) -> Sections:
         "models": models,
     }
     return joined([entries, benchmark.evaluate(models, ["de"])])
+
+
+def _from_pairs(benchmark: Benchmark, size: str, pairs: Entry, models: Entry) -> Sections:
+    datasets = {"train": _training_set(benchmark, size)}
+    return {"datasets": datasets, "pairs": pairs, "paired_models": models}
 
 
 def _training_set(benchmark: Benchmark, size: str) -> Entry:
