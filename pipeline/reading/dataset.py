@@ -13,7 +13,7 @@ from ..storage import text_hash
 from .captions import in_language, in_split, items_of, read_captions, read_line_ids, under_each_id
 from .columns import Choice
 from .folders import visible_files
-from .ids import Index, bare_id, is_address, is_media, match, without_suffix
+from .ids import Index, is_address, is_media, match, without_suffix
 from .rows import ItemId, Row, by_picture, has_items
 
 ID_ADVICE = (
@@ -155,7 +155,7 @@ def rows_about(
     for captions in under_each_id(path, encoding, choice):
         tried.append(rows := in_language(captions, lang, path))
         ids = {row.item for row in by_picture(rows) if row.item is not None}
-        if not items or not {*map(bare_id, ids)}.isdisjoint(map(bare_id, items)):
+        if not items or (matches := match(ids, items)).files or matches.contested:
             return rows
     return next(filter(has_items, tried), tried[0])
 
