@@ -1,12 +1,16 @@
-"""A new project's params.yaml: the starter's, or a short one with only what the project uses."""
+"""Writing params.yaml: the starter's, a short one with only what a project uses, and changes."""
 
 import io
 import json
+import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
 
+from .. import storage
+from ..params import Params, load_params
 from .sections import Entry, Sections, report_entries
 
 # Not the repository's params.yaml, which starts as a copy of it and which experiments change.
@@ -43,12 +47,33 @@ NOT_FOR_PLUS = {"training": ["max_length"], "decoding": ["beam_size", "min_lengt
 def starter_text(backbone: Entry | None = None) -> str:
     text = STARTER.read_text("utf-8")
     if backbone:
-        yaml, written = _writer(), io.StringIO()
-        content = yaml.load(text)
+        content = _yaml().load(text)
         content["backbone"].update(backbone)
-        yaml.dump(content, written)
-        text = written.getvalue()
+        return _dumped(content)
     return text
+
+
+def update_params(changes: Sections, remove: Mapping[str, list[str]] | None = None) -> Params:
+    """The file keeps its comments, and the keys of an entry that `changes` does not name."""
+    path = Path("params.yaml")
+    content = _yaml().load(before := path.read_text("utf-8"))
+    for section, entries in changes.items():
+        if entries and not content.get(section):
+            content[section] = {}
+        for name, entry in entries.items():
+            own = content[section].setdefault(name, {})
+            own.update({k: value for k, value in entry.items() if k not in own or own[k] != value})
+    for section, names in (remove or {}).items():
+        for name in names:
+            content.get(section, {}).pop(name, None)
+    if content == _yaml().load(before):
+        return load_params(path)
+    text = _dumped(content)
+    # ruamel hangs a comment on the value above it, and drops it with that value.
+    text += "".join(f"{note}\n" for note in re.findall(r"(?<!\S)#.*", before) if note not in text)
+    with storage.atomic(path) as scratch:
+        scratch.write_text(text, "utf-8")
+        return load_params(scratch)
 
 
 def merged(changes: Sections) -> dict[str, Any]:
@@ -101,14 +126,18 @@ def _lines(values: Entry, indent: str) -> str:
 
 
 def _flow(value: Any) -> str:
-    yaml, text = _writer(flow=True), io.StringIO()
-    yaml.dump({"key": value}, text)  # a bare scalar would get a document's end marker
-    return text.getvalue().removeprefix("{key:").removesuffix("}\n").strip()
+    text = _dumped({"key": value}, flow=True)  # a bare scalar would get a document's end marker
+    return text.removeprefix("{key:").removesuffix("}\n").strip()
 
 
-def _writer(flow: bool = False) -> YAML:
+def _dumped(content: Any, flow: bool = False) -> str:
+    _yaml(flow).dump(content, text := io.StringIO())
+    return text.getvalue()
+
+
+def _yaml(flow: bool = False) -> YAML:
     yaml = YAML()
-    yaml.default_flow_style, yaml.width = flow, 1_000_000
+    yaml.default_flow_style, yaml.width, yaml.preserve_quotes = flow, 1_000_000, True
     yaml.representer.add_representer(
         type(None), lambda dumper, _: dumper.represent_scalar("tag:yaml.org,2002:null", "null")
     )
