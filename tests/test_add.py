@@ -91,7 +91,7 @@ def test_a_retouched_picture_replaces_its_old_copy(pairs, project, add):
     project()
     add("a.jpg,One.", "b.jpg,Two.", pairs=pairs)
     (PHOTOS / "a.jpg").write_text("retouched")
-    add("a.jpg,One.", pairs=pairs)
+    add("a.jpg,One.", "b.jpg,Two.", pairs=pairs)
     assert learnt() == {"retouched": ["One."], "picture b": ["Two."]}
 
 

@@ -11,7 +11,7 @@ from multicap import UserError
 from multicap.entries import ReferenceParams
 from multicap.reading.captions import read_captions
 from multicap.reading.dataset import read_references
-from multicap.reading.ids import match
+from multicap.reading.ids import match, names_in
 from multicap.scoring.files import pair_files
 
 
@@ -46,6 +46,10 @@ CDN = "https://cdn.example.com"
         ("shirt.jpg", "shirt.gif shirt.jpg", "shirt.jpg"),
         ("shirt.jpg shirt", "shirt.gif shirt.jpg", "shirt.jpg -"),
         ("shirt.JPG", "shirt.webp", "shirt.webp"),
+        ("IMG_1.JPG", "img_1.jpg img_1.png", "img_1.jpg"),
+        ("A.jpg a.JPG", "A.jpg a.jpg", "A.jpg -"),
+        ("Red/a.jpg BLUE/a.jpg", "red/a.jpg Red/a.jpg blue/a.jpg", "Red/a.jpg blue/a.jpg"),
+        ("/c/a/cat.jpg", "media/c/a/cat.jpg", "media/c/a/cat.jpg"),
         ("a.jpg a.png", "a a.png", "a a.png"),
         ("1.jpg", "blue/1.jpg 1.jpg", "1.jpg"),
         ("1.jpg red/1.jpg", "red/1.jpg blue/1.jpg", "- red/1.jpg"),
@@ -67,6 +71,19 @@ def test_what_is_ambiguous_is_named_unless_its_files_are_all_matched():
     assert match([1], files).doubts == ["1 could mean blue/1.jpg or red/1.jpg."]
     assert match(files, [1]).doubts == ["1 could mean blue/1.jpg or red/1.jpg."]
     assert match([1, *files], files).doubts == []
+
+
+@pytest.mark.parametrize(
+    ("cell", "names"),
+    [
+        ("a.jpg; b.jpg;", ["a.jpg", "b.jpg"]),
+        ("care.pdf,a.jpg", ["a.jpg"]),
+        ("a.jpg||b.jpg", ["a.jpg", "b.jpg"]),
+        ("Rome, 1999.jpg", ["Rome, 1999.jpg"]),
+    ],
+)
+def test_a_cell_may_list_its_pictures_untidily(cell, names):
+    assert names_in(cell) == names
 
 
 def plain_distance(name, file):

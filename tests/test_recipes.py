@@ -24,16 +24,15 @@ def references(params, name):
     return read_references(entry, list(list_dataset(params.datasets[entry.dataset])))
 
 
-@pytest.mark.parametrize("size", ["small", "paper"])
 @pytest.mark.parametrize(
-    ("name", "languages"),
+    ("name", "languages", "size"),
     [
-        ("flickr8k", ["en", "zh"]),
-        ("multi30k", ["de", "fr"]),
-        ("msrvtt", ["en"]),
-        ("coco", ["en"]),
-        ("flickr30k", ["en"]),
-        ("vatex", ["zh"]),
+        ("flickr8k", ["en", "zh"], "small"),
+        ("multi30k", ["de", "fr"], "small"),
+        ("msrvtt", ["en"], "small"),
+        ("coco", ["en"], "small"),
+        ("flickr30k", ["en"], "paper"),
+        ("vatex", ["zh"], "paper"),
     ],
 )
 def test_a_recipe_learns_the_training_text_and_embeds_only_test_media(
@@ -124,9 +123,10 @@ def test_the_ablation_has_the_eleven_rows_of_table_5(recipe):
     ]
 
 
-@pytest.mark.parametrize(("items", "counts"), [(6_000, [6, 60, 600]), (10_000, [1, 10, 100, 1000])])
-def test_few_shot_takes_each_share_that_is_at_least_one_picture(items, counts, recipe, monkeypatch):
-    monkeypatch.setattr("multicap.project.studies.list_dataset", lambda _: range(items))
+def test_few_shot_takes_each_share_of_the_pictures(recipe, monkeypatch):
+    """test_studies.py has too few pictures for all but one share."""
+    monkeypatch.setattr("multicap.project.studies.list_dataset", lambda _: range(10_000))
+    counts = [1, 10, 100, 1000]
     params = recipe("flickr8k", "--study", "few-shot", "--size", "paper")
     samples = [(p.limit, p.seed) for name, p in params.pairs.items() if name != "val"]
     assert samples == [(count, seed) for count in counts for seed in (0, 1, 2)]

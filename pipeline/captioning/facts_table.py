@@ -37,6 +37,7 @@ class FactsTable:
         home = Path(os.path.abspath(table.path)).parent
         at_home = all(Path(os.path.abspath(file)).is_relative_to(home) for file in files)
         self._names = NamesByFile(self._rows, files, [home] if at_home else [])
+        self.matches = self._names.matches
 
     def among(self, files: Sequence[FilePath]) -> "FactsTable":
         """The same table, matched with all of these pictures at once."""
@@ -56,9 +57,9 @@ class FactsTable:
     def check(self, files: Sequence[FilePath]) -> None:
         """Say what the table lacks for these pictures. It may have rows for any others."""
         place = self.table.path
-        self._names.matches.warn(place)
+        self.matches.warn(place)
         values = {os.fspath(file): self.of(file) for file in files if self._names[file]}
-        if files and not values and not self._names.matches.doubts:
+        if files and not values and not self.matches.doubts:
             raise self.table.refusal(
                 f"has no row for any of the pictures, such as {Path(files[0]).name}",
                 "One column must hold the pictures' file names or ids.",
@@ -102,7 +103,7 @@ def read_facts(
             raise table.refusal(f"has no column {fact!r}", advice)
         warn(f"{path} has no column {fact!r}, so no caption will state that fact.")
     files = list(files)
-    ids = _id_column(table, {bare_id(os.fspath(file)) for file in files})
+    ids = _id_column(table, {bare_id(os.fspath(file)).casefold() for file in files})
     return FactsTable(table, ids, columns, encoding, files)
 
 
@@ -113,7 +114,7 @@ def _id_column(table: Table, pictures: set[str]) -> int:
 
     def matches(index: int) -> int:
         names = (name for row in rows for name in names_in(row.cells[index]))
-        return len(pictures.intersection(map(bare_id, names)))
+        return len(pictures.intersection(bare_id(name).casefold() for name in names))
 
     if not pictures:
         return named[0] if named else 0

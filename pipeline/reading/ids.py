@@ -23,6 +23,7 @@ VIDEO_TYPES = (
 MEDIA_SUFFIX = rf"\.(?i:{'|'.join(IMAGE_TYPES + VIDEO_TYPES)})"
 
 _ADDRESS = re.compile(r"(?:https?:)?//[^/]+\.[^/]+/|https?://", re.IGNORECASE)
+_DOCUMENT = re.compile(r"\.[a-z]\w{1,3}$", re.IGNORECASE)  # as in `care-sheet.pdf`
 
 N = TypeVar("N", bound=ItemId)
 F = TypeVar("F", bound=ItemId)
@@ -38,9 +39,10 @@ def names_in(cell: str) -> list[str]:
     if is_address(cell):
         addresses = re.split(r"[\s,;|]+(?=https?://)", cell.rstrip(",;| "))
         return [re.sub(rf"({MEDIA_SUFFIX})[?#].*", r"\1", address) for address in addresses]
-    names = [name.strip() for name in re.split(r"[,;|\n]", cell)]
-    if len(names) > 1 and all(map(is_media, names)):
-        return names
+    names = [name.strip() for name in re.split(r"[,;|\n]", cell) if name.strip()]
+    pictures = [name for name in names if is_media(name)]
+    if pictures and all(is_media(name) or _DOCUMENT.search(name) for name in names):
+        return pictures
     return [cell] if cell else []
 
 
@@ -64,12 +66,15 @@ class _Name(NamedTuple):
     bare: str
     remote: bool
 
+    def key(self, depth: int) -> str:
+        return "/".join([self.bare, *self.folders[:depth]]).casefold()
+
 
 def _parse(item: ItemId) -> _Name:
     remote = is_address(item)
     given = unquote(names_in(str(item))[0]) if remote else str(item)
     path = unicodedata.normalize("NFC", given).strip().replace("\\", "/")
-    *folders, file = re.sub(r"^(\.\.?/)+", "", path).split("/")
+    *folders, file = re.sub(r"^(\.{0,2}/)+", "", path).split("/")
     stem = without_suffix(file)
     number = re.fullmatch(r"(?:COCO_[a-z]+\d{4}_)?0*(\d+)", stem)
     # A download may keep the escapes of its address, as in `red%20cap.jpg`.
@@ -82,7 +87,7 @@ class Distance(NamedTuple):
 
     loose: bool = False  # it is not the file's own path
     depth: int = 0  # minus the number of folders in common
-    spelling: int = 0  # 1 if one has no extension, 2 if they have two, 3 if the stems differ too
+    spelling: int = 0
     partial: bool = False  # one has more folders
 
 
@@ -95,11 +100,11 @@ class Index(Generic[F]):
 
     def __init__(self, files: Iterable[F], root: str = "") -> None:
         self._root = _parse(f"{root}/.").folders if root else ()
-        self._groups: dict[tuple[str, ...], list[tuple[F, _Name]]] = defaultdict(list)
+        self._groups: dict[str, list[tuple[F, _Name]]] = defaultdict(list)
         for file in dict.fromkeys(files):
             name = _parse(file)
             for depth in range(len(name.folders) + 1):
-                self._groups[name.bare, *name.folders[:depth]].append((file, name))
+                self._groups[name.key(depth)].append((file, name))
         # Remembered, so that a thousand names which end in `front.jpg` search its group once.
         self._search = cache(self._closest_in_group)
 
@@ -113,23 +118,28 @@ class Index(Generic[F]):
 
     def _closest_in_group(self, name: _Name, cut: bool) -> tuple[Distance, list[F]] | None:
         """Among the files in these innermost folders. A name that was `cut` had more."""
-        found = defaultdict(list)
-        for file, other in self._groups.get((name.bare, *name.folders), []):
-            outer = other.folders[len(name.folders) :]
+        found, depth = defaultdict(list), len(name.folders)
+        for file, other in self._groups.get(name.key(depth), []):
+            outer = other.folders[depth:]
             if cut and outer and name.remote == other.remote:
                 continue
             whole, spelling = not cut and outer in ((), self._root), _spelling(name, other)
-            loose = Distance(True, -len(name.folders), spelling, not whole)
+            loose = Distance(True, -depth, spelling, not whole)
             found[Distance() if whole and not spelling else loose].append(file)
         return min(found.items(), default=None)
 
 
 def _spelling(one: _Name, other: _Name) -> int:
-    if one.file == other.file:
-        return 0
-    if one.stem != other.stem:
-        return 3
-    return 1 if one.stem in (one.file, other.file) else 2
+    """The first of these likenesses that holds. If none does, only their numbers are equal."""
+    same_folders = one.folders == other.folders[: len(one.folders)]
+    likenesses = [
+        same_folders and one.file == other.file,
+        same_folders and (one.file == other.stem or one.stem == other.file),
+        one.file.casefold() == other.file.casefold(),
+        one.stem == other.stem,
+        one.stem.casefold() == other.stem.casefold(),
+    ]
+    return [*likenesses, True].index(True)
 
 
 @dataclass(frozen=True)
