@@ -22,12 +22,14 @@ STEPS = 200  # of training
 PICTURES = 200
 # The stage as it is, but with an epoch cut short.
 SHORT_TRAINING = f"""
-from pipeline.training import loop
-from stages import fit
+import sys
+from multicap.training import loop
+from multicap.params import load_params
+from multicap.stages import fit
 whole = loop.shuffled_batches
 loop.shuffled_batches = lambda *arguments: whole(*arguments)[:{STEPS}]
 loop.POINTS_PER_EPOCH = float("inf")  # or it might end before the report's curve has a point
-fit.run_stage(fit.main)
+fit.main(load_params(), sys.argv[1])
 """
 # A child's peak memory starts from its parent's, so a small process stands between them.
 METER = """
@@ -53,7 +55,7 @@ def run(project: Path, *arguments: object) -> Cost:
 
 def stage(project: Path, name: str, entry: str) -> Cost:
     print(f"{name}@{entry}", flush=True)
-    code = ["-c", SHORT_TRAINING] if name == "fit" else ["-m", f"stages.{name}"]
+    code = ["-c", SHORT_TRAINING] if name == "fit" else ["-m", "multicap.stage", name]
     return run(project, *code, entry)
 
 

@@ -4,6 +4,12 @@ from pathlib import Path
 
 DATA = Path("data")
 FEATURES = DATA / "features"
+STAMPS = DATA / "inputs"
+
+
+def stamp(stage: str, entry: str | None) -> Path:
+    """A stage that reads nothing from outside has one stamp for all its entries."""
+    return STAMPS / (f"{stage}/{entry}.json" if entry else f"{stage}.json")
 
 
 def samples(name: str) -> Path:

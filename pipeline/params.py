@@ -224,8 +224,7 @@ def validate_params(content: Any, path: Path = Path("params.yaml")) -> Params:
     try:
         return Params.model_validate(content)
     except ValidationError as error:
-        hint = " If the project's own code allows that, run `python -m pipeline`, not `multicap`."
-        raise UserError(f"{path}: {_describe(error)}.{hint * project_has_own_schema()}") from error
+        raise UserError(f"{path}: {_describe(error)}.") from error
 
 
 def load_params(path: Path = Path("params.yaml")) -> Params:
@@ -237,12 +236,3 @@ def load_params(path: Path = Path("params.yaml")) -> Params:
     except YAMLError as error:
         raise UserError(f"{path} is not valid YAML: {error}") from error
     return validate_params(content, path)
-
-
-def project_has_own_schema() -> bool:
-    """Whether the project's copy of the code may know params that this code does not."""
-    return any(
-        (copy := Path("pipeline", name)).is_file()
-        and copy.read_bytes() != Path(__file__).with_name(name).read_bytes()
-        for name in ("entries.py", "params.py", "settings.py")
-    )

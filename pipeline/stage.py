@@ -1,18 +1,15 @@
-"""The entry point that every stage shares."""
+"""`python -m multicap.stage STAGE ENTRY`, which is the command of every stage in dvc.yaml."""
 
 import os
-import signal
 import sys
-from collections.abc import Callable
+from importlib import import_module
 
 from .errors import exit_on_user_error
-from .params import Params, load_params
 
-
-def run_stage(main: Callable[[Params, str], None]) -> None:
-    """`python -m stages.<stage> <entry>` calls `main` with params.yaml and the entry's name."""
+if __name__ == "__main__":
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    if signal.getsignal(signal.SIGINT) == signal.SIG_DFL:  # `stages` set that for the imports
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-    with exit_on_user_error():
-        main(load_params(), sys.argv[1])
+    with exit_on_user_error():  # the imports too, so that Ctrl-C during them prints nothing
+        from .params import load_params
+
+        stage, *entry = sys.argv[1:]
+        import_module(f".stages.{stage}", __package__).main(load_params(), *entry)

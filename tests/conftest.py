@@ -88,7 +88,7 @@ def init(cli, tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def built(once):
-    return Workspace(once("built", lambda root: small_project(root).run("multicap", "repro")))
+    return Workspace(once("built", lambda root: small_project(root).repro()))
 
 
 @pytest.fixture

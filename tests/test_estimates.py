@@ -17,8 +17,8 @@ from multicap.encoding.cache import usage
 from multicap.encoding.embed_text import embed_sentences, save_estimated
 from multicap.encoding.estimate import Estimator, held_out_cosine, report_estimates
 from multicap.encoding.features import load_features, save_features
+from multicap.encoding.refill import refill_cache
 from multicap.params import load_params, validate_params
-from multicap.project.refill import refill_cache
 
 SENTENCES = [english for english, _ in tiny.PAIRS]
 
@@ -88,7 +88,7 @@ def test_estimates_are_marked_and_never_cached(siglip, tmp_path, monkeypatch):
     assert (tmp_path / "copy.h5").read_bytes() == path.read_bytes()
 
     monkeypatch.setenv("MULTICAP_CACHE", str(tmp_path / "a teammate's"))
-    refill_cache()
+    refill_cache(tmp_path)
     assert usage()[0].entries == 30
     true = embed_sentences(backbone, {text: text for text in SENTENCES}).vectors
     assert list((true == features.vectors).all(axis=1)) == list(features.exact)

@@ -21,7 +21,7 @@ from multicap.encoding.cache import EmbeddingCache, cache_path, usage
 from multicap.encoding.embed_text import embed_sentences
 from multicap.encoding.features import Provenance, _PatientFile, load_features, write_features
 from multicap.encoding.neighbours import save_neighbours
-from multicap.project.refill import refill_cache
+from multicap.encoding.refill import refill_cache
 from multicap.training.checkpoint import Checkpoint, Progress
 
 resource = pytest.importorskip("resource", reason="Windows has no limits to set")
@@ -153,7 +153,7 @@ def test_a_projects_features_fill_the_cache_past_a_damaged_file(
     monkeypatch.chdir(tmp_path)
     write("data/features/captions/bad.h5", "x" * 999)
     stored = load_features(features_file(tmp_path / "data/features/media/test.h5"))
-    refill_cache()
+    refill_cache(tmp_path)
     found = EmbeddingCache("space").get(stored.hashes)
     np.testing.assert_array_equal(np.concatenate([*found.values()]), stored.vectors)
     assert "bad.h5 is damaged" in capsys.readouterr().err

@@ -203,8 +203,8 @@ def test_an_unknown_param_stops_before_any_stage(work):
 def test_features_of_another_backbone_are_refused(work):
     tiny.backbone(work.root / "other", "siglip", seed=1)
     work.set(backbone__name="../other")
-    work.run("stages.embed_media", "test")
-    assert "different backbones" in work.run("stages.predict", "plus-en", ok=False)
+    work.stage("embed_media", "test")
+    assert "different backbones" in work.run("multicap.stage", "predict", "plus-en", ok=False)
 
 
 def test_a_project_without_git_runs(work):

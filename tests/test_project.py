@@ -1,8 +1,8 @@
 """`multicap init`, and the schema of params.yaml."""
 
 import random
-import shutil
 import subprocess
+from os.path import dirname
 from pathlib import Path
 
 import pytest
@@ -10,17 +10,20 @@ from imports import ROOT
 from ruamel.yaml import YAML
 from workspace import Workspace, stages_run
 
-from multicap import UserError
+from multicap import UserError, __version__
 from multicap.params import load_params, validate_params
-from multicap.project import create
+from multicap.project import release
 from multicap.project.params_file import STARTER, render
 
 
-def test_the_starter_is_a_git_repository_with_its_own_code(init, tmp_path):
+def test_the_starter_is_a_small_git_repository_without_code(init):
     assert init() == load_params(ROOT / "params.yaml")
     tracked = subprocess.check_output(["git", "ls-files"], text=True).split()
-    expected = {".dvc/config", "pipeline/params.py", "stages/train.py", "data/starter/corpus.tsv"}
-    assert expected <= set(tracked)
+    assert {".dvc/config", "dvc.yaml", "data/starter/corpus.tsv"} <= set(tracked)
+    assert {"pipeline/methods/custom", "pipeline/methods/rerankers"} <= set(map(dirname, tracked))
+    assert len(tracked) < 25
+    assert not [name for name in tracked if name.endswith(".py")]
+    assert Path("data/release").read_text() == f"{__version__}\n"
 
 
 def test_a_text_file_is_enough(init, write):
@@ -37,11 +40,10 @@ def test_the_repositorys_params_are_the_starters():
 
 def test_an_experiment_in_the_clone_reaches_no_new_project(init, write, tmp_path, monkeypatch):
     clone = tmp_path / "clone"
-    for name in (*create.FILES, *create.FILES_IN_DATA):
+    for name in (*release.FILES, *release.FILES_ONCE, "data/none"):
         write(f"clone/{name}", (ROOT / name).read_bytes())
-    shutil.copytree(ROOT / "stages", clone / "stages")
     write("clone/params.yaml", STARTER.read_text("utf-8").replace("voters: 100", "voters: 3"))
-    monkeypatch.setattr(create, "TEMPLATE", clone)
+    monkeypatch.setattr(release, "TEMPLATE", clone)
     write("text.txt", "A dog runs.")
     assert init("--corpus", "text.txt").decoding.voters == 100
 

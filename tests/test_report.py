@@ -150,10 +150,10 @@ def test_the_same_report_is_made_without_the_media_and_with_one_openmp(
     shutil.rmtree(work.project / "data/report")
     with monkeypatch.context() as patch:
         patch.setenv("PYTHONPROFILEIMPORTTIME", "1")
-        imported = set(re.findall(r"\| +(\w+)", work.run("stages.report", "index")))
+        imported = set(re.findall(r"\| +(\w+)", work.run("multicap.stage", "report", "index")))
     assert imported & {"torch", "sklearn", "faiss"} == {"torch"}
     assert html(work) == html(reported)
-    output = work.run("stages.thumbnails", "test", ok=False)
+    output = work.run("multicap.stage", "thumbnails", "test", ok=False)
     assert "remove the data set's entry of thumbnails" in output
 
 

@@ -46,7 +46,7 @@ def run_studies(root, bert, siglip):
     evaluate_on_training_pictures(work)
     with pytest.MonkeyPatch.context() as patch:  # Java's start would be most of the time
         patch.syspath_prepend(ROOT)
-        patch.setattr("pipeline.scoring.words.has_java", lambda: False)
+        patch.setattr("multicap.scoring.words.has_java", lambda: False)
         work.run_in_process()
 
 

@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -16,6 +17,8 @@ import tiny
 from dvc.repo import Repo
 from imports import ROOT
 from ruamel.yaml import YAML
+
+from multicap.params import load_params
 
 
 @dataclass
@@ -47,22 +50,40 @@ class Workspace:
         assert "Traceback" not in done.stdout, done.stdout
         return done.stdout
 
-    def run_in_process(self, *targets):
-        """The targets and all before them, in the order of DVC's graph, importing torch once."""
+    @contextmanager
+    def entered(self):
         with pytest.MonkeyPatch.context() as patch:
-            patch.syspath_prepend(ROOT)
             patch.chdir(self.project)
             patch.setenv("MULTICAP_CACHE", str(self.root / "cache"))
-            params = import_module("pipeline.params").load_params()
-            with Repo() as repo:
-                graph = repo.index.graph
+            yield patch
+
+    def stage(self, name, *entry):
+        with self.entered():
+            import_module(f"multicap.stages.{name}").main(load_params(), *entry)
+
+    def repro(self, *targets, **options):
+        """The stages that `dvc repro` runs. DVC decides, but torch is imported only once."""
+        ran = set()
+
+        def run(_, command, env, **__):
+            ran.add(env["DVC_STAGE"])
+            self.stage(*command.split()[3:])
+
+        with self.entered() as patch, Repo() as repo:
+            patch.setattr("dvc.stage.run._run", run)
+            repo.reproduce(targets, **options)
+        return ran - {"inputs"}
+
+    def run_in_process(self, *targets):
+        """The targets and all before them, in the order of DVC's graph, with nothing recorded."""
+        with self.entered(), Repo() as repo:
+            graph = repo.index.graph
             ends = [stage for stage in graph if not targets or stage.name in targets]
             assert len(ends) >= len(targets)
             needed = set(ends).union(*(networkx.descendants(graph, stage) for stage in ends))
             for stage in networkx.dfs_postorder_nodes(graph):
-                if stage in needed:
-                    module, entry = stage.cmd.split()[2:]
-                    import_module(module).main(params, entry)
+                if stage in needed and stage.name != "inputs":
+                    self.stage(*stage.cmd.split()[3:])
                     assert all(out.exists for out in stage.outs), stage.name
 
     def set(self, **values):
@@ -81,7 +102,7 @@ class Workspace:
 
 
 def stages_run(output):
-    return set(re.findall(r"Running stage '(.+)'", output))
+    return set(re.findall(r"Running stage '(.+)'", output)) - {"inputs"}
 
 
 def write_corpus(folder, pairs):

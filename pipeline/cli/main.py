@@ -6,8 +6,9 @@ import os
 import sys
 from collections.abc import Sequence
 
+from .. import __version__
 from ..errors import exit_on_user_error
-from . import add, cache, caption, init, project, project_code, serve, text_files
+from . import add, cache, caption, init, project, serve, text_files
 from .arguments import Command
 
 
@@ -15,12 +16,6 @@ def main(argv: Sequence[str] | None = None) -> None:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows could not carry Chinese
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
-    argv = list(sys.argv[1:] if argv is None else argv)
-    # Before the arguments are read, as the project's code may have others.
-    if argv[:1] in (["caption"], ["review"], ["serve"]) and __package__ != "pipeline.cli":
-        with exit_on_user_error():
-            if copy := project_code.other_copy():
-                project_code.hand_over(copy, argv)
     parser = _parser()
     args, unknown = parser.parse_known_args(argv)
     if unknown and args.run is not project.repro:
@@ -30,17 +25,11 @@ def main(argv: Sequence[str] | None = None) -> None:
         sys.exit(args.run(args))
 
 
-class _Version(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
-        print(project_code.versions())
-        parser.exit()
-
-
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "multicap", description="Train an image and video captioner from text alone."
     )
-    parser.add_argument("--version", action=_Version, nargs=0, help="show the release, and exit")
+    parser.add_argument("--version", action="version", version=f"multicap {__version__}")
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
 
     def command(run: Command) -> argparse.ArgumentParser:

@@ -26,7 +26,7 @@ def repro(args: Namespace) -> int:
 
 
 def upgrade(args: Namespace) -> int:
-    """Replace this project's copy of the code with the installed release's."""
+    """Move this project to the installed release."""
     from ..project.upgrade import upgrade_project
 
     upgrade_project()

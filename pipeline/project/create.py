@@ -1,4 +1,4 @@
-"""`multicap init`: a git and DVC repository that owns the code which its dvc.lock refers to."""
+"""`multicap init`: a git and DVC repository of params, stages and the user's own files."""
 
 import os
 import shutil
@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..entries import NO_FILE
 from ..errors import UserError, warn
 from ..hub import latest_revision
 from ..params import Params, validate_params
@@ -16,13 +15,8 @@ from ..reading.dataset import list_dataset, read_references
 from ..reading.rows import ItemId
 from .params_file import HEADER, merged, render, starter_text
 from .raw_inputs import raw_inputs
+from .release import TEMPLATE, write_files
 from .sections import Sections
-
-PACKAGE = Path(__file__).resolve().parents[1]
-# A wheel holds the template inside the package. In a checkout it is the repository's root.
-TEMPLATE = PACKAGE / "template" if (PACKAGE / "template").is_dir() else PACKAGE.parent
-FILES = ("dvc.yaml", ".dvcignore", ".dvc/config", ".dvc/.gitignore", ".gitignore", ".gitattributes")
-FILES_IN_DATA = ("data/README.md", NO_FILE)
 
 
 @dataclass(frozen=True)
@@ -58,21 +52,12 @@ def create_project(folder: Path, changes: Sections, backbone: str | None) -> Inp
         else starter_text(content["backbone"] if backbone else None)
     )
 
-    copy_code(folder)
-    for name in (*FILES, *FILES_IN_DATA):
-        (folder / name).parent.mkdir(exist_ok=True)
-        shutil.copyfile(TEMPLATE / name, folder / name)
+    write_files(folder)
     if not changes:
         shutil.copytree(TEMPLATE / "data/starter", folder / "data/starter")
     (folder / "params.yaml").write_bytes(params.encode())
     _first_commit(folder)
     return inputs
-
-
-def copy_code(folder: Path) -> None:
-    ignored = shutil.ignore_patterns("__pycache__", "template")
-    for name, source in (("pipeline", PACKAGE), ("stages", TEMPLATE / "stages")):
-        shutil.copytree(source, folder / name, ignore=ignored, dirs_exist_ok=True)
 
 
 def _read_inputs(params: Params) -> Inputs:
@@ -90,7 +75,8 @@ def _read_inputs(params: Params) -> Inputs:
 
 def _rebase_paths(content: dict[str, Any], folder: Path) -> None:
     """Relative to the project, so that it can move or be cloned along with its data."""
-    for _, entry, key in raw_inputs(content):
+    for section, name, key in list(raw_inputs(content)):
+        entry = content[section][name]
         path = Path(entry[key]).resolve()
         if folder.resolve().is_relative_to(path):  # its outputs would be among its inputs
             raise UserError(f"The project cannot be inside its own data, {entry[key]}.")

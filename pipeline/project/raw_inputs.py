@@ -8,7 +8,7 @@ from .. import layout
 from ..entries import NO_FILE
 
 PATH_KEYS = {
-    "corpora": ("path",),
+    "corpora": ("path", "without"),
     "translations": ("input", "folder"),
     "datasets": ("media", "ids"),
     "references": ("path",),
@@ -17,14 +17,14 @@ PATH_KEYS = {
 }
 
 
-def raw_inputs(content: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any], str]]:
-    """For each path in params.yaml: its dotted name, the entry that holds it, and its key."""
+def raw_inputs(content: dict[str, Any]) -> Iterator[tuple[str, str, str]]:
+    """The section, the entry and the key of each such path in params.yaml."""
     written = {Path(NO_FILE), *_written(content)}
     for section, keys in PATH_KEYS.items():
         for name, entry in content[section].items():
             for key in keys:
-                if Path(entry[key]) not in written:
-                    yield f"{section}.{name}.{key}", entry, key
+                if entry.get(key) and Path(entry[key]) not in written:
+                    yield section, name, key
 
 
 def _written(content: dict[str, Any]) -> Iterator[Path]:

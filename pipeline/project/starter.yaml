@@ -24,7 +24,9 @@ samples:
 #   files     for a folder with a file for each language: those. They align by line, or by id
 #   ids       optional, for a folder: a file in it that lists the items whose captions are used.
 #             For plain files, it names each line's item
-#   split     optional: only this split, or list of splits, of the `ids` file or else of `path`
+#   split     optional: only this split, or list of splits, of the `ids` file or else of `path`;
+#             or all. The default is the training rows
+#   without   optional: a folder of scored pictures, whose rows are not learnt
 #   numbers   optional: only these of each item's captions, counted from 0
 #   limit     optional: at most this many sentences, sampled by hash
 #   exact     optional, for `plus`: embed at most this many distinct sentences, sampled by hash, and

@@ -1,60 +1,44 @@
-"""`multicap upgrade`: this release's code in place of a project's copy."""
+"""`multicap upgrade`: the installed release's stages, in place of a project's copy of the code."""
 
-import shutil
-import subprocess
+import os
 from pathlib import Path
 
-from ruamel.yaml import YAML
-
-from ..errors import UserError, first_line
+from ..errors import UserError, some_of
 from ..params import load_params
-from ..storage import atomic
-from .create import PACKAGE, TEMPLATE, copy_code
-from .params_file import render
-from .sections import report_entries
+from ..storage import atomic, file_hash
+from .release import OWN_FOLDERS, PACKAGE, TEMPLATE, write_files
 
-FILES = ("dvc.yaml", "data/README.md")
-REPLACED = ("pipeline", "stages", *FILES)
-USERS_FOLDERS = ("pipeline/methods/custom", "pipeline/methods/rerankers")
+RELEASED = Path(__file__).with_name("released.sha256")
 
 
 def upgrade_project() -> None:
-    """It replaces only what git can bring back, and commits nothing."""
-    params = load_params()
+    """It removes only files that a release wrote, byte for byte, and commits nothing."""
+    load_params()
     if Path("pipeline").resolve() == PACKAGE:
-        raise UserError("This is the project's own code. Run `multicap upgrade` from a release.")
-    if changed := _git("status", "--porcelain", "--untracked-files=all", "--", *REPLACED):
-        raise UserError(f"Commit these first, or they would be lost:\n{changed}")
-    if not _git("ls-files", "dvc.yaml"):
-        raise UserError("The project's code is not in git. Commit it first.")
-
-    for name in filter(None, _git("ls-files", "-z", "--", *REPLACED).split("\0")):
-        if Path(name).parent.as_posix() not in USERS_FOLDERS:
-            Path(name).unlink()
-    copy_code(Path())
-    for name in FILES:
-        shutil.copyfile(TEMPLATE / name, name)
-
-    present = YAML(typ="safe", pure=True).load(Path("params.yaml"))
-    # Only for a project from before the report: another may have left `thumbnails` out on purpose.
-    entries = {} if "reports" in present else report_entries(params.model_dump())
-    if new := render({name: section for name, section in entries.items() if name not in present}):
-        _append(Path("params.yaml"), new)
-    if (ignore := Path(".gitignore")).exists():
-        ignored = ignore.read_text("utf-8").splitlines()
-        lines = (TEMPLATE / ".gitignore").read_text("utf-8").splitlines()
-        if lacking := [line for line in lines if line.startswith("/data/") and line not in ignored]:
-            _append(ignore, "\n".join(lacking) + "\n")
-
-
-def _append(path: Path, text: str) -> None:
-    with atomic(path) as scratch:
-        scratch.write_bytes(path.read_bytes() + b"\n" + text.encode())
+        raise UserError("This is multicap's own source, which `git pull` upgrades.")
+    today = TEMPLATE / "dvc.yaml", PACKAGE / "project/starter.yaml"
+    released = {*RELEASED.read_text().split(), *(file_hash(file)[:12] for file in today)}
+    files = [*Path("pipeline").rglob("*"), *Path("stages").rglob("*"), *Path().glob("dvc.yaml")]
+    files = [file for file in files if file.is_file()]
+    copied = {file for file in files if file.suffix == ".pyc" or file_hash(file)[:12] in released}
+    if edited := [str(file) for file in files if file not in copied and not _is_users(file)]:
+        raise UserError(
+            f"Nothing was changed, because these files are not as a release wrote them: "
+            f"{some_of(sorted(edited), 20)}. Move them out of the project, and upgrade again. "
+            "Edits to the library then belong in a clone of multicap, installed with `pip -e`."
+        )
+    for file in copied:
+        file.unlink()
+    for folder, _, _ in [*os.walk("pipeline", topdown=False), *os.walk("stages", topdown=False)]:
+        if not os.listdir(folder):
+            os.rmdir(folder)
+    write_files(Path())
+    ignored = Path(".gitignore").read_bytes()
+    lines = (TEMPLATE / ".gitignore").read_bytes().splitlines()
+    if lacking := [x for x in lines if x.startswith(b"/data/") and x not in ignored.splitlines()]:
+        with atomic(Path(".gitignore")) as scratch:
+            scratch.write_bytes(b"\n".join([ignored, *lacking, b""]))
 
 
-def _git(*arguments: str) -> str:
-    done = subprocess.run(["git", *arguments], capture_output=True, encoding="utf-8")
-    if done.returncode:
-        reason = first_line(RuntimeError(done.stderr))
-        raise UserError(f"An upgrade needs the project in git, to keep its old code: {reason}")
-    return done.stdout.rstrip("\n")
+def _is_users(file: Path) -> bool:
+    return file.name.startswith(".") or any(map(file.is_relative_to, OWN_FOLDERS))

@@ -1,0 +1,18 @@
+"""Join a data set's features, or a sample of them, with their captions."""
+
+from .. import layout
+from ..encoding.features import load_features
+from ..encoding.pairs import Pairs, save_pairs, select_items
+from ..params import Params
+from ..reading.dataset import read_references, sample_items
+
+
+def main(params: Params, name: str) -> None:
+    entry = params.pairs[name]
+    features = load_features(layout.features("media", entry.dataset))
+    items = sample_items(features.ids, entry.seed, entry.limit)
+    captions = {
+        lang: list(read_references(entry.captions(lang), items).values())
+        for lang in entry.languages
+    }
+    save_pairs(layout.pairs(name), Pairs(select_items(features, items), captions))

@@ -1,0 +1,33 @@
+"""Caption a data set's cached features, into a COCO results file."""
+
+from .. import layout, storage
+from ..captioning.overrides import with_decoding
+from ..captioning.steps import Steps
+from ..encoding.features import load_features, require_same_backbone
+from ..errors import UserError
+from ..hardware import detect_hardware
+from ..models.model import load_model
+from ..params import Params
+
+
+def main(params: Params, name: str) -> None:
+    entry = params.evaluations[name]
+    folder, path = layout.model(entry.model), layout.features("media", entry.dataset)
+    model, features = load_model(folder), load_features(path)
+    require_same_backbone({folder: model.backbone, path: features.backbone})
+    model.check_preprocessing(features.preprocessing)
+    model = with_decoding(model, entry.overrides, f"evaluations.{name}.decoding")
+    late = entry.output == "untranslated"  # a `translate` stage then writes the predictions
+    lang = model.choose_language(None if late else entry.lang)
+    predictions = Steps(model, detect_hardware()).predict(features.per_item(), lang)
+    results, clues = [], []
+    for item, p in zip(features.ids, predictions, strict=True):
+        if p.fault:
+            raise UserError(f"{item}: {p.fault}.")
+        result = {"image_id": item, "caption": p.caption}
+        optional = {"confidence": p.confidence, "copied": p.candidates[0].copied}
+        results.append(result | {key: x for key, x in optional.items() if x is not None})
+        doubt = {"confidence": p.confidence, "certainty": p.certainty}
+        clues.append((item, {"concepts": p.concepts, "nearest": p.nearest[:3]} | doubt))
+    storage.write_json(layout.untranslated(name) if late else layout.predictions(name), results)
+    storage.save(layout.exhibit("clues", name), "clues", items=clues)
