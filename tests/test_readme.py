@@ -8,14 +8,16 @@ import shutil
 import subprocess
 import sys
 import sysconfig
-import time
+from collections import deque
 from contextlib import contextmanager
 from pathlib import Path
+from statistics import fmean
 
 import httpx
 import pytest
 import tiny
 from imports import ROOT
+from pycocoevalcap.cider.cider import Cider
 from workspace import blocks
 
 pytestmark = pytest.mark.slow
@@ -69,6 +71,24 @@ def test_the_wheel_and_an_install_from_git_hold_the_same_whole_package(clone, tm
     assert (tmp_path / "starter/data/corpora/starter/source.json").exists()
 
 
+def ciders_by_shift(predictions, lang):
+    """With each caption for its own photograph, then for the next one, and so on."""
+
+    def words(text):
+        return " ".join(re.findall(r"[一-鿿]|\w+", text.lower()))
+
+    table = (ROOT / "data/starter/references.tsv").read_text("utf-8").splitlines()
+    rows = [*csv.DictReader(table, delimiter="\t")]
+    references = {
+        number: [words(row[lang]) for row in rows if Path(row["image"]).stem == one["image_id"]]
+        for number, one in enumerate(predictions)
+    }
+    captions = deque([words(one["caption"])] for one in predictions)
+    for _ in predictions:
+        yield Cider().compute_score(references, dict(enumerate(captions)))[0]
+        captions.rotate()
+
+
 def test_make_captions_photographs_in_four_languages(clone):
     make, make_test = MAKE.splitlines()
     assert "| paper-fr " in run(make, clone)
@@ -76,10 +96,21 @@ def test_make_captions_photographs_in_four_languages(clone):
     assert run("git ls-files --others --exclude-standard", clone).split() in ([], [".venv"])
 
     results = clone / "data/results"
-    # Over all evaluations: on ten photographs, one alone swings with the hardware's rounding.
-    ciders = [json.loads(path.read_bytes())["CIDEr"] for path in results.glob("*/metrics.json")]
+    ciders = {
+        p.parent.name: json.loads(p.read_bytes())["CIDEr"] for p in results.glob("*/metrics.json")
+    }
     assert len(ciders) == 8
-    assert sum(ciders) / 8 > 40
+    shown = re.findall(
+        r"\| (\w+-\w+) .*\| ([\d.]+) to ([\d.]+) ", (ROOT / "README.md").read_text("utf-8")
+    )
+    assert shown
+    for name, low, high in shown:
+        assert float(low) < ciders[name] < float(high), name
+    # On ten photographs a score swings with the hardware's rounding, so each has its own control.
+    for name in ciders:
+        predictions = json.loads((results / name / "predictions.json").read_bytes())
+        own, *shifted = ciders_by_shift(predictions, name.split("-")[1])
+        assert own > 2 * fmean(shifted), name
     options = "--model data/models/paper --lang zh --json"
     output = run(f".venv/bin/multicap caption data/samples/photos {options}", clone)
     captions = [json.loads(line) for line in output.splitlines()]
@@ -100,11 +131,11 @@ def serving(command, folder):
     ) as server:
         try:
             yield next(line for line in server.stderr if "Serving at" in line).split()[-1]
+            server.terminate()
+            log = server.communicate(timeout=60)[1]
+            assert (server.returncode, "Traceback" in log) == (0, False), log
         finally:
-            # SIGINT is ignored in the background, and `review` can miss a stop while it starts.
-            while server.poll() is None:
-                server.terminate()
-                time.sleep(2)
+            server.kill()
 
 
 def test_the_whole_job_goes_from_an_export_to_a_filled_table(clone):
@@ -123,7 +154,10 @@ def test_the_whole_job_goes_from_an_export_to_a_filled_table(clone):
     run(learn, clone)
     with serving(review, shop) as address:
         assert httpx.get(address, timeout=60).status_code == 200
-    (shop / "fixes.csv").write_text("image,caption\nclip.mp4,Fabrikam test pattern\n")
+        news = httpx.post(f"{address}changes", json={}, timeout=60).json()
+        saved = {"caption": "Fabrikam test pattern", "status": "edited"}
+        change = {"subject": news["subject"], "name": "clip.mp4", "saved": saved, "was": None}
+        httpx.post(f"{address}decision", json=change, timeout=60).raise_for_status()
     run(f"../env/bin/{write_back}", shop)
     *kept, cat, clip = csv.reader((shop / "products-new.csv").read_text("utf-8").splitlines())
     assert [",".join(row) for row in kept] == table[:-2]
