@@ -70,6 +70,7 @@ class CorpusParams(TableParams):
     files: dict[Language, str] = {}
     ids: str | None = None
     split: Splits = None
+    without: str | None = None
     facts: list[str] = []
     numbers: list[NonNegativeInt] = []
     limit: PositiveInt | None = None

@@ -388,15 +388,6 @@ def test_descriptions_in_each_rows_language_are_kept_apart(write, cli, capsys):
     assert '"item": "v_0_9"' in shown
 
 
-def test_test_rows_are_never_learnt_in_silence(write, capsys, init):
-    text = table("image,alt,subset", "{n}.jpg,{en},train").replace("grass.,train", "grass.,Test")
-    assert corpus(write("a.csv", text)).source == EN
-    assert "every split is learnt (train 2, Test 1)" in capsys.readouterr().err
-    assert (
-        read_corpus(init("--corpus", "a.csv", "--split", "train").corpora["own"]).source == EN[:2]
-    )
-
-
 def test_shards_of_parquet_have_the_splits_of_their_names(write, tmp_path):
     for name, record in zip(("train-0-of-2", "train-1-of-2", "test-0-of-1"), RECORDS, strict=True):
         write(f"set/data/{name}.parquet", parquet_of([record]))
@@ -425,10 +416,10 @@ def test_a_folder_of_sidecars_is_a_corpus_pairs_and_references(pictures, write, 
     if pictures:
         write("set/README.txt", "Read me.")
     media = "set" if pictures else "media"
+    assert corpus(write("text.txt", EN[0]).with_name("set")).targets == {"en": EN}
     params = init(
-        "--corpus", "set", "--media", media, "--references", "set", "--pairs", media, "set"
+        "--corpus", "text.txt", "--media", media, "--references", "set", "--pairs", media, "set"
     )
-    assert read_corpus(params.corpora["own"]).targets == {"en": EN}
     items = list(list_dataset(params.datasets["test"]))
     for entry in (params.references["test-en"], params.pairs["own"].captions("en")):
         assert list(read_references(entry, items).values()) == [[text] for text in EN]
@@ -439,10 +430,14 @@ def test_a_file_of_sentences_in_a_folder_is_not_one_caption(write):
         corpus(write("text/corpus.txt", table("", "{en}")).parent)
 
 
-def described(params):
-    files = list_dataset(params.datasets["test"])
-    found = read_references(params.references["test-en"], list(files))
-    return {files[item]: texts for item, texts in found.items()}
+def described(path, **columns):
+    """The texts of each file in the folder `photos` beside the table."""
+    media, path = str(path.with_name("photos")), str(path)
+    files = list_dataset(
+        DatasetParams(media=media, ids=path, frames=8, lang="en", skip_missing=True, **columns)
+    )
+    entry = ReferenceParams(dataset="d", path=path, lang="en", **columns)
+    return {files[item]: texts for item, texts in read_references(entry, list(files)).items()}
 
 
 SHOPIFY = f"""Handle,Title,Body (HTML),Vendor,Image Src,Image Alt Text
@@ -454,53 +449,35 @@ hare,Hare,{EN[2]},Zed,,
 """
 
 
-def test_a_products_text_describes_all_its_pictures(write, init):
-    write("shop.csv", SHOPIFY)
+def test_a_products_text_describes_all_its_pictures(write):
+    path = write("shop.csv", SHOPIFY)
     for name in ("fox.jpg", "fox back.jpg", "birds/owl.webp", "other.jpg"):
         write(f"photos/{name}", "")
-    params = init(
-        *["--corpus", "shop.csv", "--column", "3", "--media", "photos", "--references", "shop.csv"]
-    )
-    assert read_corpus(params.corpora["own"]).source == EN
-    assert described(params) == {
+    assert corpus(path, column=3).source == EN
+    assert described(path, column=3) == {
         "fox.jpg": EN[:1],
         "fox back.jpg": EN[:1],
         "birds/owl.webp": EN[1:2],
     }
 
 
-def test_an_alt_text_describes_its_own_picture_and_has_its_products_facts(write, init):
-    write("shop.csv", SHOPIFY)
+def test_an_alt_text_describes_its_own_picture_and_has_its_products_facts(write):
+    path = write("shop.csv", SHOPIFY)
     for name in ("fox.jpg", "fox back.jpg", "owl.jpg"):
         write(f"photos/{name}", "")
-    params = init(
-        *[
-            "--corpus",
-            "shop.csv",
-            "--column",
-            "6",
-            "--fact",
-            "4",
-            "--media",
-            "photos",
-            "--references",
-            "shop.csv",
-        ]
-    )
-    assert read_corpus(params.corpora["own"]).facts == {"Vendor": ["A&B", "A&B"]}
-    assert described(params) == {"fox.jpg": ["Front"], "fox back.jpg": ["Back"]}
+    assert corpus(path, column=6, facts=["Vendor"]).facts == {"Vendor": ["A&B", "A&B"]}
+    assert described(path, column=6) == {"fox.jpg": ["Front"], "fox back.jpg": ["Back"]}
 
 
 @pytest.mark.parametrize(
     "files", [["a0.jpg", "b0.jpg", "b1.jpg"], ["s0.jpg", "s1.jpg"], ["41.png"]]
 )
-def test_pictures_may_be_named_by_address_or_by_a_shops_own_key(files, write, init):
+def test_pictures_may_be_named_by_address_or_by_a_shops_own_key(files, write):
     row = '4{n},s{n},{en},"' + CDN + "/a{n}.jpg, " + CDN + '/b{n}.jpg"'
-    write("shop.csv", table("ID,SKU,Description,Images", row))
+    path = write("shop.csv", table("ID,SKU,Description,Images", row))
     for name in files:
         write(f"photos/{name}", "")
-    params = init(*["--corpus", "shop.csv", "--media", "photos", "--references", "shop.csv"])
-    assert described(params) == {name: [EN[int(Path(name).stem[-1])]] for name in files}
+    assert described(path) == {name: [EN[int(Path(name).stem[-1])]] for name in files}
 
 
 def test_addresses_of_one_name_are_told_apart_by_their_folders(write):
@@ -562,7 +539,7 @@ def test_init_says_what_it_read_and_what_is_cached(write, siglip, tmp_path, monk
     with pytest.raises(SystemExit):
         main(["init", "p", "--corpus", "a.csv", "--media", "photos", "--backbone", str(siglip)])
     printed = " ".join(capsys.readouterr().err.split())
-    assert printed.count("warning:") == 2
+    assert printed.count("warning:") == 1
     for part in (
         "Corpus a.csv; column caption, caption_de Sentences 3 en, 3 de",
         f'"{EN[0]}" = "{DE[0]}" "{EN[1]}" = "{DE[1]}"',

@@ -44,7 +44,7 @@ def register(command: AddCommand) -> None:
     corpus = parser.add_argument_group("with --corpus").add_argument
     corpus("--lang", help="the language of the corpus (default: en)")
     column_arguments(corpus)
-    corpus("--split", metavar="NAME", help="learn only from the rows of this split")
+    corpus("--split", metavar="NAME|all", help="the rows to learn (default: the training split)")
     corpus(
         "--fact",
         action="append",
@@ -87,6 +87,7 @@ def _count_or_all(text: str) -> int | str:
 
 def init(args: Namespace) -> int:
     """Create a project: the starter, one for your own text, or one for a benchmark."""
+    from ..hub import hub_file
     from ..project.create import create_project
 
     for option, needed in _NEEDS.items():
@@ -95,6 +96,8 @@ def init(args: Namespace) -> int:
     for option in ("exact", "unlabelled"):
         if getattr(args, option) and not (args.corpus or args.recipe):
             raise UserError(f"--{option} needs --corpus or --recipe.")
+    if args.backbone and Path(args.backbone).is_dir():
+        hub_file(args.backbone, "config.json")  # for its refusal
     with _each_warning_once():
         inputs = create_project(args.folder, _sections(args), args.backbone)
     if inputs and args.corpus:

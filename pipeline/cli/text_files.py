@@ -111,5 +111,6 @@ def inspect(args: Namespace) -> int:
             print(f"skipped: {reason}")
     for row in rows if args.rows else rows[:5]:
         fields = {key: value for key, value in asdict(row).items() if value not in (None, ())}
+        del fields["line"]
         print(json.dumps(fields, ensure_ascii=False))
     return 0

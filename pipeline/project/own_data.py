@@ -1,18 +1,21 @@
 """The sections of params.yaml for a user's own sentences, and perhaps their own media."""
 
+import io
 from collections.abc import Sequence
+from contextlib import redirect_stderr
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from .. import layout
 from ..entries import NO_FILE, CorpusParams
 from ..errors import UserError, warn
-from ..languages import closest_language, language, primary
-from ..reading.captions import NO_CHOICE, in_language, read_captions
+from ..languages import closest_language, language, other_language, primary
+from ..reading.captions import NO_CHOICE, in_language, in_split, read_captions, rows_with_pictures
 from ..reading.columns import Choice
-from ..reading.corpus import read_corpus
+from ..reading.corpus import Corpus, in_training, read_corpus
 from ..reading.folders import files_by_language
 from ..settings import FINE_TUNING
+from ..text.facts import learn_facts
 from .learning import EXACT, decoding_for, training_for
 from .sections import (
     Entry,
@@ -51,8 +54,10 @@ class OwnData:
 
 def own_data(given: OwnData) -> Sections:
     entry = _corpus_entry(given)
-    targets = read_corpus(CorpusParams(**entry)).targets
-    source = entry["source"]
+    held_out = _hold_out(given, entry)
+    read = read_corpus(CorpusParams(**entry))
+    targets, source = read.targets, entry["source"]
+    _check_facts(read)
     if given.exact and given.exact < len(set(targets[source])):
         entry["exact"] = given.exact
     examples = {lang: sum(map(bool, texts)) for lang, texts in targets.items()}
@@ -75,8 +80,42 @@ def own_data(given: OwnData) -> Sections:
     if given.pairs:
         parts.append(_fine_tuning(given, *given.pairs, languages))
     if given.media:
-        parts.append(_test(given, ["plus", "tuned"] if given.pairs else ["plus"], languages))
+        parts.append(_test(given, given.media, held_out, languages))
     return joined(parts)
+
+
+def _check_facts(corpus: Corpus) -> None:
+    """As training will. A few rows nearly always show that all is well, in a tenth of the time."""
+    few = [{key: rows[:200] for key, rows in x.items()} for x in (corpus.targets, corpus.facts)]
+    try:
+        with redirect_stderr(io.StringIO()):
+            learn_facts(*few)
+    except UserError:
+        learn_facts(corpus.targets, corpus.facts)
+
+
+def _hold_out(given: OwnData, corpus: Entry) -> list[str]:
+    """No row is both learnt and scored. Returns the splits to score, if the file has such."""
+    if not (given.media and given.references and _is_corpus(given, given.references)):
+        return []
+    path, choice = given.corpus, _columns_of(given, given.corpus, given.references_columns)
+    rows = read_captions(path, given.encoding, choice).rows
+    learnt = in_split(rows, given.split, path) if given.split else in_training(rows)
+    pictured = rows_with_pictures(path, given.encoding, choice, given.media)
+    held_out = {row.split or "" for row in pictured} - {row.split for row in learnt} - {""}
+    if not held_out:
+        corpus |= {"without": str(given.media)} | _column_keys(Choice(ids=choice.ids))
+    return sorted(held_out)
+
+
+def _is_corpus(given: OwnData, path: Path) -> bool:
+    return path.exists() and path.samefile(given.corpus)
+
+
+def _columns_of(given: OwnData, path: Path, choice: Choice) -> Choice:
+    """A file that is the corpus too needs its columns named only once."""
+    own = given.corpus_columns if _is_corpus(given, path) else NO_CHOICE
+    return replace(choice, texts=choice.texts or own.texts, ids=choice.ids or own.ids)
 
 
 def _early_translation(name: str, own: Entry, target: str, translator: str) -> Sections:
@@ -101,13 +140,15 @@ def _fine_tuning(given: OwnData, media: Path, captions: Path, languages: Sequenc
     }
 
 
-def _test(given: OwnData, models: Sequence[str], languages: Sequence[str]) -> Sections:
+def _test(given: OwnData, media: Path, splits: list[str], languages: Sequence[str]) -> Sections:
+    models = ["plus", "tuned"] if given.pairs else ["plus"]
     files: dict[str, Entry] = {lang: {"path": NO_FILE} for lang in languages}
-    dataset = dataset_entry(str(given.media), NO_FILE)
-    if given.media and given.references:
+    dataset = dataset_entry(str(media), NO_FILE)
+    if given.references:
         dataset, file, described = _captioned(
-            given, given.media, given.references, given.references_columns, languages
+            given, media, given.references, given.references_columns, languages
         )
+        dataset |= {"split": splits} if splits else {}
         files |= dict.fromkeys(described, file)
     references = {f"test-{x}": {"dataset": "test", "lang": x} | file for x, file in files.items()}
     return {"datasets": {"test": dataset}} | evaluations(models, references)
@@ -117,10 +158,8 @@ def _captioned(
     given: OwnData, media: Path, path: Path, choice: Choice, languages: Sequence[str]
 ) -> tuple[Entry, Entry, list[str]]:
     """A data set of the captioned media, the keys that read the captions, and their languages."""
-    if path.resolve() == given.corpus.resolve():
-        own = given.corpus_columns
-        choice = replace(choice, texts=choice.texts or own.texts, ids=choice.ids or own.ids)
-    captions = read_captions(path, given.encoding, choice)
+    choice = _columns_of(given, path, choice)
+    captions = read_captions(path, given.encoding, replace(choice, one_kind=True))
     unnamed = any(row.text and not row.lang for row in captions.rows)  # taken for the source
     covered = {
         lang: {row.item for row in in_language(captions, lang, path) if row.text}
@@ -153,13 +192,20 @@ def _corpus_entry(given: OwnData) -> Entry:
     if files := path.is_dir() and files_by_language(path):
         entry["files"], found, unnamed = files, list(files), False
     else:
-        captions = read_captions(path, given.encoding, choice)
+        captions = read_captions(path, given.encoding, replace(choice, one_kind=True))
         found, unnamed = captions.languages, any(row.text and not row.lang for row in captions.rows)
         # A table of facts will name the columns, so a number is turned into the name.
         facts = [b if a.isdecimal() else a for a, b in zip(facts, captions.facts, strict=False)]
     source = closest_language(lang or "en", found) or lang or ("en" if unnamed else found[0])
     if source not in found and not unnamed:
         raise UserError(f"{path} has no {source!r} text; it has: {', '.join(found)}.")
+    if not files and not lang:
+        texts = [row.text for row in in_language(captions, source, path) if row.text]
+        if other := other_language(texts, source):
+            raise UserError(
+                f"{path} reads like {other}, and would be learnt as {source}. Add --lang {other}, "
+                f"or --lang {source} if it is in that language after all."
+            )
     options = {
         "split": given.split,
         "facts": list(dict.fromkeys(facts)),

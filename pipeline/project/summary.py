@@ -89,6 +89,7 @@ def _about_text(entry: CorpusParams, corpus: Corpus) -> list[tuple[str, str]]:
     for row in sorted({0, len(corpus.source) // 2}):
         shown = (shortened(texts[row], 200) for texts in targets.values() if texts[row])
         lines.append(("", " = ".join(f'"{text}"' for text in shown)))
+    lines += [("Left out", told) for told in corpus.left_out]
     for name, values in corpus.facts.items():
         filled = [value for value in values if value]
         counted = f"{_counted(len(set(filled)), 'value')}, such as {shortened(filled[0])}"

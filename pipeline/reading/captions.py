@@ -11,7 +11,8 @@ from ..errors import UserError, warn
 from ..languages import closest_language, require_script
 from .cells import is_file, is_url, mostly
 from .columns import Choice, choose_roles, id_columns
-from .ids import without_suffix
+from .folders import visible_files
+from .ids import is_media, match, without_suffix
 from .rows import Captions, ItemId, Row, by_picture, has_items
 from .table import Roles, Table, plain_name
 from .table_rows import read_rows
@@ -65,6 +66,18 @@ def under_each_id(
         yield captions
 
 
+def rows_with_pictures(path: Path, encoding: str, choice: Choice, folder: Path) -> list[Row]:
+    """Those that describe a file in the folder, under the first column of ids that names any."""
+    if not folder.is_dir():
+        raise UserError(f"The media folder {folder} is missing.")
+    files = [f.relative_to(folder).as_posix() for f in visible_files(folder) if is_media(f.name)]
+    for captions in under_each_id(path, encoding, choice):
+        named = [(row.file or row.item, row) for row in by_picture(captions.rows) if row.text]
+        if found := match((name for name, _ in named if name is not None), files).files:
+            return [row for name, row in named if name in found]
+    return []
+
+
 def in_language(captions: Captions, lang: str, path: Path) -> list[Row]:
     """Rows that name no language are in any, unless a column of their table is in `lang`."""
     named = closest_language(lang, captions.languages)
@@ -80,7 +93,7 @@ def in_language(captions: Captions, lang: str, path: Path) -> list[Row]:
 
 
 def in_split(rows: list[Row], split: Splits, path: Path) -> list[Row]:
-    if split is None:
+    if split is None or str(split).lower() == "all":
         return rows
     splits = sorted({row.split for row in rows if row.split})
     wanted = set()

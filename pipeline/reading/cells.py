@@ -5,12 +5,14 @@ import re
 from collections.abc import Callable, Sequence
 from html.parser import HTMLParser
 
+import regex
+
 from .ids import MEDIA_SUFFIX
 from .rows import clean
 
 _FILE = re.compile(rf"(?:\S+ ){{0,3}}\S+{MEDIA_SUFFIX}([#?]\S*)?")
 _UNSPACED = re.compile(r"[\u0e00-\u109f\u1780-\u17ff\u3000-\u9fff]{3}")  # Thai to Han
-_NO_VALUE = {"NULL", "null", "NaN", "nan", "N/A", "n/a", "#N/A", r"\N"}
+_NO_VALUE = regex.compile(r"NULL|null|NaN|nan|#?N/A|n/a|\\N|[\p{P} ]+")
 
 _BLOCKS = (
     "address|article|aside|blockquote|body|br|caption|center|d[dlt]|div|figcaption|figure|footer"
@@ -63,7 +65,7 @@ def cell_text(cell: str) -> str:
     text = clean(cell)
     if text.startswith(("'=", "'+", "'-", "'@")):  # an export's guard against formulas
         return text[1:]
-    return "" if text in _NO_VALUE else text
+    return "" if _NO_VALUE.fullmatch(text) else text
 
 
 def _without_html(cell: str) -> str:

@@ -1,13 +1,16 @@
 """Which of a table's columns hold the text and the ids: as the user says, or as their names do."""
 
+import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations
+from statistics import fmean
 from typing import Self
 
 from ..entries import TableParams
 from ..errors import UserError, some_of, warn
-from ..languages import find_language
+from ..languages import find_language, fits_script, other_language
 from . import names
 from .cells import cell_text, is_file, is_prose, is_words, mostly
 from .ids import names_in
@@ -15,6 +18,7 @@ from .table import Roles, Table, plain_name
 
 Texts = list[tuple[int, str | None]]  # columns, each with its language if it has one
 NEARLY_EMPTY = 0.25  # of the rows, for a column that has no rival
+SENTENCE_BYTES = 20  # shorter texts are names, such as a type or a colour
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,7 @@ class Choice:
     ids: Sequence[str] = ()
     facts: Sequence[str] = ()
     prefix: str = "--"  # of the options that say so for this file, such as `--pairs-`
+    one_kind: bool = False  # the texts will be learnt together, so they must be of one kind
 
     @classmethod
     def of(cls, entry: TableParams, facts: Sequence[str] = ()) -> Self:
@@ -125,7 +130,30 @@ def _given_texts(table: Table, choice: Choice) -> Texts:
             raise _ask(table, choice, f"has no text in its column {table.name(index)}")
         named = names.language_in(table.header[index])[1] if table.header else None
         texts.append((index, lang or named))
+    for (one, lang), (other, its_lang) in combinations(dict.fromkeys(texts), 2):
+        if choice.one_kind and lang == its_lang and not _are_alike(table, one, other):
+            option = f"{choice.prefix}column"
+            raise table.refusal(
+                f"has different kinds of text in its columns {table.name(one)} and "
+                f"{table.name(other)}, and each cell of both would be learnt as a caption",
+                f"Give {option} only the captions' column, and a value such as a brand or a type "
+                f"to --fact. For translations, write {option} en=NAME {option} de=NAME. Several "
+                "captions of one picture go together if named as caption_1 and caption_2 are.",
+            )
     return list(dict.fromkeys(texts))
+
+
+def _are_alike(table: Table, *columns: int) -> bool:
+    """Their names differ only in a number, or all hold sentences of one length and language."""
+    stems = {re.sub(r"\d", "", names.language_in(table.name(index))[0]) for index in columns}
+    if len(stems) == 1 and stems != {""}:
+        return True
+    samples = [table.sample(index, 200) for index in columns]
+    lengths = [fmean(len(cell.encode()) for cell in cells) for cells in samples]
+    varied = all(2 * len(set(cells)) > len(cells) for cells in samples)
+    languages = {(other_language(cells, "en"), fits_script(cells, "en")) for cells in samples}
+    sentences = min(lengths) >= max(SENTENCE_BYTES, max(lengths) / 2)
+    return sentences and varied and len(languages) == 1 and stems.isdisjoint(names.TITLE_COLUMNS)
 
 
 def _guess_texts(table: Table, roles: Roles, choice: Choice) -> Texts:

@@ -15,13 +15,15 @@ from .captions import (
     read_captions,
     read_line_ids,
     require_same_length,
+    rows_with_pictures,
 )
 from .columns import Choice
 from .ids import match, without_suffix
 from .rows import Captions, ItemId, Row, by_picture, has_items
 from .sentences import split_rows
 
-HELD_OUT = ("test", "val", "dev", "eval")  # how the names of such splits start
+# How the names of splits start. Karpathy's `restval` is for training.
+TRAINING, HELD_OUT = ("train", "restval"), ("test", "val", "dev", "eval")
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class Corpus:
     items: list[ItemId] = field(default_factory=list)  # those that the sentences describe
     facts: dict[str, list[str]] = field(default_factory=dict)  # by column; "" for a blank cell
     columns: tuple[str, ...] = ()  # of a table: those that the text is from
+    left_out: tuple[str, ...] = ()  # which rows are not learnt, in words
 
 
 def read_corpus(params: CorpusParams) -> Corpus:
@@ -55,8 +58,7 @@ def read_corpus(params: CorpusParams) -> Corpus:
         rows = [row for row in rows if row.item in matches.files]
     if not rows:
         raise UserError(f"{source_path}: no sentence is left. Check its ids, split and numbers.")
-    if not params.split:
-        _warn_of_held_out(rows, source_path)
+    rows, left_out = _learnt(rows, params)
     rows = _sample(rows, params.limit)
 
     targets = {}
@@ -79,9 +81,8 @@ def read_corpus(params: CorpusParams) -> Corpus:
     if blank := [name for name, values in facts.items() if not any(values)]:
         raise UserError(f"{source_path}: the fact {blank[0]} is blank beside every sentence.")
     items = dict.fromkeys(described.get(row.number, row.item) for row in by_picture(rows))
-    return Corpus(
-        targets[params.source], targets, [x for x in items if x is not None], facts, names
-    )
+    items.pop(None, None)
+    return Corpus(targets[params.source], targets, list(items), facts, names, left_out)
 
 
 # Each language's file, its rows, and the names of the columns that they are from.
@@ -139,14 +140,35 @@ def _read_files(root: Path, params: CorpusParams) -> Columns:
     return paths, columns, tuple(dict.fromkeys(names))
 
 
-def _warn_of_held_out(rows: list[Row], path: Path) -> None:
-    counts = Counter(row.split for row in rows if row.split)
-    if any(split.lower().startswith(HELD_OUT) for split in counts):
-        learnt = next((split for split in counts if split.lower().startswith("train")), "NAME")
-        warn(
-            f"{path}: every split is learnt ({_listed(counts)}), so a score on any of them will "
-            f"be too high. To keep one, use --split {learnt}, or `split` in params.yaml."
-        )
+def in_training(rows: list[Row]) -> list[Row]:
+    """The rows of the training split and those of none. All, if every row is held out."""
+    splits = {row.split for row in rows if row.split}
+    learnt = {split for split in splits if split.lower().startswith(TRAINING)}
+    learnt = learnt or {split for split in splits if not split.lower().startswith(HELD_OUT)}
+    return [row for row in rows if not row.split or row.split in learnt] or rows
+
+
+def _learnt(rows: list[Row], params: CorpusParams) -> tuple[list[Row], tuple[str, ...]]:
+    """Without those that a model may be scored on. And what was left out."""
+    told = []
+    if not params.split:
+        kept = in_training(rows)
+        if held := Counter(row.split for row in rows) - Counter(row.split for row in kept):
+            told.append(f"{_listed(held)}: only training rows are learnt. `--split all` takes all.")
+        rows = kept
+    if params.without:
+        path, choice = Path(params.path), Choice.of(params)
+        pictured = rows_with_pictures(path, params.encoding, choice, Path(params.without))
+        scored = {row.line for row in pictured}
+        if not (kept := [row for row in rows if row.line not in scored]):
+            raise UserError(
+                f"Every row of {path} describes a picture in {params.without} and is scored, so "
+                "none is left to learn from. Keep only some of the pictures in that folder, or "
+                "add a column `split` that says train or test."
+            )
+        told.append(f"{len(rows) - len(kept):,} that are scored: they describe {params.without}.")
+        rows = kept
+    return rows, tuple(told)
 
 
 def _listed(counts: Counter[str] | Counter[str | None]) -> str:

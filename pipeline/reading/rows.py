@@ -20,6 +20,7 @@ class Row:
     file: str | None = None  # the item's file, where that is not its id
     facts: tuple[str, ...] = ()  # the values of the columns that were asked for
     also: tuple[str, ...] = ()  # more pictures that the text describes, as a product has
+    line: int = 0  # of its record in the table
 
 
 @dataclass(frozen=True)

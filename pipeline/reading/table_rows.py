@@ -43,7 +43,7 @@ def read_rows(table: Table, roles: Roles) -> tuple[list[Row], list[str]]:
             else:  # an item's captions are numbered, so that translations can align
                 number = int(given) if given else counts[item, lang]
                 counts[item, lang] += 1
-            rows.append(Row(text, item, number, lang, split, file, facts, also))
+            rows.append(Row(text, item, number, lang, split, file, facts, also, record.line))
     return rows, skipped
 
 
