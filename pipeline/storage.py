@@ -28,6 +28,7 @@ VERSIONS = {
     "memory": 3,
     "model": 1,
     "neighbours": 1,
+    "original": 1,
     "pairs": 1,
     "references": 1,
     "scores": 1,
@@ -40,6 +41,7 @@ VERSIONS = {
     "wording": 1,
     "written": 1,
 }
+RECORDS = ".multicap"  # beside a user's files: what multicap has written into them
 MOST_LINKS = 40
 _DVC_OBJECT = re.compile(r"/[0-9a-f]{2}/[0-9a-f]{30}$")  # named by its MD5, wherever the cache is
 
@@ -183,5 +185,17 @@ def text_hash(text: str) -> str:
 
 
 def file_hash(path: Path) -> str:
+    """A picture keeps the hash that it had before `--embed`, and so its features and decisions."""
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
+    original = path.parent / RECORDS / digest
+    return load(original, "original")["hash"] if original.exists() else digest
+
+
+def keep_hash(path: Path, content: bytes) -> None:
+    """Before `content`, which has the same pixels, replaces the picture."""
+    save(
+        path.parent / RECORDS / hashlib.sha256(content).hexdigest(),
+        "original",
+        hash=file_hash(path),
+    )

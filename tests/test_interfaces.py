@@ -108,7 +108,7 @@ def test_a_file_is_replaced_only_on_request(cli, model, photos, option, name):
     (photos / name).write_text("mine")
     status, _ = cli("caption", photos, "--model", model, *option)
     assert (photos / name).read_text() == "mine"
-    assert status == 0 if name == "a.txt" else "exists. Pass --overwrite" in status
+    assert status == 0 if name == "a.txt" else "To replace it, use --overwrite" in status
     assert cli("caption", photos, "--model", "gone", *option, "--overwrite")[0] != 0
     assert (photos / name).read_text() == "mine"
     assert cli("caption", photos, "--model", model, *option, "--overwrite")[0] == 0
@@ -120,7 +120,7 @@ def test_two_pictures_never_share_a_txt(cli, model, photos):
     shutil.copy(photos / "b.png", photos / "a.png")
     options = "--txt", "--overwrite", "--csv", "out.csv"
     status, output = cli("caption", photos, "--model", model, *options)
-    assert status.endswith("Rename them:\n  photos/a.png")
+    assert "photos/a.png gets no .txt" in status
     printed = dict(line.split("\t") for line in output.splitlines())
     del printed["photos/a.png"]
     assert {p: Path(p).with_suffix(".txt").read_text().strip() for p in printed} == printed

@@ -378,7 +378,7 @@ def test_one_signal_at_any_time_ends_it_and_writes_the_reviewed_captions(
     finally:
         ended.set()
     assert Path("out.csv").read_text() == "image,alt\nb.png,Mine\nmore/a.png,\n"
-    assert [*Path("photos").rglob("*.xmp")] == [Path("photos/b.xmp")]
+    assert [*Path("photos").rglob("*.xmp")] == [Path("photos/b.png.xmp")]
 
 
 @pytest.mark.parametrize(

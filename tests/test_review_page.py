@@ -343,16 +343,14 @@ def test_it_exports_what_caption_writes(page, captioner, photos, write):
         )
         page.get_by_label("Column to fill").select_option("alt")
         assert (
-            downloaded("Your own table", "filled: 1")
-            == "sku;image;alt\n007;0.png;Mine\n008;1.png;\n"
+            downloaded("Your own table", "1 of 7") == "sku;image;alt\n007;0.png;Mine\n008;1.png;\n"
         )
         export("XMP", "1 of 7")
         page.get_by_label("Reviewed captions only").uncheck()
         assert len(downloaded("A new table", "7 of 7").splitlines()) == 8
         export("Text sidecars", "7 of 7")
         export("Hugging Face", "7 of 7")
-        export("Hugging Face", "metadata.jsonl exists")
-    assert [*photos.glob("*.xmp")] == [photos / "0.xmp"]
+    assert [*photos.glob("*.xmp")] == [photos / "0.png.xmp"]
     assert (photos / "0.txt").read_text() == "Mine\n"
 
 

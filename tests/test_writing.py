@@ -1,23 +1,27 @@
-"""Captions back into the user's files: their own table, and XMP sidecars as ExifTool reads them."""
+"""Captions back into the user's tables and text files, which lose nothing by it."""
 
 import csv
 import io
 import json
 import random
-import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import openpyxl
 import pytest
 import tiny
-from servers import MODEL
+from servers import MODEL, caption_all, load_captioner
+from writers import said, written
 
-from multicap import UserError
+from multicap import Unreadable, UserError
 from multicap.captioning.facts_table import read_facts
 from multicap.reading.tables import read_table
-from multicap.writing.entry import Entry
-from multicap.writing.outputs import Outputs
+from multicap.serving.export import Choices, Exporter
+from multicap.serving.review import Review
+from multicap.writing.outputs import Outputs, Writer
 from multicap.writing.table_draft import TableDraft
+
+OUT = Path("out.csv")
 
 
 @pytest.fixture(autouse=True)
@@ -25,21 +29,26 @@ def _in_own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def written(outputs, *entries, facts=None):
+def fill(*results, columns=("alt",), out=OUT, **options):
     """Returns what the user is told."""
-    notes, langs = [], list(dict.fromkeys(entry.lang for entry in entries))
-    with outputs.writer(langs, facts, notes.append) as write:
-        for entry in entries:
-            write(entry)
-    return "\n".join(notes)
+    facts = read_facts("in.csv", [], [result.path for result in results])
+    return written(Outputs(out, columns, **options), *results, facts=facts)
 
 
-def filled(table, *columns, caption="A dog.", overwrite=False):
+def filled(table, *columns, caption="A dog.", **options):
     Path("in.csv").write_bytes(table.encode())
-    outputs = Outputs(Path("out.csv"), columns, overwrite=overwrite)
-    entries = Entry("a.jpg", "en", caption), Entry("b.jpg", "en", "A cat.")
-    written(outputs, *entries, facts=read_facts("in.csv", [], ["a.jpg", "b.jpg"]))
-    return Path("out.csv").read_bytes().decode()
+    fill(said("a.jpg", caption), said("b.jpg", "A cat."), columns=columns, **options)
+    return OUT.read_bytes().decode()
+
+
+def edit(path, old, new):
+    content = Path(path).read_bytes()
+    assert old.encode() in content
+    Path(path).write_bytes(content.replace(old.encode(), new.encode()))
+
+
+def rows(path=OUT):
+    return list(csv.DictReader(io.StringIO(Path(path).read_text("utf-8-sig"))))
 
 
 @pytest.mark.parametrize(
@@ -75,9 +84,217 @@ def test_fill_completes_a_short_row_and_replaces_a_text_only_on_request():
     assert filled(table, "3", caption='="x", y', overwrite=True) == right
 
 
-def test_a_row_with_several_pictures_gets_the_caption_of_its_first():
-    table = 'images,alt\n"b.jpg, a.jpg",{}\n"c.jpg, a.jpg, b.jpg",{}\n'
-    assert filled(table.format("", ""), "alt") == table.format("A cat.", "A dog.")
+def test_a_row_gets_its_first_pictures_caption_and_those_left_blank_are_named(write):
+    table = 'images,alt\n"b.jpg, a.jpg",{}\n"c.jpg, a.jpg",\n1.jpg,\n7.jpg,{}\nother.jpg,\n'
+    write("in.csv", table.format("", ""))
+    names = "a.jpg", "b.jpg", "red/1.jpg", "blue/1.jpg", "007.jpg", "7.jpg"
+    told = fill(*(said(name, f"Of {name}") for name in names))
+    assert OUT.read_text() == table.format("Of b.jpg", "Of 7.jpg")
+    assert told.splitlines() == [
+        "Exported the captions of 2 of 6 files.",
+        "Left blank, as the name fits several pictures, or another row's: 1.jpg.",
+        "Left blank, as the row's first picture is missing: c.jpg.",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("cells", "refused"),
+    [
+        (["red", "navy blue", "green"], True),
+        (["navy blue"] * 3, True),
+        (["12.50", "8"], True),
+        (["https://example.org/a/long/way/to/a.html", "https://example.org/b.html"], True),
+        (["Red Mug", "Blue Cup", "Teapot"], False),
+        (["Teapot"], False),
+    ],
+)
+def test_a_column_of_another_kind_is_not_filled(cells, refused):
+    table = "image,alt\na.jpg,\n" + "".join(f"{n}.jpg,{cell}\n" for n, cell in enumerate(cells))
+    Path("in.csv").write_text(table)
+    result = said("a.jpg", "Northwind Red Cotton Shirt")
+    if refused:
+        with pytest.raises(UserError, match=f"'alt' of in.csv holds no captions, but {cells[0]}"):
+            fill(result)
+        assert not OUT.exists()
+    else:
+        assert "1 of 1" in fill(result)
+
+
+def test_a_filled_table_follows_its_source_and_keeps_all_that_was_done_to_it(write):
+    write(
+        "in.csv",
+        "image,price,alt\n,1,Old one\n,2,Old too\n"
+        + "".join(f"{name}.jpg,3,\n" for name in "abcdeg")
+        + "f.jpg,3,To be redone\n",
+    )
+    fill(*(said(f"{name}.jpg", f"First {name}") for name in "abcdefg"))
+    edit(OUT, "First b", "By hand")
+    edit(OUT, "c.jpg,3", "c.jpg,4")
+    edit(OUT, "Old too", "Old two")
+    edit(OUT, "To be redone\n", "To be redone\nx.jpg,9,Added here\n")
+    edit("in.csv", "b.jpg,3", "new.jpg,5,\nb.jpg,6")
+    edit("in.csv", "d.jpg,3,", "d.jpg,3,The shop's own")
+    edit("in.csv", "g.jpg,3,\n", "")
+    edit("in.csv", "To be redone", "")
+    for _ in range(2):
+        told = fill(*(said(f"{name}.jpg", f"Next {name}") for name in [*"abcdf", "new"]))
+        assert OUT.read_text() == (
+            "image,price,alt\n,1,Old one\n,2,Old two\na.jpg,3,Next a\nnew.jpg,5,Next new\n"
+            "b.jpg,6,By hand\nc.jpg,4,Next c\nd.jpg,3,The shop's own\ne.jpg,3,First e\n"
+            "f.jpg,3,Next f\nx.jpg,9,Added here\n"
+        )
+        assert "4 of 6 files" in told
+        assert "own: 2 (b.jpg, d.jpg)" in told
+
+
+def test_fill_keeps_another_runs_column_and_one_added_by_hand(write):
+    write("in.csv", "image,price,alt,title\na.jpg,1,,\nb.jpg,1,,\n")
+    fill(said("a.jpg", "A dog."))
+    write("out.csv", "image,price,alt,title,note\na.jpg,1,A dog.,,\nb.jpg,1,,,Ask\n")
+    edit("in.csv", "a.jpg,1", "a.jpg,2")
+    fill(said("a.jpg", "Dog"), columns=["title"])
+    assert OUT.read_text() == "image,price,alt,title,note\na.jpg,2,A dog.,Dog,\nb.jpg,1,,,Ask\n"
+
+
+def test_a_table_can_be_filled_in_place_again_and_again(write):
+    path = write("in.csv", "image,alt\na.jpg,\nb.jpg,Mine\n")
+    for text in "A dog.", "A hound.":
+        fill(said("a.jpg", text), said("b.jpg", text), out=Path("in.csv"))
+        assert path.read_text() == f"image,alt\na.jpg,{text}\nb.jpg,Mine\n"
+
+
+KINDS = {
+    "csv": ({"csv": OUT}, OUT),
+    "fill": ({"csv": OUT, "fill": ["alt"]}, OUT),
+    "metadata": ({"metadata": Path()}, Path("metadata.jsonl")),
+    "txt": ({"txt": True}, Path("a.txt")),
+    "xmp": ({"xmp": True}, Path("a.jpg.xmp")),
+    "embed": ({"embed": True}, Path("a.jpg")),
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_each_output_replaces_only_what_multicap_wrote(write, kind):
+    options, path = KINDS[kind]
+    tiny.picture(0).save("a.jpg")
+    facts = read_facts(write("in.csv", "image,alt\na.jpg,\n"), [], ["a.jpg"])
+
+    def after(text, corrected=False, **more):
+        written(Outputs(**options, **more), said("a.jpg", text, corrected=corrected), facts=facts)
+        content = path.read_bytes() if path.exists() else b""
+        texts = "The first", "The second", "A decision", "Typed here"
+        return [text for text in texts if text.encode() in content]
+
+    assert after("The first") == ["The first"]
+    assert after("The second") == ["The second"]
+    assert after("A decision", corrected=True, corrections="fixes.csv") == ["A decision"]
+    assert after("The first") == after("The first", corrections="other.csv") == ["A decision"]
+    assert after("", corrected=True, corrections="fixes.csv") == []
+    assert after("The second") == ["The second"]
+    edit(path, "The second", "Typed here")
+    assert (
+        after("The first") == after("", corrected=True, corrections="fixes.csv") == ["Typed here"]
+    )
+    assert after("The first", overwrite=True) == ["The first"]
+    assert not [*Path().rglob("*.partial")]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_any_runs_and_edits_leave_each_pictures_right_text(write, seed):
+    chance, names = random.Random(seed), [f"{n}.jpg" for n in range(6)]
+    columns, key, column = [([], "path", "caption"), (["alt"], "image", "alt")][seed % 2]
+    right, typed = {}, set()
+    for step in range(10):
+        chance.shuffle(names)
+        write("in.csv", "image,price,alt\n" + "".join(f"{name},{step},\n" for name in names))
+        texts = {name: f'Text {step}; "of" {name}, 狗' for name in names[: chance.randint(1, 4)]}
+        fill(*(said(*pair) for pair in texts.items()), columns=columns)
+        right |= {name: text for name, text in texts.items() if name not in typed}
+        found = rows()
+        assert {row[key]: row[column] for row in found if row[column]} == right
+        assert {row.get("price", str(step)) for row in found} == {str(step)}
+        if step % 3 == 0:  # saved from a spreadsheet, in another order and with other separators
+            row = chance.choice(found)
+            typed.add(row[key])
+            right[row[key]] = row[column] = f"Typed in {step}"
+            with OUT.open("w", encoding="utf-8", newline="") as file:
+                table = csv.DictWriter(file, row, delimiter=";" if columns else ",")
+                table.writeheader()
+                table.writerows(found[::-1])
+
+
+def test_runs_at_one_time_leave_all_their_rows():
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda n: written(Outputs(OUT), said(f"{n}.jpg", f"Dog {n}")), range(12)))
+    assert {row["path"]: row["caption"] for row in rows()} == {
+        f"{n}.jpg": f"Dog {n}" for n in range(12)
+    }
+
+
+def test_an_earlier_releases_table_gains_certainty_and_keeps_its_rows(write):
+    write(
+        "out.csv",
+        '\ufeff"path","lang","caption","confidence","concepts","error"\r\n'
+        '"./a.jpg","en","Earlier",0.9,"dog",""\r\n"b.jpg","","","","","cut short"\r\n',
+    )
+    results = said("a.jpg", "Now"), said("b.jpg", "A cat.", certainty=0.25), Unreadable("c", "bad")
+    written(Outputs(OUT), *results)
+    assert [list(row.values()) for row in rows()] == [
+        ["./a.jpg", "en", "Earlier", "0.9", "dog", "", ""],
+        ["b.jpg", "en", "A cat.", "", "", "", "0.25"],
+        ["c", "", "", "", "", "bad", ""],
+    ]
+
+
+def test_another_file_that_appears_meanwhile_is_kept_and_the_command_runs_again():
+    def results():
+        OUT.write_text("Notes of my own\n")
+        yield said("a.jpg", "A dog.")
+
+    writer = Writer(Outputs(OUT), ["en"], None)
+    writer.write(results(), 1)
+    assert writer.faults == ["out.csv is another table, so the captions are in out-2.csv."]
+    with pytest.raises(UserError, match=r"the captions are in out-2\.csv"):
+        written(Outputs(OUT), said("b.jpg", "A cat."))
+    assert OUT.read_text() == "Notes of my own\n"
+    assert [row["caption"] for row in rows("out-2.csv")] == ["A dog.", "A cat."]
+
+
+def test_metadata_goes_into_the_folders_of_splits_and_keeps_other_keys(write):
+    mine = {"file_name": "a.jpg", "label": 3}
+    write("set/test/metadata.jsonl", json.dumps(mine))
+    names = "test/a.jpg", "train/pets/b.jpg", "all/val_2024/c.jpg", "contest/d.jpg"
+    written(Outputs(metadata=Path("set")), *(said(f"set/{name}", "A dog.") for name in names))
+    found = {p.parent.as_posix(): json.loads(p.read_text()) for p in Path().rglob("metadata.jsonl")}
+    assert found == {
+        "set/test": mine | {"text": "A dog."},
+        "set/train": {"file_name": "pets/b.jpg", "text": "A dog."},
+        "set/all/val_2024": {"file_name": "c.jpg", "text": "A dog."},
+        "set": {"file_name": "contest/d.jpg", "text": "A dog."},
+    }
+
+
+def test_a_txt_is_the_stills_and_never_another_pictures(write):
+    for name in "a.avi", "a.jpg", "a.png":
+        write(name, "")
+    written(Outputs(txt=True), said("a.avi", "A clip."), said("a.jpg", "A still."))
+    assert "0 of 1" in written(Outputs(txt=True), said("a.png", "Another."))
+    assert Path("a.txt").read_text() == "A still.\n"
+
+
+def test_export_counts_what_it_wrote_and_names_the_dialogs_control(write):
+    for name in "ab":
+        write(f"photos/{name}.txt", "Mine")
+        tiny.picture(ord(name)).save(f"photos/{name}.png")
+    review = Review(Path("photos"), Path("fixes.csv"))
+    review.begin("en", "en", None)
+    caption_all(review, load_captioner())
+    exporter, choices = Exporter(review, Outputs()), {"format": "txt", "reviewed_only": False}
+    answer = exporter.export(Choices(**choices))
+    assert (answer["written"], "--" in answer["message"]) == (0, False)
+    assert "0 of 2 files" in answer["message"]
+    assert "use “Replace existing texts”" in answer["message"]
+    assert exporter.export(Choices(**choices, overwrite=True))["written"] == 2
 
 
 def test_a_workbook_is_filled_into_csv():
@@ -86,7 +303,7 @@ def test_a_workbook_is_filled_into_csv():
         book.active.append(row)
     book.save("in.xlsx")
     outputs = Outputs(Path("out.csv"), ["alt"])
-    written(outputs, Entry("a.jpg", "en", "A dog."), facts=read_facts("in.xlsx", []))
+    written(outputs, said("a.jpg", "A dog."), facts=read_facts("in.xlsx", []))
     right = 'image,alt,price\na.jpg,A dog.,7\nb.jpg,"Mine, too",1.5\n'
     assert Path("out.csv").read_text("utf-8-sig") == right
 
@@ -139,96 +356,28 @@ def test_any_edits_to_any_table_read_back_as_made(seed):
     assert list(csv.reader(content, delimiter=separator)) == list(by_line.values())
 
 
-def exiftool(path, *options):
-    found = subprocess.check_output(["exiftool", "-json", "-G1", "-a", "-XMP:all", *options, path])
-    return {tag: value for tag, value in json.loads(found)[0].items() if tag != "SourceFile"}
-
-
-def texts(**by_suffix):
-    tags = "XMP-iptcCore:AltTextAccessibility", "XMP-dc:Description"
-    return {
-        tag + ("" if lang == "default" else f"-{lang}"): text
-        for tag in tags
-        for lang, text in by_suffix.items()
-    }
-
-
-def test_the_command_writes_each_language_to_a_table_and_to_xmp(cli):
+def test_the_command_writes_each_language_and_runs_again(cli):
     tiny.picture(0).save("a.jpg")
-    picture = Path("a.jpg").read_bytes()
     Path("shop.csv").write_text("file,alt,alt_zh\na.jpg,,\n")
-    status, output = cli("caption", "a.jpg", *MODEL, "--lang", "all", "--xmp", "--csv", "new.csv")
-    en, zh = (line.split("\t")[1] for line in output.splitlines())
-    rows = list(csv.reader(Path("new.csv").read_text("utf-8-sig").splitlines()))
-    assert rows[0] == ["path", "lang", "caption", "confidence", "concepts", "error"]
-    assert [row[:3] for row in rows[1:]] == [["a.jpg", "en", en], ["a.jpg", "zh", zh]]
-    right = texts(default=en, en=en, zh=zh) | {"ExifTool:Validate": "OK"}
-    assert (status, exiftool("a.xmp", "-validate", "-warning")) == (0, right)
-    assert Path("a.jpg").read_bytes() == picture
+    for _ in range(2):
+        status, output = cli("caption", "a.jpg", *MODEL, "--lang=all", "--json", "--csv=new.csv")
+        results = [json.loads(line) for line in output.splitlines()]
+        found, keys = rows("new.csv"), ("path", "lang", "caption", "confidence", "certainty")
+        assert list(found[0]) == [*keys[:4], "concepts", "error", "certainty"]
+        assert [[row[k] for k in keys] for row in found] == [
+            [str(r[k]) for k in keys] for r in results
+        ]
+        assert status == 0
 
+    en, zh = (result["caption"] for result in results)
     fill = "caption", "a.jpg", *MODEL, "--lang", "en,zh", "--facts", "shop.csv", "--csv", "out.csv"
     assert "--fill en=alt" in cli(*fill, "--fill", "alt")[0]
-    assert cli(*fill, "--fill", "en=alt", "--fill", "zh=alt_zh")[0] == 0
-    assert Path("out.csv").read_text("utf-8") == f"file,alt,alt_zh\na.jpg,{en},{zh}\n"
-    assert "also the texts that the column" in cli(*fill, "--fill", "en=alt")[0]
+    assert cli(*fill, "--fill", "en=alt")[0] == cli(*fill, "--fill", "zh=alt_zh")[0] == 0
+    assert OUT.read_text("utf-8") == f"file,alt,alt_zh\na.jpg,{en},{zh}\n"
+    OUT.chmod(0o444)
+    assert cli(*fill, "--fill", "en=alt") == (
+        "error: out.csv is read-only, and is left as it is.",
+        "",
+    )
     assert "--fill needs --facts" in cli("caption", "a.jpg", *MODEL, "--fill", "alt")[0]
     assert "one language" in cli("caption", "a.jpg", *MODEL, "--lang", "all", "--txt")[0]
-
-
-SIDECAR = """<?xml version="1.0" encoding="UTF-8"?>
-<x:xmpmeta xmlns:x="adobe:ns:meta/" x:xmptk="XMP Core 4.4.0-Exiv2">
- <rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">
-  <rdf:Description rdf:about="" xmlns:xmp="http://ns.adobe.com/xap/1.0/"
-    xmlns:dc="http://purl.org/dc/elements/1.1/"
-    xmlns:photoshop="http://ns.adobe.com/photoshop/1.0/"
-    xmp:Rating="4" photoshop:Instructions="One line,&#xA;and another &amp; more" {attribute}>
-   <dc:subject><rdf:Bag><rdf:li>harbour</rdf:li><rdf:li>港</rdf:li></rdf:Bag></dc:subject>
-   {element}
-  </rdf:Description>
- </rdf:RDF>
-</x:xmpmeta>"""
-MINE = '<rdf:Alt><rdf:li xml:lang="x-default">Mine</rdf:li></rdf:Alt>'
-
-
-@pytest.mark.parametrize(
-    ("name", "attribute", "element"),
-    [
-        ("a.xmp", "", f"<dc:description>{MINE}</dc:description>"),
-        ("a.jpg.xmp", 'dc:description="Mine"', ""),
-        ("a.XMP", "", "<dc:description>Mine</dc:description>"),
-    ],
-)
-def test_a_sidecar_keeps_its_fields_and_its_text_until_overwritten(write, name, attribute, element):
-    path = write(name, SIDECAR.format(attribute=attribute, element=element))
-    before, caption = exiftool(path), 'Tom & "Jerry" <b>'
-    entries = Entry("a.jpg", "en", caption), Entry("a.jpg", "de", "Zwei Tiere")
-    assert "keeps its description in en" in written(Outputs(xmp=True), *entries)
-    right = before | texts(default=caption, en=caption, de="Zwei Tiere")
-    mine = {tag: text for tag, text in right.items() if tag != "XMP-dc:Description-en"}
-    assert exiftool(path) == mine | {"XMP-dc:Description": "Mine"}
-    assert written(Outputs(xmp=True, overwrite=True), *entries) == ""
-    assert exiftool(path) == right
-    assert [file.name for file in Path().iterdir()] == [name]
-
-
-def test_a_later_run_in_another_language_leaves_the_default_text():
-    written(Outputs(xmp=True), Entry("a.jpg", "en", "A dog."))
-    written(Outputs(xmp=True, overwrite=True), Entry("a.jpg", "de", "Ein Hund."))
-    assert exiftool("a.xmp") == texts(default="A dog.", en="A dog.", de="Ein Hund.")
-
-
-@pytest.mark.parametrize("content", ["<x:xmpmeta", "<html/>", "\0\0"])
-def test_a_broken_sidecar_is_left_and_named_and_stops_no_other(write, content):
-    write("a.xmp", content)
-    with pytest.raises(UserError, match=r"a\.xmp: it is .*not XMP"):
-        written(
-            Outputs(xmp=True, overwrite=True), *(Entry(f"{n}.jpg", "en", "A dog.") for n in "ab")
-        )
-    assert (Path("a.xmp").read_text(), Path("b.xmp").exists()) == (content, True)
-
-
-def test_two_pictures_never_share_a_sidecar():
-    entries = Entry("a.jpg", "en", "A dog."), Entry("a.png", "en", "A cat.")
-    with pytest.raises(UserError, match=r"Rename them:\n  a\.png"):
-        written(Outputs(xmp=True, overwrite=True), *entries)
-    assert b"cat" not in Path("a.xmp").read_bytes()

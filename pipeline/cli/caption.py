@@ -32,12 +32,14 @@ def caption(args: Namespace) -> int:
     """Caption pictures and videos with a trained model, or write sentences in its languages."""
     from tqdm import tqdm
 
-    from ..captioning.captioner import Captioner, Unreadable
-    from ..writing.entry import Entry
+    from ..captioning.captioner import Caption, Captioner, Unreadable
+    from ..reading.dataset import media_files
+    from ..writing.outputs import Writer
 
+    outputs = outputs_of(args, args.paths)
     if args.text:
-        if args.csv or args.fill or args.metadata or args.txt or args.xmp or args.overwrite:
-            raise UserError("--csv, --metadata, --txt and --xmp are for files, not for --text.")
+        if outputs.names():
+            raise UserError("--csv, --metadata, --txt, --xmp and --embed are not for --text.")
         if steered := [name for name in NAMES if getattr(args, name) is not None]:
             raise UserError(f"--{steered[0].replace('_', '-')} is for files, not for --text.")
         captioner = Captioner.load(args.model, backbone=args.backbone)
@@ -46,25 +48,28 @@ def caption(args: Namespace) -> int:
                 as_json = json.dumps(asdict(written), ensure_ascii=False)
                 print(as_json if args.json else written.caption)
         return 0
-    # The folders are walked again, so as to hold no list.
-    total = sum(1 for _ in _expand_folders(args.paths, quiet=False))
-    outputs, status = outputs_of(args, args.paths), 0
+    files = [
+        str(file)
+        for path in args.paths
+        for file in (media_files(Path(path)) if Path(path).is_dir() else [path])
+    ]
     captioner = Captioner.load(args.model, backbone=args.backbone)
     langs = languages_of(args.lang, captioner)
-    options = steering_options(args, captioner, args.paths)
-    with outputs.writer(langs, table_of(options), tell) as write:
+    options, failed = steering_options(args, captioner, args.paths), []
+
+    def results() -> Iterator[Caption | Unreadable]:
         for lang in langs:
-            files = _expand_folders(args.paths, quiet=True)
             stream = captioner.stream(files, lang, frames=args.frames, **options)
-            for result in tqdm(stream, "caption", total, delay=2, disable=total < 10):
-                status |= isinstance(result, Unreadable)
+            for result in tqdm(stream, "caption", len(files), delay=2, disable=len(files) < 10):
+                if isinstance(result, Unreadable):
+                    failed.append(result)
                 print_result(result, args.json)
-                write(Entry.of(result))
-    return status
+                yield result
 
-
-def _expand_folders(paths: list[str], quiet: bool) -> Iterator[str]:
-    from ..reading.dataset import media_files
-
-    for path in paths:
-        yield from map(str, media_files(Path(path), quiet)) if Path(path).is_dir() else [path]
+    writer = Writer(outputs, langs, table_of(options))
+    report = writer.write(results(), len(files))
+    if outputs.names():
+        tell("\n".join(report))
+    if writer.faults:
+        raise UserError("\n".join(writer.faults))
+    return int(bool(failed))

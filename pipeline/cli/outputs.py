@@ -12,9 +12,10 @@ from ..errors import UserError
 from ..languages import language
 
 if TYPE_CHECKING:
-    from ..captioning.captioner import Caption, Captioner, Unreadable
+    from ..captioning.captioner import Captioner
     from ..captioning.facts_table import FactsTable
     from ..captioning.options import Options
+    from ..captioning.result import Caption, Unreadable
     from ..writing.outputs import Outputs
 
 NOT_CSV = (".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ".json", ".jsonl", ".gz")
@@ -31,16 +32,14 @@ def output_arguments(parser: ArgumentParser, title: str = "to write files too") 
         "LANG=COLUMN, repeated, for several languages",
     )
     add("--xmp", action="store_true", help="an XMP sidecar with alt text, beside each file")
+    add("--embed", action="store_true", help="the same, into each picture's own metadata")
     add("--txt", action="store_true", help="a .txt file beside each picture or video")
     add("--metadata", action="store_true", help="the folder's metadata.jsonl, for Hugging Face")
-    add("--overwrite", action="store_true", help="replace such files and texts where they exist")
+    add("--overwrite", action="store_true", help="also replace texts that multicap did not write")
 
 
 def outputs_of(args: Namespace, paths: Sequence[str], downloads: bool = False) -> "Outputs":
-    """A table that would be overwritten is refused now, before the model is loaded.
-
-    A command that `downloads` a filled table needs no file named for it.
-    """
+    """A command that `downloads` a filled table needs no file named for it."""
     from ..writing.outputs import Outputs
 
     if args.metadata and (len(paths) > 1 or not Path(paths[0]).is_dir()):
@@ -52,10 +51,11 @@ def outputs_of(args: Namespace, paths: Sequence[str], downloads: bool = False) -
     if args.csv and args.corrections and args.csv.resolve() == args.corrections.resolve():
         raise UserError(f"{args.csv} holds the corrections. Give --csv another file.")
     folder = Path(paths[0]) if args.metadata else None
-    outputs = Outputs(args.csv, args.fill or (), folder, args.txt, args.xmp, args.overwrite)
+    flags = args.txt, args.xmp, args.embed, args.overwrite
+    author = args.corrections.name if args.corrections else ""
+    outputs = Outputs(args.csv, args.fill or (), folder, *flags, author)
     if args.overwrite and not outputs.names():
-        raise UserError("--overwrite needs --csv, --metadata, --txt or --xmp.")
-    outputs.refuse_existing()
+        raise UserError("--overwrite needs --csv, --metadata, --txt, --xmp or --embed.")
     return outputs
 
 
@@ -83,7 +83,7 @@ def tell(message: str) -> None:
 def print_result(result: "Caption | Unreadable", as_json: bool) -> None:
     from tqdm import tqdm
 
-    from ..captioning.captioner import Caption, Unreadable
+    from ..captioning.result import Unreadable
 
     if isinstance(result, Unreadable):
         tell(f"error: {result.path}: {result.error}")
@@ -92,5 +92,5 @@ def print_result(result: "Caption | Unreadable", as_json: bool) -> None:
         tell(f"warning: {result.path}: {doubt}.")
     if as_json:
         tqdm.write(json.dumps(asdict(result), ensure_ascii=False))
-    elif isinstance(result, Caption):
+    elif not isinstance(result, Unreadable):
         tqdm.write(f"{result.path}\t{result.caption}")

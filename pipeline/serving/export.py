@@ -9,20 +9,20 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from ..captioning.facts_table import read_facts
 from ..errors import UserError
 from ..writing.fill import fill_columns
-from ..writing.outputs import Outputs
+from ..writing.outputs import Outputs, Writer
 from .review import Review
 from .server import printable
 
-MOST_NOTES = 3
+MOST_FAULTS = 3
+REPLACE = "“Replace existing texts”"  # the dialog's --overwrite
 
 
 class Choices(BaseModel):
     """The fields of the page's dialog."""
 
-    format: Literal["named", "fill", "csv", "xmp", "txt", "metadata"]
+    format: Literal["named", "fill", "csv", "xmp", "embed", "txt", "metadata"]
     column: str = ""
     reviewed_only: bool = True
     overwrite: bool = False
@@ -50,45 +50,48 @@ class Exporter:
         """A message for the page and, if the format is a table, the file for it to download."""
         with TemporaryDirectory() as scratch:
             outputs = self._outputs(choices, Path(scratch))
-            notes = self.write(outputs, choices.reviewed_only)
+            writer, report = self._write(outputs, choices.reviewed_only)
             file = None
             if outputs.csv and choices.format != "named":
                 content = base64.b64encode(outputs.csv.read_bytes()).decode()
                 file = {"name": printable(outputs.csv.name), "base64": content}
-        if len(notes) > MOST_NOTES + 1:
-            notes[MOST_NOTES:] = [f"And {len(notes) - MOST_NOTES:,} more such notes."]
-        return {"message": printable("\n".join(notes)), "file": file}
+        report += writer.faults[:MOST_FAULTS]
+        if more := writer.faults[MOST_FAULTS:]:
+            report.append(f"And {len(more):,} more such faults.")
+        return {
+            "message": printable("\n".join(report)),
+            "file": file,
+            "written": len(writer.written),
+        }
 
     def write(self, outputs: Outputs, reviewed_only: bool) -> list[str]:
-        """Returns what there is to say about it."""
-        review, facts = self._review, self._review.facts
-        entries = review.entries(reviewed_only)
-        count = sum(not entry.error for entry in entries)
-        if not count:
-            raise UserError(f"No caption is {'reviewed' if reviewed_only else 'ready'} yet.")
-        if facts and outputs.fill:  # anew, as the user may have changed it since the start
-            items = review.items.values()
-            names = dict.fromkeys(name for item in items for name in item.facts)
-            paths = [item.path for item in items]
-            facts = read_facts(facts.table.path, [*names], paths, facts.encoding)
-        notes = [f"Exported the captions of {count:,} of {len(review.items):,} files."]
-        with self._turn, outputs.writer([review.lang], facts, notes.append) as write:
-            for entry in entries:
-                write(entry)
-        return notes
+        """Returns the lines for the terminal."""
+        writer, report = self._write(outputs, reviewed_only)
+        if writer.faults:
+            raise UserError("\n".join([*writer.faults, *report]))
+        return report
+
+    def _write(self, outputs: Outputs, reviewed_only: bool) -> tuple[Writer, list[str]]:
+        review = self._review
+        with self._turn:
+            if not (results := review.entries(reviewed_only)):
+                raise UserError(f"No caption is {'reviewed' if reviewed_only else 'ready'} yet.")
+            outputs = replace(outputs, corrections=review.file.path.name)
+            writer = Writer(outputs, [review.lang], review.facts)
+            return writer, writer.write(results, len(review.items))
 
     def _outputs(self, choices: Choices, scratch: Path) -> Outputs:
-        review, chosen = self._review, Outputs(overwrite=choices.overwrite)
+        review, chosen = self._review, Outputs(overwrite=choices.overwrite, control=REPLACE)
         match choices.format:
             case "named":
-                return replace(self._named, overwrite=self._named.overwrite or choices.overwrite)
-            case "fill":
-                stem = review.facts.table.path.stem if review.facts else "table"
-                return replace(chosen, csv=scratch / f"{stem}-filled.csv", fill=[choices.column])
-            case "csv":
+                overwrite = self._named.overwrite or choices.overwrite
+                return replace(self._named, overwrite=overwrite, control=REPLACE)
+            case "fill" if review.facts:
+                name = f"{review.facts.table.path.stem}-filled.csv"
+                return replace(chosen, csv=scratch / name, fill=[choices.column])
+            case "fill" | "csv":
                 return replace(chosen, csv=scratch / "captions.csv")
             case "metadata":
-                (chosen := replace(chosen, metadata=review.folder)).refuse_existing()
-                return chosen
-            case _:
-                return replace(chosen, txt=choices.format == "txt", xmp=choices.format == "xmp")
+                return replace(chosen, metadata=review.folder)
+            case kind:
+                return replace(chosen, txt=kind == "txt", xmp=kind == "xmp", embed=kind == "embed")

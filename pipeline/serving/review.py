@@ -18,7 +18,6 @@ from ..reading.dataset import media_files
 from ..reading.ids import VIDEO_TYPES
 from ..storage import file_hash
 from ..writing.corrections_file import CorrectionsFile
-from ..writing.entry import Entry
 from .server import printable
 
 Decision = tuple[str, str]  # a caption, and its status
@@ -173,7 +172,7 @@ class Review:
         with self._lock:
             self._change(item, suggestion=suggestion, error=error)
 
-    def entries(self, reviewed_only: bool) -> list[Entry]:
+    def entries(self, reviewed_only: bool) -> list[Caption | Unreadable]:
         """To export, each for what its file holds now. One that waits for its caption has none."""
         self.follow_file()
         items, rows = self.items.values(), self.file.corrections.rows
@@ -185,7 +184,7 @@ class Review:
                 self.identify(item)
         with self._lock:
             found = (i.result(self.lang, reviewed_only) for i in items if i.hash is not None)
-            return [Entry.of(one) for one in found if one and getattr(one, "caption", True)]
+            return [*filter(None, found)]
 
     def _change(self, item: Item, **values: Any) -> None:
         if any(getattr(item, name) != value for name, value in values.items()):

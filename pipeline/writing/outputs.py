@@ -1,23 +1,27 @@
-"""The files that `caption` and `review` can write, and the two new tables among them."""
+"""The files that `caption` and `review` can write. Each is added to, under its lock."""
 
-import csv
-import json
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from dataclasses import asdict, dataclass, fields
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import TextIO
 
 from ..captioning.facts_table import FactsTable
-from ..errors import UserError
-from ..storage import atomic
-from .entry import Entry, Tell, Writer
-from .fill import fill_columns, filled_table
-from .sidecars import text_sidecars, xmp_sidecars
-from .table_draft import inert
+from ..captioning.result import Caption, Unreadable
+from ..errors import UserError, some_of
+from ..reading.metadata import Sidecars, is_still
+from ..storage import atomic, require_writable
+from . import xmp
+from .fill import filled_table
+from .lists import METADATA, caption_table, metadata_folder, metadata_lines
+from .record import Foreign, Record
 
-METADATA = "metadata.jsonl"
+Result = Caption | Unreadable
+# From the file, if it has any content, to its next content. None leaves it, and b"" removes it.
+Merge = Callable[[Path | None, Record], bytes | None]
+EMBEDDED = (".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".webp")  # the rest get sidecars
+SAMPLE = 8  # captions, which show whether the column to fill is of their kind
 
 
 @dataclass(frozen=True)
@@ -27,92 +31,140 @@ class Outputs:
     metadata: Path | None = None  # the folder that it describes
     txt: bool = False
     xmp: bool = False
+    embed: bool = False
     overwrite: bool = False
+    corrections: str = ""  # the name of their file
+    control: str = "--overwrite"  # what messages call that option
 
     def names(self) -> list[str]:
         """Of what is written."""
         tables = self.csv, self.metadata and self.metadata / METADATA
         sidecars = self.txt and "text sidecars", self.xmp and "XMP sidecars"
-        return [str(name) for name in (*tables, *sidecars) if name]
+        return [str(n) for n in (*tables, *sidecars, self.embed and "the pictures' metadata") if n]
 
-    def refuse_existing(self) -> None:
-        """To be called before any work. `writer` itself replaces tables."""
-        for path in filter(None, [self.csv, self.metadata and self.metadata / METADATA]):
-            if path.is_dir():
-                raise UserError(f"{path} is a folder. Name a file.")
-            if os.path.lexists(path) and not self.overwrite:
-                if self.fill and path == self.csv:
-                    raise UserError(
-                        f"{path} exists. Remove it, or name another file. --overwrite would "
-                        "replace it, and also the texts that the column already has."
-                    )
-                raise UserError(f"{path} exists. Pass --overwrite to replace it.")
+    def check(self, langs: Sequence[str], facts: FactsTable | None, *sample: Result) -> None:
+        Writer(self, langs, facts).check(sample)
 
-    def check(self, langs: Sequence[str], facts: FactsTable | None) -> dict[str, int]:
-        """Returns the column to fill for each language."""
-        if len(langs) > 1 and (self.txt or self.metadata):
+
+class Writer:
+    """Writes a picture's own files at once, and the tables when all results are in."""
+
+    def __init__(self, outputs: Outputs, langs: Sequence[str], facts: FactsTable | None) -> None:
+        self._outputs, self._langs, self._facts = outputs, langs, facts
+        self._results: list[Result] = []
+        self._sidecars, self._txt_owners = Sidecars(), dict[str, Path]()
+        self.written, self._kept = set[str](), set[str]()  # pictures
+        self._notes: list[str] = []
+        self.faults: list[str] = []
+
+    def write(self, results: Iterable[Result], total: int) -> list[str]:
+        """Returns a report on the `total` files. One that cannot be written stops no other."""
+        self.check([])
+        for result in results:
+            if self._outputs.csv or self._outputs.metadata:
+                self._results.append(result)
+            if len(self._results) == SAMPLE:
+                self.check(self._results)
+            if isinstance(result, Caption):
+                self._write_own_files(result)
+        for path, merge in self._tables(self._results).items():
+            try:
+                self._update(path, path, merge)
+            except Foreign:  # it has appeared meanwhile
+                self._update(spare := _spare(path), spare, merge)
+                self.faults.append(f"{path} is another table, so the captions are in {spare}.")
+        if self._kept:
+            kept = f"{len(self._kept):,} ({some_of(sorted(self._kept), 3)})"
+            advice = f"To replace those, use {self._outputs.control}."
+            self._notes.append(f"Files that keep a text of their own: {kept}. {advice}")
+        return [f"Exported the captions of {len(self.written):,} of {total:,} files.", *self._notes]
+
+    def check(self, sample: Sequence[Result]) -> None:
+        """Refuse before the work what would fail after it."""
+        if len(self._langs) > 1 and (self._outputs.txt or self._outputs.metadata):
             raise UserError("--txt and --metadata hold one language. Give one --lang with them.")
-        if not self.fill:
-            return {}
-        if not facts:
-            raise UserError("--fill needs the table to fill: --facts TABLE.")
-        return fill_columns(facts, self.fill, langs)
+        for path, merge in self._tables(sample).items():
+            require_writable(path)
+            try:
+                with atomic(path):
+                    self._merged(path, path, merge)
+            except Foreign:
+                if not self._results and not _spare(path).exists():
+                    advice = f"To replace it, use {self._outputs.control}."
+                    raise UserError(f"{path} exists, and is another table. {advice}") from None
 
-    @contextmanager
-    def writer(
-        self, langs: Sequence[str], facts: FactsTable | None, tell: Tell
-    ) -> Iterator[Writer]:
-        """A table appears only once it is whole."""
-        columns = self.check(langs, facts)
-        with ExitStack() as stack:
-            writers = []
-            # Sidecars first, so that the tables are whole before they report any fault.
-            if self.txt:
-                writers.append(stack.enter_context(text_sidecars(self.overwrite, tell)))
-            if self.xmp:
-                writers.append(stack.enter_context(xmp_sidecars(langs[0], self.overwrite, tell)))
-            if self.csv and facts and columns:
-                table = filled_table(self.csv, facts, columns, self.overwrite, tell)
-                writers.append(stack.enter_context(table))
-            elif self.csv:  # without the byte-order mark, Excel garbles all but ASCII
-                writers.append(_csv(stack.enter_context(_created(self.csv, "utf-8-sig"))))
-            if self.metadata:
-                file = stack.enter_context(_created(self.metadata / METADATA, "utf-8"))
-                writers.append(_metadata(file, self.metadata))
+    def _tables(self, results: Sequence[Result]) -> dict[Path, Merge]:
+        outputs, captions = self._outputs, [r for r in results if isinstance(r, Caption)]
+        found: dict[Path, Merge] = {}
+        if outputs.csv and outputs.fill and (facts := self._facts):
+            found[outputs.csv] = partial(filled_table, facts, outputs.fill, self._langs, captions)
+        elif outputs.csv:
+            found[outputs.csv] = partial(caption_table, results)
+        if root := outputs.metadata:
+            by_folder = defaultdict[Path, list[Caption]](list, {} if captions else {root: []})
+            for result in captions:
+                by_folder[metadata_folder(root, result.path)].append(result)
+            found |= {f / METADATA: partial(metadata_lines, f, c) for f, c in by_folder.items()}
+        return found
 
-            def write(entry: Entry) -> None:
-                for write_one in writers:
-                    write_one(entry)
+    def _write_own_files(self, result: Caption) -> None:
+        picture, merges = Path(result.path), dict[Path, Merge]()
+        if self._outputs.txt and (path := self._txt_of(picture)):
+            merges[path] = partial(_text, result)
+        embeds = self._outputs.embed and picture.suffix.lower() in EMBEDDED
+        if embeds:
+            beside = self._sidecars.find(picture)
+            merges[picture] = lambda _, record: xmp.embedded(result, self._langs[0], beside, record)
+        if self._outputs.xmp or (self._outputs.embed and not embeds):
+            merges[self._sidecars.find(picture)] = partial(xmp.sidecar, result, self._langs[0])
+        for path, merge in merges.items():
+            try:
+                self._update(path, picture, merge)
+            except (UserError, OSError) as error:
+                reason = getattr(error, "strerror", "") or error
+                self.faults.append(f"Not written: {path}: {reason}")
 
-            yield write
+    def _txt_of(self, picture: Path) -> Path | None:
+        """Never one for both a.jpg and a.png. A phone's still has the one of its clip."""
+        path = picture.with_suffix(".txt")
+        if not is_still(picture) and any(map(is_still, self._sidecars.rivals(picture))):
+            return None
+        owner = self._txt_owners.setdefault(os.path.abspath(path), picture)
+        if path == picture or owner.name != picture.name:
+            self.faults.append(f"{picture} gets no .txt, as that name is taken. Rename it.")
+            return None
+        return path
+
+    def _update(self, path: Path, subject: Path, merge: Merge) -> None:
+        with atomic(path) as scratch:
+            content, record = self._merged(path, subject, merge)
+            if content is not None and content != (path.read_bytes() if path.exists() else b""):
+                require_writable(path)
+                if content:
+                    scratch.write_bytes(content)
+                else:
+                    path.unlink()
+            record.save()
+        self.written |= record.written
+        self._kept |= record.kept
+        self._notes += record.notes
+
+    def _merged(self, path: Path, subject: Path, merge: Merge) -> tuple[bytes | None, Record]:
+        """`subject` is the file whose record it is: the table, or the picture of a sidecar."""
+        record = Record(subject, self._outputs.corrections, self._outputs.overwrite)
+        try:
+            return merge(path if path.exists() and path.stat().st_size else None, record), record
+        except Foreign:
+            if not self._outputs.overwrite:
+                raise
+            return merge(None, record), record
 
 
-@contextmanager
-def _created(path: Path, encoding: str) -> Iterator[TextIO]:
-    with (
-        atomic(path) as scratch,
-        scratch.open("w", encoding=encoding, errors="backslashreplace", newline="") as file,
-    ):
-        yield file
+def _text(result: Caption, old: Path | None, record: Record) -> bytes | None:
+    before = old.read_bytes().decode(errors="replace").strip() if old else ""
+    text = record.settle("txt", before, result.caption, result)
+    return None if text == before else f"{text}\n".lstrip().encode()
 
 
-def _csv(file: TextIO) -> Writer:
-    # Quoted throughout: a spreadsheet that splits at `;` must not find a new cell within one.
-    table = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
-    table.writerow(column.name for column in fields(Entry))
-
-    def write(entry: Entry) -> None:
-        row = asdict(entry) | {"concepts": "; ".join(entry.concepts)}
-        table.writerow(inert(cell) if isinstance(cell, str) else cell for cell in row.values())
-
-    return write
-
-
-def _metadata(file: TextIO, folder: Path) -> Writer:
-    def write(entry: Entry) -> None:
-        if not entry.error:
-            name = Path(entry.path).relative_to(folder).as_posix()
-            row = {"file_name": name, "text": entry.caption}
-            file.write(json.dumps(row, ensure_ascii=False) + "\n")
-
-    return write
+def _spare(path: Path) -> Path:
+    return path.with_stem(f"{path.stem}-2")

@@ -25,7 +25,7 @@ class TableDraft:
     def __init__(self, table: Table, free_text: int | None = None, encoding: str = "utf-8") -> None:
         self._path, self._encoding = table.path, encoding if table.dialect else "utf-8"
         self._dialect, self._width = table.dialect or EXCEL, table.width
-        self._cells = {row.line: row.cells for row in table.rows(free_text)}
+        self.cells = {row.line: row.cells for row in table.rows(free_text)}
         if table.dialect:
             end = table.dialect.line_end[-1]
             lines = re.split(f"(?<={end})", read_text(table.path, encoding).removeprefix(BOM))
@@ -49,7 +49,7 @@ class TableDraft:
 
     def set(self, line: int, changes: Mapping[int, str]) -> None:
         """`changes` has the new cells, by column."""
-        separator, cells = self._dialect.separator, self._cells[line]
+        separator, cells = self._dialect.separator, self.cells[line]
         text, end = _split_end(self._texts[line])
         # However a cell was quoted, its text has as many separators as its value.
         pieces = iter(text.split(separator))
@@ -57,7 +57,7 @@ class TableDraft:
         for column, cell in changes.items():
             if cell != cells[column] or separator in cell:
                 written[column] = self._quoted(cell)
-        self._cells[line] = [changes.get(column, cell) for column, cell in enumerate(cells)]
+        self.cells[line] = [changes.get(column, cell) for column, cell in enumerate(cells)]
         self._texts[line] = separator.join([*written, *pieces]) + end
 
     def append(self) -> int:
@@ -67,21 +67,21 @@ class TableDraft:
             self._head = self._ended(self._head)
         else:
             self._texts[last] = self._ended(self._texts[last])
-        self._cells[last + 1] = [""] * self._width
-        self._texts[last + 1] = self._row_text(self._cells[last + 1])
+        self.cells[last + 1] = [""] * self._width
+        self._texts[last + 1] = self._row_text(self.cells[last + 1])
         return last + 1
 
     def remove(self, line: int) -> None:
-        del self._cells[line], self._texts[line]
+        del self.cells[line], self._texts[line]
 
     def add_column(self, name: str) -> int:
         """Returns its index."""
         separator = self._dialect.separator
         self._head = f"{separator}{name}".join(_split_end(self._head))
         for line, text in self._texts.items():
-            if cells := self._cells.get(line):
+            if cells := self.cells.get(line):
                 # The last cell may have had separators in it without quotes, and now needs them.
-                self._cells[line] = [*cells, ""]
+                self.cells[line] = [*cells, ""]
                 self.set(line, {self._width - 1: cells[-1]})
             elif text.strip(f'{separator}" \t\r\n'):  # the header again, where files were joined
                 self._texts[line] = f"{separator}{name}".join(_split_end(text))

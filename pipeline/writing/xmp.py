@@ -1,107 +1,113 @@
-"""A caption in an XMP document, as IPTC's alt text and as the description."""
+"""A caption as IPTC's alt text and as the description: in an XMP sidecar, or in the picture."""
 
-from lxml import etree
+import io
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
 
+import exiv2
+from PIL import Image, ImageSequence
+
+from ..captioning.result import Caption
 from ..errors import UserError
+from ..reading import metadata
+from ..reading.metadata import ALT_TEXT, DEFAULT, DESCRIPTION, WRITER, inside, parse, texts, values
+from ..storage import keep_hash
+from .record import Record
 
-RDF = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}"
-LANG = "{http://www.w3.org/XML/1998/namespace}lang"
-DEFAULT = "x-default"  # the language of the text that a program shows when it knows no better
-FIELDS = (
-    ("Iptc4xmpCore", "http://iptc.org/std/Iptc4xmpCore/1.0/xmlns/", "AltTextAccessibility"),
-    ("dc", "http://purl.org/dc/elements/1.1/", "description"),
-)
-EMPTY = f"""<?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?>
-<x:xmpmeta xmlns:x="adobe:ns:meta/">
-<rdf:RDF xmlns:rdf="{RDF[1:-1]}">
-</rdf:RDF>
-</x:xmpmeta>
-<?xpacket end="w"?>""".encode()
+_DEVELOPMENT = ("crs", "darktable")  # already applied to a picture that holds these settings
 
 
-def with_caption(
-    document: bytes, caption: str, lang: str, *, default: bool, overwrite: bool
-) -> tuple[bytes, list[str]]:
-    """The document with the caption in it, and the fields that kept a text of their own.
-
-    With `default`, the caption's language is also that of the text which names no language.
-    """
-    tree = _parse(document if document.strip() else EMPTY)
-    before, kept = etree.tostring(tree), []
-    for prefix, namespace, name in FIELDS:
-        texts = _texts(next(tree.iter(f"{RDF}RDF")), prefix, namespace, name)
-        if not _set(texts, caption, lang, default, overwrite):
-            kept.append(name)
-    if etree.tostring(tree) == before:
-        return document, kept
-    return etree.tostring(tree, encoding="utf-8") + b"\n", kept
+def sidecar(result: Caption, first_lang: str, old: Path | None, record: Record) -> bytes | None:
+    """A new one repeats what the picture holds, as programs let it stand for all of that."""
+    own = inside(Path(result.path))
+    xmp = parse(old.read_bytes() if old else b"")
+    for field in () if old else own:
+        if field.groupName() not in _DEVELOPMENT:
+            xmp.add(field)
+    if not describe(xmp, own, result, first_lang, record):
+        return None
+    status, packet = exiv2.XmpParser.encode(xmp)
+    if status:
+        raise UserError("its XMP has a field that could not be written back")
+    return packet.encode()
 
 
-def _parse(document: bytes) -> etree._ElementTree:
+def embedded(result: Caption, first_lang: str, beside: Path, record: Record) -> bytes | None:
+    """The picture again. A text in the sidecar `beside` it counts as its own."""
+    picture = Path(result.path)
+    own, outer = inside(picture), parse(beside.read_bytes() if beside.exists() else b"")
+    before = texts(DESCRIPTION, own).get(DEFAULT)
+    if not (changed := describe(own, outer, result, first_lang, record)):
+        return None
     try:
-        parser = etree.XMLParser(resolve_entities=False)
-        tree = etree.fromstring(document, parser).getroottree()
-    except etree.XMLSyntaxError as error:
-        raise UserError(f"it is not XMP ({error.msg})") from error
-    if tree.docinfo.doctype or next(tree.iter(f"{RDF}RDF"), None) is None:
-        raise UserError("it is XML, but not XMP")
-    return tree
+        image = exiv2.ImageFactory.open(old := picture.read_bytes())
+        image.readMetadata()
+        for key in changed:
+            image.xmpData()[key] = own[key].value()
+        if before and before != texts(DESCRIPTION, own).get(DEFAULT):  # and its older copies go
+            with suppress(KeyError):
+                del image.iptcData()[metadata.IPTC_DESCRIPTION]
+            with suppress(KeyError):
+                del image.exifData()[metadata.EXIF_DESCRIPTION]
+        image.writeMetadata()
+        same = _pixels(new := bytes(image.data())) == _pixels(old)
+    except (exiv2.Exiv2Error, Image.DecompressionBombError) as error:
+        raise UserError(f"it needs a sidecar instead: {error.args[-1]}") from error
+    if not same:
+        raise UserError("it needs a sidecar instead, as its pixels would change")
+    keep_hash(picture, new)
+    return new
 
 
-def _texts(rdf: etree._Element, prefix: str, namespace: str, name: str) -> etree._Element:
-    """The field's list of texts by language. It is made if there is none."""
-    tag, groups = f"{{{namespace}}}{name}", rdf.findall(f"{RDF}Description")
-    field = rdf.find(f"{RDF}Description/{tag}")
-    if field is None:
-        group = next((group for group in groups if tag in group.attrib), None)
-        if group is None:  # all of a document's groups must be about the same thing
-            about = groups[0].get(f"{RDF}about", "") if groups else ""
-            group = _add(rdf, f"{RDF}Description", {prefix: namespace})
-            group.set(f"{RDF}about", about)
-        field = _add(group, tag)
-        field.text = group.attrib.pop(tag, None)
-    texts = field.find(f"{RDF}Alt")
-    if texts is None:
-        if field.find("*") is not None:
-            raise UserError(f"its {name} is not a text by language")
-        # Some programs write a plain text, in the element or in an attribute.
-        plain, field.text = field.text, None
-        texts = _add(field, f"{RDF}Alt")
-        if plain and plain.strip():
-            _add_text(texts, field.attrib.pop(LANG, DEFAULT)).text = plain
-    return texts
+def describe(
+    xmp: exiv2.XmpData, other: exiv2.XmpData, result: Caption, first_lang: str, record: Record
+) -> list[str]:
+    """Returns the fields that changed. One that `xmp` lacks is looked for in `other`."""
+    changed = []
+    default_lang = _twin(texts(ALT_TEXT, xmp, other)) or first_lang.lower()
+    for key in ALT_TEXT, DESCRIPTION:
+        found = texts(key, xmp, other)
+        lang = next(
+            (c for c in found if f"{c}-".startswith(f"{result.lang}-")), result.lang.lower()
+        )
+        is_default = (_twin(found) or default_lang) in (lang, result.lang.lower())
+        is_default &= found.get(DEFAULT) == found.get(lang) or not {DEFAULT, lang} <= found.keys()
+        old = found.get(lang) or (found.get(DEFAULT, "") if is_default else "")
+        if record.settle((key, result.lang), old, result.caption, result) != result.caption:
+            continue
+        # darktable shows all entries of a description as one text, so it gets no twin.
+        codes = [DEFAULT, lang] if key == ALT_TEXT else [DEFAULT]
+        found.pop(lang, None)
+        found |= dict.fromkeys(codes if is_default else [lang], result.caption)
+        if (found := {code: text for code, text in found.items() if text}) != texts(key, xmp):
+            xmp[key] = exiv2.LangAltValue(found or {DEFAULT: ""})
+            changed.append(key)
+    if changed:
+        mark = "multicap (reviewed)" if result.corrected else metadata.MACHINE
+        mark += "" if result.caption in texts(DESCRIPTION, xmp).values() else ", alt text only"
+        others = "".join(values(WRITER, xmp, other)).partition("multicap (")[0].rstrip("; ")
+        xmp[WRITER] = exiv2.XmpTextValue("; ".join(filter(None, [others, result.caption and mark])))
+    return changed and [*changed, WRITER]
 
 
-def _set(texts: etree._Element, caption: str, lang: str, default: bool, overwrite: bool) -> bool:
-    """False if a text stands in the way."""
-    items = {item.get(LANG, DEFAULT).lower(): item for item in texts.findall(f"{RDF}li")}
-    filled = {code: item.text for code, item in items.items() if (item.text or "").strip()}
-    # The default text is a copy of one language's text, or else the only one of its language.
-    copies = [code for code, text in filled.items() if text == filled.get(DEFAULT)]
-    unclaimed = DEFAULT not in filled or copies == [DEFAULT]
-    codes = [lang, DEFAULT] if lang.lower() in copies or (default and unclaimed) else [lang]
-    if not overwrite and any(filled.get(code.lower(), caption) != caption for code in codes):
-        return False
-    for code in codes:
-        item = items[code.lower()] if code.lower() in items else _add_text(texts, code)
-        try:
-            item.text = caption
-        except ValueError as error:
-            raise UserError("its caption has a control character, which XMP cannot hold") from error
-    return True
+def add_keywords(xmp: exiv2.XmpData, other: exiv2.XmpData, keywords: Sequence[str]) -> list[str]:
+    """Beside those that are there. `Birds|Owl` is a keyword below another."""
+    leaves = [keyword.rpartition("|")[2] for keyword in keywords]
+    fields = {metadata.KEYWORDS: leaves, "Xmp.lr.hierarchicalSubject": keywords}
+    for key, new in fields.items():
+        merged = list(dict.fromkeys([*values(key, xmp, other), *new]))
+        xmp[key] = exiv2.XmpArrayValue(merged, exiv2.TypeId.xmpBag)
+    return list(fields)
 
 
-def _add_text(texts: etree._Element, lang: str) -> etree._Element:
-    item = _add(texts, f"{RDF}li")
-    item.set(LANG, lang)
-    if lang == DEFAULT:  # XMP wants it first
-        texts.insert(0, item)
-    return item
+def _twin(by_lang: dict[str, str]) -> str | None:
+    """The language whose text the default one repeats."""
+    return next(
+        (c for c, text in by_lang.items() if c != DEFAULT and text == by_lang.get(DEFAULT)), None
+    )
 
 
-def _add(parent: etree._Element, tag: str, prefixes: dict | None = None) -> etree._Element:
-    """A last child, on a line of its own."""
-    parent.text = parent.text or "\n"
-    child = etree.SubElement(parent, tag, nsmap=prefixes)
-    child.tail = "\n"
-    return child
+def _pixels(content: bytes) -> list[int]:
+    with Image.open(io.BytesIO(content)) as image:
+        return [hash(frame.tobytes()) for frame in ImageSequence.Iterator(image)]

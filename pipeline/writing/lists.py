@@ -1,0 +1,86 @@
+"""The two lists of captions: `--csv`, and Hugging Face's metadata.jsonl. Each is added to."""
+
+import json
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..captioning.result import Caption, Unreadable
+from ..errors import UserError
+from ..reading.table import Table
+from ..reading.tables import read_table
+from .record import Foreign, Record
+from .table_draft import TableDraft, inert
+
+COLUMNS = ["path", "lang", "caption", "confidence", "concepts", "error", "certainty"]
+METADATA = "metadata.jsonl"
+_SPLIT = "train(ing)?|test(ing)?|val(id(ation)?)?|dev|eval(uation)?"
+
+
+def caption_table(
+    results: Sequence[Caption | Unreadable], old: Path | None, record: Record
+) -> bytes:
+    """A row for each file and language, and one without a language for a file that failed."""
+    try:
+        table = read_table(old, expected=COLUMNS) if old else Table(Path(), "new", COLUMNS, [])
+        draft = TableDraft(table)
+        at = {name: table.column(name) for name in COLUMNS[:3]}
+    except UserError as error:
+        raise Foreign from error
+    for name in COLUMNS[3:]:
+        at[name] = draft.add_column(name) if table.find(name) is None else table.column(name)
+    lines = {_row_key(r.cells[at["path"]], r.cells[at["lang"]]): r.line for r in table.rows()}
+    for result in results:
+        cells = {name: _cell(getattr(result, name, None)) for name in COLUMNS}
+        key = _row_key(cells["path"], cells["lang"])
+        line = lines.get(key) or lines.pop(_row_key(cells["path"], ""), None)
+        before = draft.cells[line][at["caption"]] if line else ""
+        if isinstance(result, Caption):
+            place = Path(result.path).name, result.lang
+            text = record.settle(place, before, cells["caption"], result)
+            if text != cells["caption"] or text == before == "":
+                continue
+        elif before:
+            continue
+        lines[key] = line or draft.append()
+        draft.set(lines[key], {at[name]: cell for name, cell in cells.items()})
+    return draft.content()
+
+
+def _row_key(path: str, lang: str) -> tuple[str, str]:
+    return os.path.abspath(path.removeprefix("'")), lang
+
+
+def _cell(value: object) -> str:
+    text = "; ".join(value) if isinstance(value, list) else "" if value is None else str(value)
+    return inert(text.encode(errors="backslashreplace").decode())
+
+
+def metadata_folder(root: Path, picture: str) -> Path:
+    """Where folders are named for splits, Hugging Face reads only the files within them."""
+    for folder in reversed(Path(picture).relative_to(root).parents):
+        if re.search(f"(^|[-._ 0-9])({_SPLIT})([-._ 0-9]|$)", folder.name):
+            return root / folder
+    return root
+
+
+def metadata_lines(
+    folder: Path, captions: list[Caption], old: Path | None, record: Record
+) -> bytes:
+    try:
+        lines = filter(bytes.strip, old.read_bytes().splitlines() if old else [])
+        rows = [json.loads(line) for line in lines]
+        by_name = {os.path.normpath(row["file_name"]): row for row in rows}
+    except (ValueError, KeyError, TypeError) as error:
+        raise Foreign from error
+    for result in captions:
+        name = Path(result.path).relative_to(folder)
+        row = by_name.get(str(name), {"file_name": name.as_posix()})
+        before = str(row.get("text") or "")
+        if (text := record.settle(name.as_posix(), before, result.caption, result)) != before:
+            row["text"] = text
+            if str(name) not in by_name:
+                rows.append(row)
+    content = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
+    return content.encode(errors="backslashreplace")
