@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import subprocess
+from contextlib import chdir
 
 import layouts
 import pytest
@@ -12,6 +13,7 @@ from imports import ROOT
 from workspace import Workspace, best_constant, stages_run
 
 from multicap import Captioner, UserError
+from multicap.cli.main import main
 from multicap.encoding.pairs import load_pairs
 from multicap.models.model import load_model
 from multicap.params import load_params
@@ -22,7 +24,8 @@ DECODER = {"layers": 1, "width": 32, "heads": 2, "feedforward": 64, "dropout": 0
 
 def make_project(root, bert, siglip, *options):
     work = Workspace(root)
-    work.run("multicap", "init", "project", *options, "--backbone", str(siglip), cwd=root)
+    with chdir(root), pytest.raises(SystemExit, match=r"^0$"):
+        main(["init", "project", *options, "--backbone", str(siglip)])
     path = work.project / "params.yaml"
     text = re.sub(r"google-bert/[\w-]+", str(bert), path.read_text("utf-8"))
     path.write_text(text.replace("width: 512", "width: 32"), "utf-8")

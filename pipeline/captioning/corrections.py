@@ -59,7 +59,7 @@ class Corrections:
         """A row with a hash is for that content, under any name. One without is for that name."""
         # Two products may share a photograph, so the file's own rows go before its copies'.
         own = [row for row in self.rows_named(path) if row.hash in ("", hash)]
-        for row in chain(reversed(own), reversed(self._by_hash.get(hash, []))):
+        for row in chain(reversed(own), reversed(self.rows_of_content(hash))):
             if (row.lang or default_lang) == lang:
                 return row if row.caption else None
         return None
@@ -69,6 +69,9 @@ class Corrections:
         names = [os.path.abspath(path), *self._unlocated[path]] if path else []
         numbers = {number for name in names for number in self._by_name.get(name, [])}
         return [self.rows[number] for number in sorted(numbers)]
+
+    def rows_of_content(self, hash: str) -> list[Correction]:
+        return self._by_hash.get(hash, [])
 
     def is_outdated(self, path: str, hash: str) -> bool:
         """Whether the only corrections under this name are for a file with other content."""

@@ -200,7 +200,7 @@ class Review:
         named = self.corrections.rows_named(str(item.path))
         # Until a file is read, the page shows what was decided under its name. No export does.
         own = [row for row in named[::-1] if item.hash is None or row.hash in ("", item.hash)]
-        same = self.corrections._by_hash.get(item.hash or "", []) if renamed else []
+        same = self.corrections.rows_of_content(item.hash or "") if renamed else []
         moved = (row for row in same[::-1] if row not in own and not _is_of_copy(row, item.path))
         rows = (row for row in chain(own, moved) if (row.lang or self._default_lang) == self.lang)
         return takewhile(lambda row: row.caption, rows)
