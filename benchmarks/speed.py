@@ -14,7 +14,6 @@ import torch
 from torch import Tensor
 
 from pipeline.captioning.steps import Steps
-from pipeline.decoding.packed import can_pack
 from pipeline.encoding.backbone import load_backbone
 from pipeline.encoding.embed import provenance
 from pipeline.encoding.embed_media import embed_files
@@ -122,7 +121,7 @@ class Benchmarks:
         stock, items = self._stock_decoder(model), list(features[:, None].numpy())
         return measure(
             len(items),
-            self.limit if can_pack(self.hardware) else self.float32_limit,  # as `Steps` computes
+            self.float32_limit,
             lambda: Steps(model, self.hardware).predict(items, "en"),
             lambda: stock.decode(features, DECODING.beam_size, LENGTH),
         )

@@ -10,7 +10,6 @@ from tempfile import TemporaryDirectory
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
-from pipeline.decoding.packed import SteadyLinear, can_pack
 from pipeline.hardware import Hardware
 
 Run = Callable[[], object]
@@ -28,31 +27,21 @@ def seconds(run: Run) -> float:
 
 
 def matrix_limit(hardware: Hardware) -> float:
-    """Operations a second in one large linear layer, by the faster of torch's two ways."""
+    """Operations a second in one large linear layer."""
     rows = 4096 if hardware.device.type == "cpu" else 65_536
     linear = torch.nn.Linear(768, 3072).to(hardware.device, hardware.dtype).requires_grad_(False)
     x = torch.randn(rows, 768).to(linear.weight)
-    layers: list[Callable[[torch.Tensor], torch.Tensor]] = [linear]
-    if can_pack(hardware):
-        layers.append(SteadyLinear(linear.weight, linear.bias, hardware.dtype).linear)
-    best = min(seconds(partial(layer, x)) for layer in layers for _ in range(10))
+    best = min(seconds(partial(linear, x)) for _ in range(10))
     return 2 * rows * linear.weight.numel() / best
 
 
 def measure(items: int, limit: float, ours: Run, baseline: Run | None = None) -> dict[str, float]:
     """After a warm-up, the two take turns, so that a change in the machine's speed hits both."""
-
-    def packed(x: torch.Size, weight: torch.Size, *_: object, **__: object) -> int:
-        return 2 * x.numel() * weight[0]
-
-    counted = (
-        {torch.ops.mkldnn._linear_pointwise: packed} if torch.backends.mkldnn.is_available() else {}
-    )
     runs = [ours, baseline] if baseline else [ours]
     for run in runs:
         seconds(run)
     rounds = [[seconds(run) for run in runs] for _ in range(ROUNDS)]
-    with FlopCounterMode(display=False, custom_mapping=counted) as counter:
+    with FlopCounterMode(display=False) as counter:
         seconds(ours)
     own, *other = (median(times) for times in zip(*rounds, strict=True))
     result = {"ours": items / own}

@@ -33,9 +33,6 @@ def __getattr__(name: str) -> Any:
     # Late, so that `multicap --help` and the light stages never wait for torch.
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    homes = {"Candidate": ".methods.interface", "UserError": ".errors"}
-    homes |= dict.fromkeys(["FactsTable", "read_facts"], ".captioning.facts_table")
-    homes |= dict.fromkeys(
-        ["Correction", "Corrections", "read_corrections"], ".captioning.corrections"
-    )
-    return getattr(import_module(homes.get(name, ".captioning.captioner"), __name__), name)
+    homes = "errors", "captioning.result", "captioning.corrections", "captioning.facts_table"
+    modules = (import_module(f".{home}", __name__) for home in (*homes, "captioning.captioner"))
+    return next(getattr(module, name) for module in modules if hasattr(module, name))

@@ -29,7 +29,8 @@ from .entries import (
     TranslationParams,
 )
 from .errors import UserError, warn
-from .settings import FINE_TUNING, Architecture, Decoding, MethodSettings, Section, Training
+from .methods.plus_settings import PlusDecoding
+from .settings import FINE_TUNING, Architecture, MethodSettings, Section, Training
 
 
 class Params(Section):
@@ -42,7 +43,7 @@ class Params(Section):
     methods: dict[Name, MethodSettings]
     decoder: Architecture
     training: Training
-    decoding: Decoding
+    decoding: PlusDecoding  # it has the keys of every method
     models: dict[Name, ModelParams]
     datasets: dict[Name, DatasetParams] = {}
     references: dict[Name, ReferenceParams] = {}
@@ -167,7 +168,7 @@ class Params(Section):
                 f"its references are for {references.dataset!r} in {references.lang!r}"
             )
         _check_overrides(f"{place}.decoding", self.decoding, evaluation.overrides)
-        if unknown := evaluation.decoding.keys() - Decoding.model_fields.keys():
+        if unknown := evaluation.decoding.keys() - PlusDecoding.model_fields.keys():
             raise ValueError(f"{place}.decoding: {min(unknown)}: unknown param")
 
     def _check_late_translation(self, name: str, lang: str, languages: list[str]) -> None:

@@ -86,23 +86,27 @@ FINE_TUNING: dict[str, Any] = {"learning_rate": 1e-5, "warmup": 0.0, "schedule":
 
 
 class Decoding(Section):
+    """What every method reads. A method that reads more has a subclass."""
+
     beam_size: PositiveInt = 3
     length_penalty: float = 1.0
     min_length: PositiveInt = 5
     max_length: dict[str, Annotated[int, Field(lt=MAX_TOKENS)]] = {"default": 20, "zh": 30}
     rerank: dict[str, float] = {}  # the weight of each file in methods/rerankers that is used
-    # For `plus`. These defaults apply where a stored file lacks the key, so they never change.
-    temperature: PositiveFloat = 0.01
-    candidates: PositiveInt = 24
-    voters: PositiveInt = 200
-    vote_temperature: PositiveFloat = 0.025
-    evidence: NonNegativeFloat = 4.0
-    likelihood: NonNegativeFloat = 0.0
-    copy_penalty: NonNegativeFloat = 0.0
-    detail: NonNegativeFloat = 0.0
-    quotes: NonNegativeInt = 0
-    known_runs: NonNegativeInt = 0
-    follow: NonNegativeFloat = 0.0
+
+    @property
+    def beams(self) -> int:
+        return self.beam_size
+
+    @property
+    def scorers(self) -> dict[str, float]:
+        """The weight of each file in methods/scorers that is used."""
+        return {"likelihood": 1.0}
+
+    @classmethod
+    def of(cls, section: "Decoding") -> Self:
+        """The keys of a section that this kind has. The others are another method's."""
+        return cls(**section.model_dump(include=set(cls.model_fields)))
 
     @field_validator("max_length")
     @classmethod

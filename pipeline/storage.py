@@ -25,7 +25,7 @@ VERSIONS = {
     "decoder": 1,
     "features": 2,
     "index": 1,
-    "memory": 3,
+    "memory": 4,
     "model": 1,
     "neighbours": 1,
     "original": 1,

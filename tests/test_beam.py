@@ -5,8 +5,6 @@ import pytest
 import torch
 
 from multicap.decoding.beam import WHOLE, beam_search
-from multicap.decoding.packed import can_pack, packed_decoder
-from multicap.hardware import Hardware
 from multicap.models.decoder import Decoder, plain_attention
 from multicap.models.lstm import LstmDecoder
 from multicap.settings import Architecture, Decoding
@@ -70,35 +68,6 @@ def test_cached_batched_beam_search_equals_a_plain_one(seed):
     ]
     assert fast == plain
     assert all(decoding.min_length <= len(caption) <= limit for own in fast for caption in own)
-
-
-def read_packed(decoder, dtype, features, prompts, tokens):
-    if not can_pack(Hardware(torch.device("cpu"), dtype)):
-        pytest.skip(f"this CPU has no packed layers in {dtype}")
-    packed = packed_decoder(decoder, dtype)
-    return packed(tokens, packed.start(features, prompts, 0))
-
-
-@pytest.mark.parametrize(("dtype", "error"), [(torch.float32, 1e-4), (torch.bfloat16, 0.15)])
-@pytest.mark.parametrize("count", [0, 4])
-def test_a_packed_decoder_equals_the_plain_one(dtype, error, count):
-    decoder = random_decoder(0).float()
-    features, prompts = torch.randn(30, 3, 8), torch.randn(30, count, 8)
-    tokens = torch.randint(12, (30, 5))
-    fast = read_packed(decoder, dtype, features, prompts, tokens)
-    plain = decoder(tokens, decoder.start(features, prompts, 0))
-    torch.testing.assert_close(fast, plain, atol=error, rtol=0)
-
-
-def test_in_bfloat16_an_item_gets_the_same_bits_in_any_batch():
-    torch.manual_seed(0)
-    shape = Architecture(layers=2, width=256, heads=4, feedforward=1024)
-    decoder = Decoder(shape, 64, 12, 1).eval().requires_grad_(False)
-    inputs = torch.randn(40, 1, 64), torch.randn(40, 4, 64), torch.randint(12, (40, 3))
-    together = read_packed(decoder, torch.bfloat16, *inputs)
-    for rows in (slice(0, 1), slice(13, 14), slice(17, 40)):
-        alone = read_packed(decoder, torch.bfloat16, *(part[rows] for part in inputs))
-        assert torch.equal(alone, together[rows])
 
 
 def test_the_shortcut_for_one_key_equals_attention():

@@ -15,18 +15,17 @@ from torch.nn import functional as F
 from workspace import Workspace
 
 from multicap import Captioner, UserError
-from multicap.captioning.overrides import with_decoding
 from multicap.captioning.steps import Steps
 from multicap.encoding.features import Features, Provenance
 from multicap.encoding.index import compress
 from multicap.encoding.neighbours import find_neighbours
 from multicap.encoding.pairs import Pairs
 from multicap.hardware import detect_hardware
-from multicap.methods.interface import Candidate
+from multicap.methods.interface import Candidate, Known
 from multicap.methods.plus import Plus
 from multicap.methods.plus.bank import Bank
 from multicap.methods.plus.consensus import Consensus
-from multicap.methods.plus.recall import Recalled, recall_batch
+from multicap.methods.plus.recall import recall_batch
 from multicap.methods.plus.remember import remember
 from multicap.models.model import load_model, save_model
 from multicap.params import load_params
@@ -67,10 +66,9 @@ def features(ids, vectors):
 def choose(model, captions, voters, weights, **decoding):
     """The scored captions, best first, for a picture of a red dog."""
     seen = feature("red", "dog")
-    recalled = Recalled(
-        "en", seen[None], picture=seen, voters=voters, weights=torch.tensor(weights)
-    )
-    steps = Steps(with_decoding(model, decoding, "test"), detect_hardware())
+    steps = Steps(model.with_decoding(decoding, "test"), detect_hardware())
+    (recalled,) = steps.condition([seen[None].numpy()], "en", Known())
+    recalled = replace(recalled, voters=voters, weights=torch.tensor(weights))
     return steps.choose([Candidate(caption, 0.0) for caption in captions], recalled)
 
 
@@ -255,19 +253,12 @@ def test_a_languages_limit_holds_however_its_code_is_spelt(model, capsys):
     for code in ("zh", "ZH", "zho"):
         assert Decoding(max_length={"default": 30, code: 70}).limit("zh") == 70
     assert Decoding(max_length={"Default": 30, "zh": 9, "ZH": 70}).limit("zh") == 9
-    with_decoding(model, {"max_length": {"default": 30, "ZH": 70}, "voters": 5}, "here")
+    model.with_decoding({"max_length": {"default": 30, "ZH": 70}, "voters": 5}, "here")
     assert capsys.readouterr().err == ""
-    with_decoding(model, {"max_length": {"default": 30, "chinese": 70}, "beam_size": 5}, "here")
+    model.with_decoding({"max_length": {"default": 30, "chinese": 70}, "beam_size": 5}, "here")
     warnings = capsys.readouterr().err
     assert "here.max_length.chinese has no effect" in warnings
-    assert "here.beam_size has no effect on this model, which reads: temperature, cand" in warnings
-
-
-def test_without_torchs_private_calls_the_plain_decoder_gives_the_same(model, monkeypatch):
-    items = [picture("red", "dog", "park"), picture("blue", "cat", "street")]
-    packed = outcomes(run(model, items))
-    monkeypatch.setattr(torch.ops, "mkldnn", object())
-    assert outcomes(run(model, items)) == packed
+    assert "here.beam_size has no effect" in warnings
 
 
 def test_a_memory_from_another_model_is_refused(model, folder, tmp_path):

@@ -1,4 +1,4 @@
-"""What release 0.1.0 (commit 64d0d4e) stored and documented, against today's code."""
+"""What the releases 0.1.0 (64d0d4e) and 0.2.0 (193c6fa) stored, against today's code."""
 
 import csv
 import json
@@ -11,7 +11,7 @@ import pytest
 import tiny
 from workspace import Workspace, shell, stages_run
 
-from multicap import Caption, Captioner, TextCaption, Unreadable, UserError
+from multicap import Caption, Captioner, TextCaption, Unreadable, UserError, read_corrections
 from multicap.encoding.backbone_transformers import TransformersBackbone
 from multicap.encoding.features import load_features
 from multicap.params import load_params
@@ -46,8 +46,27 @@ def test_each_kind_of_model_gives_its_captions_from_the_cache(name, stored, monk
     assert "warning" not in capsys.readouterr().err
 
 
+@pytest.mark.parametrize("name", ["text-only", "plus", "tuned"])
+def test_models_with_facts_unlabelled_pictures_and_pairs_give_their_captions(name, stored):
+    captioner = Captioner.load(f"0.2.0/models/{name}", backbone="backbone")
+    for brand, rows in json.loads(Path("0.2.0/captions.json").read_bytes())[name].items():
+        found = captioner.caption([row["path"] for row in rows], facts={"brand": brand})
+        assert [(x.caption, x.nearest) for x in found] == [
+            (x["caption"], x["nearest"]) for x in rows
+        ]
+        expected = [row["confidence"] for row in rows]
+        assert [x.confidence for x in found] == pytest.approx(expected, abs=0.002)
+
+
+def test_estimated_features_corrections_and_params_open_whole():
+    assert len(load_features(RELEASED / "0.2.0/own.h5").ids) == 2 * len(tiny.PAIRS)
+    (row,) = read_corrections(RELEASED / "0.2.0/corrections.csv", [RELEASED / "media"]).rows
+    assert (row.file.name, row.caption) == ("0.png", "Acme black cat stands in the street")
+    assert load_params(RELEASED / "0.2.0/params.yaml").model_names == ["text-only", "plus", "tuned"]
+
+
 def test_its_features_and_params_open_whole(capsys):
-    features = {p.parent.name + "/" + p.stem: load_features(p) for p in RELEASED.rglob("*.h5")}
+    features = {p.parent.name + "/" + p.stem: load_features(p) for p in RELEASED.glob("p*/**/*.h5")}
     assert "test.h5 has 1 videos that release 0.1.0 embedded" in capsys.readouterr().err
     assert features["captions/own"].ids == [english for english, _ in tiny.PAIRS]
     assert [len(rows) for rows in features["media/test"].per_item()] == [1, 1, 1, 1, 8]

@@ -7,7 +7,9 @@ from torch.nn import functional as F
 
 from multicap.encoding.index import BLOCK, compress, load_index, save_index
 from multicap.encoding.neighbours import find_neighbours
+from multicap.methods.interface import Precedents
 from multicap.methods.plus.bank import Bank
+from multicap.methods.plus.confidence import Calibration
 from multicap.methods.plus.memory import load_memory, save_memory
 from multicap.methods.plus.remember import remember, with_pairs
 from multicap.sampling import spread
@@ -62,14 +64,17 @@ def test_odd_widths_few_rows_and_equal_rows_decode_to_themselves(vectors):
 def test_a_compressed_memory_is_stored_whole_and_takes_pairs(tmp_path):
     known = features(400, 32)
     sentences = {"en": [f"Dog {n}." for n in range(400)], "zh": ["一只狗。", ""] * 200}
-    seen = F.normalize(known[:2].float() + known[2:4])
-    memory = with_pairs(remember(compressed(known), sentences), seen, {"en": [["A."], ["B."]]})
+    seen = known[:2].float()
+    pairs = {"en": Precedents(seen, ["A.", "B."])}
+    memory = with_pairs(remember(compressed(known), sentences), pairs, temperature=1e-3)
     save_memory(memory, tmp_path)
     loaded = load_memory(tmp_path)
     assert loaded.sentences == memory.sentences
     assert torch.equal(loaded.bank.features, memory.bank.features)
     torch.testing.assert_close(loaded.bank.vectors([400, 401]), seen, atol=0.01, rtol=0)
-    assert memory.contrast == pytest.approx(remember(Bank(known), sentences).contrast, abs=0.005)
+    assert loaded.pairs["en"].captions == ["A.", "B."]
+    exact = remember(Bank(known), sentences).calibration
+    assert loaded.calibration.half == pytest.approx(exact.half, abs=0.005)
 
 
 def test_a_memory_of_version_1_opens(tmp_path):
@@ -82,7 +87,8 @@ def test_a_memory_of_version_1_opens(tmp_path):
         ' "sentences": {"en": ["A dog.", ""]}, "words": {"en": ["dog"]}}'
     )
     memory = load_memory(tmp_path)
-    assert (memory.sentences, memory.contrast) == ({"en": ["A dog.", ""]}, 0.25)
+    assert memory.sentences == {"en": ["A dog.", ""]}
+    assert memory.calibration == Calibration("contrast", 0.37 * 0.25, 0.03 * 0.25)
     assert torch.equal(memory.bank.vectors([0, 1]), known.float())
 
 

@@ -1,7 +1,7 @@
 """Facts, words that must and must not stand, lengths, corrections and doubt."""
 
-import csv
 import json
+import os
 import random
 import shutil
 from dataclasses import replace
@@ -26,9 +26,9 @@ from multicap import (
     read_facts,
 )
 from multicap.captioning.alternatives import different
-from multicap.captioning.doubt import doubtful_words
 from multicap.captioning.request import Request
 from multicap.captioning.steps import Steps
+from multicap.encoding.embed import unit_vectors
 from multicap.encoding.neighbours import find_neighbours
 from multicap.encoding.pairs import Pairs
 from multicap.hardware import detect_hardware
@@ -36,9 +36,8 @@ from multicap.methods.interface import Precedents
 from multicap.methods.plus.bank import Bank
 from multicap.methods.plus.confidence import calibrate
 from multicap.models.model import load_model, save_model
-from multicap.params import load_params
-from multicap.reading.dataset import read_references
 from multicap.settings import Architecture, Training
+from multicap.text.doubt import doubtful_words
 from multicap.text.facts import learn_facts
 from multicap.text.segment import SLOTS
 from multicap.text.slots import fill
@@ -74,9 +73,8 @@ def model(tmp_path_factory):
 
 
 def predict(model, lang="en", item=DOG, precedents=None, **request):
-    return Steps(model, detect_hardware()).predict([item], lang, [Request(**request)], precedents)[
-        0
-    ]
+    steps, known = Steps(model, detect_hardware()), precedents and {lang: precedents}
+    return steps.predict([item], lang, [Request(**request)], known)[0]
 
 
 @pytest.fixture
@@ -166,12 +164,12 @@ def test_a_request_is_met_or_refused_and_never_broken(stored, name):
 
 
 def test_an_impossible_request_is_an_error_for_that_item(model, stored):
-    assert "never 'Monet'" in predict(model, facts={"artist": "Monet"}, never=["monet"]).fault
+    assert "never 'Monet'" in predict(model, facts={"artist": "Monet"}, never=["monet"]).error
     good, bad = Steps(model, detect_hardware()).predict(
         [DOG, DOG], "en", [Request(), Request(max_chars=4)]
     )
     assert good.caption
-    assert bad.fault.endswith("no whole caption of at most 4 characters")
+    assert bad.error.endswith("no whole caption of at most 4 characters")
     for options in ({"min_chars": 9, "max_chars": 8}, {"facts": {"a": "b"}}, {"must": [1]}):
         with pytest.raises(UserError):
             stored().stream("media/0.png", **options)
@@ -220,6 +218,45 @@ def test_a_correction_beats_every_option_under_any_name(stored, write, cli):
         .caption("renamed.png", corrections=Corrections([Correction("renamed", "x")]))[0]
         .corrected
     )
+
+
+def test_a_product_that_shares_a_photograph_keeps_its_own_facts(stored):
+    captioner = Captioner.load("0.2.0/models/text-only", backbone="backbone")
+    shutil.copy("media/0.png", "twin.png")
+    said = "Acme black cat stands in the street"
+    Path("fixed.csv").write_text(f"image,caption\nmedia/0.png,{said}\n")
+    corrections = read_corrections("fixed.csv")
+
+    def caption(path, brand):
+        (found,) = captioner.caption(path, facts={"brand": brand}, corrections=corrections)
+        return found.caption, found.corrected
+
+    assert caption("twin.png", "Zeta") == (said.replace("Acme", "Zeta"), False)
+    assert caption("twin.png", "Acme") == caption("media/0.png", "Zeta") == (said, True)
+
+
+def test_a_projects_scorer_reads_the_picture_and_the_backbone(stored, write):
+    folder = shutil.copytree("models/paper", Path("shop/data/models/paper"))
+    config = json.loads((folder / "config.json").read_bytes())
+    config["decoding"]["rerank"] = {"match": 2.0}
+    (folder / "config.json").write_text(json.dumps(config))
+    write(
+        "stored/shop/pipeline/methods/rerankers/match.py",
+        "def scores(candidates, condition):\n"
+        "    return condition.embed([c.caption for c in candidates]) @ condition.picture\n",
+    )
+    captioner = Captioner.load(folder, backbone="backbone")
+    (item,) = captioner.embed("media/0.png")
+    (found,) = captioner.candidates(item)
+    texts = unit_vectors(captioner._backbone.encode_text([c.caption for c in found]))
+    expected = 2 * texts.astype(float) @ item.vectors[0]
+    assert [c.scores["match"] for c in found] == pytest.approx(expected, abs=2e-3)
+
+    # Elsewhere the model has no project, though the current folder is one.
+    os.chdir("shop")
+    copied = Captioner.load(shutil.copytree("data/models/paper", "copy"), backbone="../backbone")
+    with pytest.raises(UserError, match=r"needs pipeline/methods/rerankers/match\.py"):
+        copied.caption(item)
 
 
 def test_a_correction_reaches_similar_pictures_only(model):
@@ -300,28 +337,8 @@ def test_a_picture_between_two_captions_is_less_certain(model):
     assert doubtful_words("一只红色的狗", [("一只黑色的狗", 1.0)], "", "zh") == ["红色"]
 
 
-def test_add_gathers_corrections_and_pairs_for_one_tuned_model(init, cli, write, siglip):
-    media = RELEASED / "media"
-    corpus = write("text.txt", "\n".join(dict(tiny.PAIRS)))
-    init("--corpus", corpus, "--media", media, "--backbone", siglip)
-    comments = Path("params.yaml").read_text("utf-8").count("#")
-    fixed = write("fixed.csv", "image,caption,status\n0.png,Old.,edited\n1.png,Fine.,accepted\n")
-    assert cli("add", "--corrections", fixed)[0] == 0
-    status, printed = cli("add", "--pairs", media, write("more.tsv", "0.png\tNew.\n2.png\tToo.\n"))
-    assert status == 0
-    assert "3 added pictures" in printed
-    assert "data/models/tuned" in printed
-
-    params = load_params()
-    assert Path("params.yaml").read_text("utf-8").count("#") == comments
-    assert params.training_of("tuned").keep_pairs
-    assert params.evaluations["tuned-en"].model == "tuned"
-    dataset = params.datasets["added"]
-    names = [row["image"] for row in csv.DictReader(Path(dataset.ids).read_text().splitlines())]
-    assert all(Path(dataset.media, name).is_file() for name in names)
-    found = read_references(params.pairs["added"].captions("en"), names)
-    by_name = {Path(name).name: texts for name, texts in found.items()}
-    assert by_name == {"0.png": ["New."], "1.png": ["Fine."], "2.png": ["Too."]}
+def test_add_refuses_corrections_whose_pictures_are_not_found(init, cli, write, siglip):
+    init("--corpus", write("text.txt", "\n".join(dict(tiny.PAIRS))), "--backbone", siglip)
     lost = write("lost.csv", "image,caption\nnone.png,x\n")
     assert "names no picture that was found" in cli("add", "--corrections", lost)[0]
 

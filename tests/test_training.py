@@ -13,7 +13,6 @@ from multicap.encoding.neighbours import find_neighbours
 from multicap.encoding.pairs import Pairs
 from multicap.hardware import detect_hardware
 from multicap.methods.paper import feature_augmentation, input_augmentation
-from multicap.models.dropout import Dropout
 from multicap.models.kinds import grown
 from multicap.models.model import load_model, save_model
 from multicap.models.prompts import nearest_concepts
@@ -119,11 +118,15 @@ def test_batches_hold_sentences_of_like_length(bert):
     assert sum((b == IGNORE).sum() for b in batches) < 0.1 * sum(b.numel() for b in batches)
 
 
-def test_a_long_sentence_is_cut_without_an_end_and_counted(vocabulary, capsys):
-    english = make_examples(vocabulary, TARGETS, range(12), 3)[0]
-    assert english.tokens.shape == (12, 3)
-    assert english.tokens.min() > 0
-    assert "12 en sentences are cut" in capsys.readouterr().err
+def test_a_long_sentence_is_never_learnt_cut_off(bert, capsys):
+    targets = {"en": ["a dog", "a red dog stands in the park", "a cat"]}
+    vocabulary = build_vocabulary(str(bert), targets, ["en"])
+    (english,) = make_examples(vocabulary, targets, [7, 8, 9], 3)
+    assert english.rows.tolist() == [7, 9]
+    assert [vocabulary.decode(ids, "en") for ids in english.tokens.tolist()] == ["a dog", "a cat"]
+    assert "1 of 3 en texts have over 3 tokens" in capsys.readouterr().err
+    with pytest.raises(UserError, match="3 of 3 en texts have over 1 tokens"):
+        make_examples(vocabulary, targets, [7, 8, 9], 1)
 
 
 def test_input_augmentation_draws_each_neighbour_equally():
@@ -149,15 +152,6 @@ def test_a_video_gets_the_concepts_of_highest_mean_similarity():
 def test_the_learning_rate_warms_up_and_then_follows_its_schedule(schedule, late):
     training = Training(epochs=1, batch_size=1, learning_rate=1.0, schedule=schedule)
     assert [learning_rate(training, step, 100) for step in (0, 9, 55)] == [0.1, 1.0, late]
-
-
-@pytest.mark.parametrize("share", [0.1, 0.5])
-def test_dropout_drops_its_share_of_each_position_and_keeps_the_mean(share):
-    torch.manual_seed(0)
-    dropped = Dropout(share)(torch.ones(20_001, 5))
-    assert (dropped == 0).float().mean(dim=0).tolist() == pytest.approx([share] * 5, abs=0.01)
-    assert dropped.mean() == pytest.approx(1, abs=0.01)
-    assert Dropout(share).eval()(torch.ones(9)).tolist() == [1] * 9
 
 
 @pytest.fixture

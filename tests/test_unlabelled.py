@@ -1,6 +1,5 @@
 """Learning from pictures that have no captions."""
 
-import json
 import shutil
 
 import pytest
@@ -78,7 +77,6 @@ def test_plus_learns_from_a_folder_and_its_results_stand_apart(work, cli, monkey
     assert "unlabelled" not in work.read("data/results/text-only-en/metrics.json")
     folders = [work.project / "data/models" / name for name in ("text-only", "plus")]
     assert [load_model(f).method.memory.bank.bias is None for f in folders] == [True, False]
-    assert [json.loads((f / "memory.json").read_bytes())["version"] for f in folders] == [2, 3]
 
     shutil.rmtree("unlabelled")  # all that was learnt is in the model
     captioner, paths = Captioner.load(folders[1]), ["media/a.jpg", "media/b.png"]

@@ -14,7 +14,7 @@ from multicap.captioning.request import Request
 from multicap.captioning.steps import Steps
 from multicap.hardware import detect_hardware
 from multicap.methods.plus import Plus
-from multicap.methods.plus.consensus import PAIR_COST, PANEL, Consensus
+from multicap.methods.plus.consensus import Consensus
 from multicap.project.learning import decoding_for
 
 
@@ -23,17 +23,16 @@ def but(model, **decoding):
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_detail_is_the_plain_sum_over_pairs_of_words(seed):
+def test_the_share_of_a_pair_of_words_is_the_plain_sum_of_its_votes(seed):
     pick = random.Random(seed)
     voters = [" ".join(pick.choices("abcde", k=pick.randint(0, 9))) for _ in range(12)]
     candidates, votes = [*voters[:3], "a b z a b"], np.random.default_rng(seed).dirichlet([1] * 12)
 
-    def support(pair):
-        share = votes @ [pair in pairwise(voter.split()) for voter in voters]
-        return 1 - (1 - share) ** PANEL - PAIR_COST
-
-    plain = [sum(map(support, set(pairwise(text.split())))) for text in candidates]
-    assert Consensus(voters).compare(candidates, voters, votes)[1] == pytest.approx(plain)
+    found = Consensus(voters).shares_of_pairs(candidates, voters, votes)
+    for text, shares in zip(candidates, found, strict=True):
+        pairs = dict.fromkeys(pairwise(text.split()))
+        plain = [votes @ [pair in pairwise(voter.split()) for voter in voters] for pair in pairs]
+        assert shares == pytest.approx(plain)
 
 
 def test_detail_rewards_what_the_voters_say_and_nothing_else(model):

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from itertools import groupby, islice, tee
 from pathlib import Path
@@ -10,23 +10,24 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from ..encoding.backbone import Backbone, load_backbone
+from ..encoding.backbone import Backbone
 from ..encoding.embed import provenance, unit_vectors
 from ..encoding.embed_media import embed_files
 from ..encoding.embed_text import embed_sentences
 from ..encoding.features import MEDIA_PREPROCESSING, require_same_backbone
 from ..errors import UserError, warn
 from ..languages import fits_script
-from ..methods.interface import Candidate
+from ..methods.interface import Candidate, Method
 from ..models.model import Model, load_model
 from ..reading.pixels import Pixels, read_pixels
 from ..reading.rows import clean
-from .corrections import Correction, Corrections
+from .corrections import Corrections
 from .locate import model_folder
-from .options import Options, Steering, checked
+from .options import Options, checked
 from .precedents import PrecedentStore
-from .result import Caption, TextCaption, Unmet, Unreadable
-from .steps import BATCH, Prediction, Steps
+from .request import Request
+from .result import Caption, TextCaption, Unreadable
+from .steps import BATCH, Ranked, Steps, require
 
 FilePath = str | os.PathLike[str]
 
@@ -59,11 +60,7 @@ class Captioner:
         `backbone` says where a backbone that was trained with from a local folder is now.
         """
         model = load_model(model_folder(folder, revision))
-        made_with = model.backbone
-        return cls(
-            model,
-            load_backbone(backbone or made_with.name, made_with.revision, model.source or "en"),
-        )
+        return cls(model, model.load_backbone(backbone))
 
     @property
     def languages(self) -> list[str]:
@@ -109,9 +106,9 @@ class Captioner:
         if not texts:
             return []
         features = embed_sentences(self._backbone, {text: clean(text) for text in texts})
-        found = self._text_steps.predict(features.per_item(), lang)
-        by_text = dict(zip(features.ids, found, strict=True))
-        return [TextCaption(t, lang, by_text[t].caption, by_text[t].concepts) for t in texts]
+        results = self._text_steps.predict(features.per_item(), lang)
+        found = {text: require(x, text) for text, x in zip(features.ids, results, strict=True)}
+        return [TextCaption(t, lang, found[t].caption, found[t].concepts) for t in texts]
 
     def stream(
         self,
@@ -122,9 +119,8 @@ class Captioner:
         **options: Unpack[Options],
     ) -> Iterator[Caption | Unreadable]:
         """As `caption`, but takes the inputs and yields the results batch by batch."""
-        lang = self._model.choose_language(lang)
-        found = self._predict(paths, lang, frames, checked(options, self.facts))
-        return (p if isinstance(p, Unreadable) else _caption(name, lang, p) for name, p in found)
+        found = self._predict(paths, lang, frames, options)
+        return (x if isinstance(x, Unreadable) else _without_candidates(x) for x in found)
 
     def candidates(
         self,
@@ -135,9 +131,8 @@ class Captioner:
         **options: Unpack[Options],
     ) -> list[list[Candidate] | Unreadable]:
         """For each input, the captions that were chosen among, with their scores, best first."""
-        lang = self._model.choose_language(lang)
-        found = self._predict(paths, lang, frames, checked(options, self.facts))
-        return [p if isinstance(p, Unreadable) else _candidates(p) for _, p in found]
+        found = self._predict(paths, lang, frames, options)
+        return [x if isinstance(x, Unreadable) else x.candidates for x in found]
 
     def embed(
         self, paths: Media | Iterable[Media], *, frames: int = 8
@@ -159,45 +154,57 @@ class Captioner:
 
     @cached_property
     def _steps(self) -> Steps:
-        return Steps(self._model, self._backbone.hardware)
+        return Steps(self._model, self._backbone.hardware, self._backbone)
 
     @cached_property
     def _text_steps(self) -> Steps:
-        model = replace(self._model, method=self._model.method.for_text())
-        return Steps(model, self._backbone.hardware)
+        """A sentence's feature has no gap to cross, and so needs no method."""
+        model = replace(self._model, method=Method(self._model.method.settings))
+        return Steps(model, self._backbone.hardware, self._backbone)
 
     def _predict(
-        self, paths: Media | Iterable[Media], lang: str, frames: int, steering: Steering
-    ) -> Iterator[tuple[str, Prediction | Correction | Unreadable]]:
+        self, paths: Media | Iterable[Media], asked: str | None, frames: int, options: Options
+    ) -> Iterator[Ranked | Unreadable]:
+        """The options are checked at once, and the pictures are read as the results are taken."""
+        lang, steering = self._model.choose_language(asked), checked(options, self.facts)
+        if steering.table and not steering.table.files and isinstance(paths, list | tuple):
+            files = [path for path in paths if isinstance(path, str | os.PathLike)]
+            steering = replace(steering, table=steering.table.among(files))
         embedded, corrections = self.embed(paths, frames=frames), steering.corrections
-        precedents = None
-        if corrections:
+
+        def results() -> Iterator[Ranked | Unreadable]:
             rows = corrections.latest(lang, self.languages[0])
             precedents = self._precedents.precedents(rows, lang, frames)
-        while batch := list(islice(embedded, BATCH)):
-            settled = [self._settled(item, lang, corrections) for item in batch]
-            todo = [item for item in settled if isinstance(item, Embedded)]
-            requests = [steering.request_for(item.path) for item in todo]
-            items = [item.vectors for item in todo]
-            found = iter(self._steps.predict(items, lang, requests, precedents))
-            for item, outcome in zip(batch, settled, strict=True):
-                p = next(found) if isinstance(outcome, Embedded) else outcome
-                fault = p.fault if isinstance(p, Prediction) else None
-                yield item.path, Unmet(item.path, fault) if fault else p
+            while batch := list(islice(embedded, BATCH)):
+                asked = {x: steering.request_for(x.path) for x in batch if isinstance(x, Embedded)}
+                fixed = {x: self._corrected(x, asked[x], lang, corrections) for x in asked}
+                todo = [item for item in batch if isinstance(item, Embedded) and not fixed[item]]
+                items, requests = [x.vectors for x in todo], [asked[x] for x in todo]
+                found = iter(self._steps.predict(items, lang, requests, precedents))
+                for item in batch:
+                    yield item if isinstance(item, Unreadable) else fixed[item] or next(found)
 
-    def _settled(
-        self, item: Embedded | Unreadable, lang: str, corrections: Corrections | None
-    ) -> Embedded | Correction | Unreadable:
-        """The item's correction, or else the item."""
-        if isinstance(item, Unreadable) or not corrections:
-            return item
-        found = corrections.find(item.path, item.hash, lang, self.languages[0])
-        if not found and corrections.is_outdated(item.path, item.hash):
-            warn(
-                f"{item.path} has changed since it was corrected, and is captioned anew. "
-                "To keep the correction, clear its `hash` cell."
-            )
-        return found or item
+        return results()
+
+    def _corrected(
+        self, item: Embedded, request: Request, lang: str, corrections: Corrections
+    ) -> Ranked | None:
+        row = corrections.find(item.path, item.hash, lang, self.languages[0])
+        if not row:
+            if corrections.is_outdated(item.path, item.hash):
+                warn(
+                    f"{item.path} has changed since it was corrected, and is captioned anew. "
+                    "To keep the correction, clear its `hash` cell."
+                )
+            return None
+        # Two products may share a photograph. The other's caption is then only a precedent.
+        of_a_copy = request.facts and row not in corrections.rows_named(item.path)
+        if of_a_copy and not self._model.vocabulary.facts.agree(row.caption, lang, request.facts):
+            return None
+        only = [Candidate(row.caption, 0.0)]
+        return Ranked(
+            item.path, lang, row.caption, [], [], None, 1.0, corrected=True, candidates=only
+        )
 
     def _embed_held(self, name: str, item: Pixels | Embedded) -> Embedded | Unreadable:
         if isinstance(item, Embedded):
@@ -209,12 +216,5 @@ class Captioner:
         return Embedded(name, "", unit_vectors(self._backbone.encode_images(inputs)))
 
 
-def _caption(path: str, lang: str, p: Prediction | Correction) -> Caption:
-    if isinstance(p, Correction):
-        return Caption(path, lang, p.caption, [], [], None, certainty=1.0, corrected=True)
-    doubt = p.certainty, p.doubtful_words, p.alternatives
-    return Caption(path, lang, p.caption, p.concepts, p.nearest, p.confidence, *doubt)
-
-
-def _candidates(p: Prediction | Correction) -> list[Candidate]:
-    return [Candidate(p.caption, 0.0)] if isinstance(p, Correction) else p.candidates
+def _without_candidates(ranked: Ranked) -> Caption:
+    return Caption(**{field.name: getattr(ranked, field.name) for field in fields(Caption)})

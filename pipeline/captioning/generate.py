@@ -1,22 +1,16 @@
-"""From conditions to candidate captions, by the fastest form of the decoder on this hardware."""
+"""From conditions to candidate captions, by plain beam search or under constraints."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import islice
 
 import torch
-from torch import Tensor
-from torch.nn import functional as F
 
 from ..decoding.beam import WHOLE, beam_search
 from ..decoding.constrained import HOPELESS, Ending, Search, constrained_search
 from ..decoding.constraints import Constraints
-from ..decoding.packed import SteadyLinear, can_pack, packed_decoder
-from ..hardware import Hardware
 from ..languages import tidy
 from ..methods.interface import Candidate, Condition
-from ..models.decoder import Decoder
 from ..models.kinds import AnyState
 from ..models.model import Model
 from ..models.prompts import nearest_concepts
@@ -35,38 +29,25 @@ class Generated:
 
 
 class Generator:
-    """For the decoder's weights as they are now."""
+    """It decodes in float32: in bfloat16, a caption would depend on the shape of its batch."""
 
-    def __init__(self, model: Model, hardware: Hardware, widen: bool = True) -> None:
+    def __init__(self, model: Model, device: torch.device, widen: bool = True) -> None:
         self._attempts = ATTEMPTS if widen else ATTEMPTS[:1]
-        self._model, self._decoder = model, model.decoder.to(hardware.device)
-        self._concepts = model.concept_features.to(hardware.device, torch.float32)
-        self._ids = {
-            lang: torch.tensor(ids, device=hardware.device)
-            for lang, ids in model.vocabulary.languages.items()
+        self._model, self._decoder = model, model.decoder.to(device)
+        self._concepts = model.concept_features.to(device, torch.float32)
+        languages = model.vocabulary.languages
+        self._ids = {lang: torch.tensor(ids, device=device) for lang, ids in languages.items()}
+        self.rarest = {  # by language: the position of its least likely token
+            lang: 1 + int(self._decoder.output_layer(ids)[1][1:].argmin())
+            for lang, ids in self._ids.items()
         }
-        packs = isinstance(model.decoder, Decoder) and can_pack(hardware)
-        if isinstance(model.decoder, Decoder) and packs:
-            self._decoder = packed_decoder(model.decoder, hardware.dtype)
-        self._output_layers: dict[str, Callable[[Tensor], Tensor]] = {}
-        self.rarest: dict[str, int] = {}  # by language: the position of its least likely token
-        for lang, ids in self._ids.items():
-            weight, bias = model.decoder.output_layer(ids)
-            self._output_layers[lang] = (
-                SteadyLinear(weight, bias, hardware.dtype)
-                if packs
-                else partial(F.linear, weight=weight, bias=bias)
-            )
-            self.rarest[lang] = 1 + int(bias[1:].argmin())
 
     def __call__(
-        self,
-        conditions: Sequence[Condition],
-        decoding: Decoding,
-        constraints: Sequence[Constraints | None],
+        self, conditions: Sequence[Condition], beams: int, constraints: Sequence[Constraints | None]
     ) -> list[Generated]:
         """The conditions are of one language and one shape."""
         model, lang = self._model, conditions[0].lang
+        decoding = model.decoding.but({"beam_size": beams})
         features = torch.stack([condition.features for condition in conditions])
         prompts = nearest_concepts(features, self._concepts, model.prompts)
 
@@ -76,10 +57,10 @@ class Generator:
 
         found: dict[int, list[Candidate]] = {}
         if free := [row for row, own in enumerate(constraints) if own is None]:
-            search = self._ids[lang], decoding, decoding.limit(lang), self._output_layers[lang]
+            search = self._ids[lang], decoding, decoding.limit(lang)
             written = beam_search(self._decoder, start(free), len(free), *search)
-            for row, beams in zip(free, written, strict=True):
-                found[row] = [Candidate(model.vocabulary.decode(ids, lang), s) for s, ids in beams]
+            for row, ends in zip(free, written, strict=True):
+                found[row] = [Candidate(model.vocabulary.decode(ids, lang), s) for s, ids in ends]
         # A free item whose beams all ran into the token limit is searched again, more widely.
         left = {r: own or Constraints() for r, own in enumerate(constraints) if not found.get(r)}
         found |= self._constrained(start, left, lang, decoding)
@@ -104,11 +85,9 @@ class Generator:
             step = max(MOST_BEAMS // size, 1)
             for rows in (left[first : first + step] for first in range(0, len(left), step)):
                 searches |= {row: _search(constraints[row], decoding, lang, floor) for row in rows}
-                constrained_search(
-                    *(self._decoder, start(rows), [searches[row] for row in rows]),
-                    *(self._ids[lang], pieces, size),
-                    *(decoding.length_penalty, self._output_layers[lang]),
-                )
+                batch, ids = [searches[row] for row in rows], self._ids[lang]
+                penalty = decoding.length_penalty
+                constrained_search(self._decoder, start(rows), batch, ids, pieces, size, penalty)
             left = [row for row in left if not searches[row].totals]
         return {
             row: [Candidate(tidy(e.draft, lang), e.score) for e in _best(search, decoding)]

@@ -37,12 +37,11 @@ class Steering:
 
     request: Request
     table: FactsTable | None
-    corrections: Corrections | None
+    corrections: Corrections
 
     def request_for(self, path: str) -> Request:
-        if not self.table:
-            return self.request
-        return replace(self.request, facts=_values(self.table.of(path)))
+        facts = _values(self.table.of(path)) if self.table else self.request.facts
+        return replace(self.request, path=path, facts=facts)
 
 
 def checked(options: Options, declared: Sequence[str]) -> Steering:
@@ -66,7 +65,8 @@ def checked(options: Options, declared: Sequence[str]) -> Steering:
         raise UserError(f"No caption has {request.min_chars} to {request.max_chars} characters.")
     if request.alternatives > MOST_ALTERNATIVES:
         raise UserError(f"Ask for at most {MOST_ALTERNATIVES} alternatives.")
-    return Steering(request, facts if isinstance(facts, FactsTable) else None, corrections)
+    table = facts if isinstance(facts, FactsTable) else None
+    return Steering(request, table, corrections or Corrections())
 
 
 def _declared(facts: Mapping[str, str], declared: Sequence[str]) -> dict[str, str]:

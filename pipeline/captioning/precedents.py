@@ -23,27 +23,28 @@ class PrecedentStore:
         self._lost: set[str] = set()  # hashes that were warned of; the cache may yet get them
         self._templates: dict[tuple[str, str], str] = {}  # by language and caption
 
-    def precedents(self, rows: Sequence[Correction], lang: str, frames: int) -> Precedents | None:
+    def precedents(
+        self, rows: Sequence[Correction], lang: str, frames: int
+    ) -> dict[str, Precedents]:
         self._fetch([row for row in rows if row.hash and row.hash not in self._pictures], frames)
         seen = [(row.caption, p) for row in rows if (p := self._pictures.get(row.hash)) is not None]
         if not seen:
-            return None
+            return {}
         new = [caption for caption, _ in seen if (lang, caption) not in self._templates]
         for caption, template in zip(new, self._facts.templates(new, lang), strict=True):
             self._templates[lang, caption] = template
         pictures = torch.from_numpy(np.stack([picture for _, picture in seen])).float()
         captions = [self._templates[lang, caption] for caption, _ in seen]
-        return Precedents(F.normalize(pictures, dim=-1), captions)
+        return {lang: Precedents(F.normalize(pictures, dim=-1), captions)}
 
     def _fetch(self, rows: Sequence[Correction], frames: int) -> None:
-        """From the embedding cache or, where it lacks a picture, from the file."""
+        """From the file or, where that is gone, from the embedding cache."""
         if not rows:
             return
-        found = cached_media(self._backbone, [row.hash for row in rows], frames)
-        new = [row for row in rows if row.hash not in found and row.hash not in self._lost]
-        for file in embed_files(self._backbone, [row.file for row in new if row.file], frames):
-            if file.vectors is not None:
-                found[file.hash] = file.vectors
+        new = [row for row in rows if row.hash not in self._lost]
+        files = embed_files(self._backbone, [row.file for row in new if row.file], frames)
+        found = {file.hash: file.vectors for file in files if file.vectors is not None}
+        found |= cached_media(self._backbone, [r.hash for r in rows if r.hash not in found], frames)
         self._pictures |= {digest: vectors.mean(axis=0) for digest, vectors in found.items()}
         if lost := {row.hash: row.image for row in new if row.hash not in found}:
             self._lost.update(lost)

@@ -27,6 +27,7 @@ class Request:
     min_chars: int | None = None
     max_chars: int | None = None
     alternatives: int = 0
+    path: str = ""  # the picture's name in the result
 
     def __str__(self) -> str:
         """As in "a caption with 'red', of at most 30 characters"."""

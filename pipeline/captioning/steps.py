@@ -1,23 +1,26 @@
 """From features to captions in three steps. Both `predict` and `caption` come through here."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import zip_longest
+from functools import cache
 
 import numpy as np
 import torch
+from torch import Tensor
 from tqdm import tqdm
 
+from ..encoding.backbone import Backbone
+from ..encoding.embed_text import embed_sentences
 from ..encoding.features import like_batches
 from ..errors import UserError
 from ..hardware import Hardware
-from ..methods import reranker
+from ..methods import scorers_of
 from ..methods.interface import Candidate, Condition, Known, Precedents
 from ..models.model import Model
 from .alternatives import different
-from .doubt import doubtful_words
 from .generate import Generated, Generator
 from .request import Request, Rules
+from .result import Caption, Unmet
 
 BATCH = 64
 MANY_BEAMS = 8  # above this, a quarter of the items fill a batch
@@ -25,34 +28,27 @@ BEAMS_PER_ALTERNATIVE = 8
 
 
 @dataclass(frozen=True)
-class Prediction:
-    candidates: list[Candidate]  # best first; none if the request cannot be met
-    concepts: list[str]
-    nearest: list[str]
-    confidence: float | None
-    certainty: float | None = None
-    doubtful_words: list[str] = field(default_factory=list)
-    alternatives: list[str] = field(default_factory=list)
-    fault: str | None = None  # why there is no candidate
+class Ranked(Caption):
+    candidates: list[Candidate] = field(default_factory=list)  # best first
 
-    @property
-    def caption(self) -> str:
-        return self.candidates[0].caption
+
+def require(result: Ranked | Unmet, name: object) -> Ranked:
+    if isinstance(result, Unmet):
+        raise UserError(f"{name}: {result.error}.")
+    return result
 
 
 class Steps:
     """A model that is set up on its hardware, once, for any number of calls."""
 
-    def __init__(self, model: Model, hardware: Hardware, widen: bool = True) -> None:
+    def __init__(
+        self, model: Model, hardware: Hardware, backbone: Backbone | None = None, widen: bool = True
+    ) -> None:
         """`widen` lets the search take more beams for an item that has no whole caption."""
-        if model.method.float32_only:
-            hardware = replace(hardware, dtype=torch.float32)
-        self._device, self._decoding = hardware.device, model.decoding
-        self._vocabulary = model.vocabulary
-        self._method = model.method.to(hardware.device)
-        self._search = model.decoding.but({"beam_size": model.method.beam_size(model.decoding)})
-        self._generator = Generator(model, hardware, widen)
-        self._rerankers = {name: reranker(name, model.project) for name in model.decoding.rerank}
+        self._model, self._device = model, hardware.device
+        self._backbone = cache(lambda: backbone or model.load_backbone())  # if a scorer asks
+        self._generator = Generator(model, hardware.device, widen)
+        self._scorers = scorers_of(model.decoding, model.project)
 
     @torch.inference_mode()
     def predict(
@@ -60,120 +56,112 @@ class Steps:
         items: Sequence[np.ndarray],
         lang: str,
         requests: Sequence[Request] | None = None,
-        precedents: Precedents | None = None,
-    ) -> list[Prediction]:
+        corrections: Mapping[str, Precedents] | None = None,
+    ) -> list[Ranked | Unmet]:
         """Caption each of `items`, a [frames, d] array, as its request asks."""
-        requests = requests or [Request()] * len(items)
-        rules, predictions = {}, {}
+        model, requests = self._model, requests or [Request()] * len(items)
+        rules, results = {}, dict[int, Ranked | Unmet]()
         for index, request in enumerate(requests):
             try:
-                rules[index] = Rules(request, self._vocabulary, lang, self._generator.rarest[lang])
+                rules[index] = Rules(request, model.vocabulary, lang, self._generator.rarest[lang])
             except UserError as error:
-                predictions[index] = Prediction([], [], [], None, fault=str(error))
+                results[index] = Unmet(request.path, str(error))
         possible = list(rules)
-        size = BATCH // 4 if self._search.beam_size > MANY_BEAMS else BATCH
+        size = BATCH // 4 if model.decoding.beams > MANY_BEAMS else BATCH
         batches = like_batches([items[index] for index in possible], size)
         for places in tqdm(batches, "predict", unit="batch", delay=2, disable=len(items) <= BATCH):
             batch = [possible[place] for place in places]
-            known = Known([requests[index].facts for index in batch], precedents)
-            shown = [items[index] for index in batch]
-            conditions = self.condition(shown, lang, known)
-            if (leader := self._method.leader(self._decoding)) not in (None, lang):
-                conditions = self._led(conditions, self.predict(shown, str(leader)), str(leader))
+            known = Known(pairs=corrections or {}, facts=[requests[i].facts for i in batch])
+            conditions = self.condition([items[index] for index in batch], lang, known)
             found = self._caption(conditions, [rules[index] for index in batch])
-            predictions.update(zip(batch, found, strict=True))
-        return [predictions[index] for index in range(len(items))]
+            results.update(zip(batch, found, strict=True))
+        return [results[index] for index in range(len(items))]
 
-    def condition(
-        self, items: Sequence[np.ndarray], lang: str, known: Known | None = None
-    ) -> list[Condition]:
+    def condition(self, items: Sequence[np.ndarray], lang: str, known: Known) -> list[Condition]:
         """Step 1: what the decoder is shown. The items have equally many frames."""
+        model, leads = self._model, list[str | None]([None] * len(items))
+        if "follow" in model.decoding.scorers and lang != model.languages[0]:
+            firsts = self.predict(items, model.languages[0])
+            leads = [first.caption if isinstance(first, Ranked) else None for first in firsts]
         frames = torch.from_numpy(np.stack(items)).to(self._device, torch.float32)
-        if known and (known.precedents or any(known.facts)):
-            return self._method.condition_knowing(known, frames, lang, self._decoding)
-        return self._method.condition(frames, lang, self._decoding)
+        found = model.method.condition(frames, lang, known, model.decoding)
+        return [replace(c, lead=x, embed=self._embed) for c, x in zip(found, leads, strict=True)]
 
     def generate(
-        self, conditions: Sequence[Condition], rules: Sequence[Rules] = (), beams: int = 0
+        self, conditions: Sequence[Condition], rules: Sequence[Rules], beams: int
     ) -> list[Generated]:
-        """Step 2: beam search writes the candidates, by default with the method's own `beams`."""
-        search = self._search.but({"beam_size": beams}) if beams else self._search
-        constraints = [own.constraints() for own in rules] or [None] * len(conditions)
-        generated = self._generator(conditions, search, constraints)
-        return [self._with_quotes(*row) for row in zip_longest(generated, conditions, rules)]
+        """Step 2: beam search writes the candidates, and the method's quotes join them."""
+        generated = self._generator(conditions, beams, [own.constraints() for own in rules])
+        return [*map(self._with_quotes, generated, conditions, rules)]
 
     def choose(
         self,
-        candidates: Sequence[Candidate],
+        drafts: Sequence[Candidate],
         condition: Condition,
         fill: Callable[[str], str] = str,
     ) -> list[Candidate]:
         """Step 3: the candidates with their scores, best first. A tie goes to the earlier.
 
-        The method scores templates, as its training text is. Then `fill` makes them captions.
+        The drafts have slots for their facts, which `fill` makes captions of.
         """
-        scored = []
-        for template in self._method.score(candidates, condition, self._decoding):
-            candidate = replace(template, caption=fill(template.caption))
-            added = {
-                name: self._decoding.rerank[name] * float(score(candidate, condition))
-                for name, score in self._rerankers.items()
-            }
-            scored.append(replace(candidate, scores=candidate.scores | added))
-        return sorted(scored, key=lambda candidate: (not candidate.sound, -candidate.score))
+        filled = (replace(d, caption=fill(d.caption), template=d.caption) for d in drafts)
+        candidates = [self._model.method.mark(candidate, condition) for candidate in filled]
+        for name, (weight, scorer) in self._scorers.items():
+            candidates = [
+                replace(candidate, scores=candidate.scores | {name: weight * float(score)})
+                for candidate, score in zip(candidates, scorer(candidates, condition), strict=True)
+            ]
+        return sorted(candidates, key=lambda candidate: (not candidate.sound, -candidate.score))
 
-    def _with_quotes(
-        self, generated: Generated, condition: Condition, rules: Rules | None
-    ) -> Generated:
+    def _embed(self, sentences: Sequence[str]) -> Tensor:
+        features = embed_sentences(self._backbone(), {str(n): s for n, s in enumerate(sentences)})
+        return torch.from_numpy(features.vectors).float()
+
+    def _with_quotes(self, generated: Generated, condition: Condition, rules: Rules) -> Generated:
         """The search did not find a quote, so it counts as no likelier than the last beam.
 
         It is a whole sentence however short, so `min_length`, which keeps out fragments, spares it.
         """
         written = {candidate.caption for candidate in generated.candidates}
-        quotes = [q for q in self._method.quotes(condition, self._decoding) if q not in written]
-        if not written or not quotes:
-            return generated
-        most = self._decoding.limit(condition.lang)
+        spell, most = self._model.vocabulary.spell, self._model.decoding.limit(condition.lang)
         added = [
             Candidate(quote, generated.candidates[-1].likelihood)
-            for quote in quotes  # a corrected caption may have pieces that the vocabulary lacks
-            if len(self._vocabulary.spell(quote, condition.lang)[1]) <= most
-            and (rules is None or rules.accepts(quote))
+            for quote in condition.quotes  # a correction may have pieces that the vocabulary lacks
+            if written and quote not in written
+            if len(spell(quote, condition.lang)[1]) <= most and rules.accepts(quote)
         ]
         return replace(generated, candidates=generated.candidates + added)
 
-    @staticmethod
-    def _led(conditions: list[Condition], leads: list[Prediction], leader: str) -> list[Condition]:
-        return [
-            replace(condition, lead=(leader, lead.caption)) if lead.candidates else condition
-            for condition, lead in zip(conditions, leads, strict=True)
-        ]
-
-    def _caption(self, conditions: Sequence[Condition], rules: Sequence[Rules]) -> list[Prediction]:
-        generated = self.generate(conditions, rules)
+    def _caption(
+        self, conditions: Sequence[Condition], rules: Sequence[Rules]
+    ) -> list[Ranked | Unmet]:
+        beams = self._model.decoding.beams
+        generated = self.generate(conditions, rules, beams)
         # Alternatives need more beams than a caption may, and must not change which one that is.
-        beams = BEAMS_PER_ALTERNATIVE * max(own.request.alternatives for own in rules)
-        wider = self.generate(conditions, rules, beams) if beams > self._search.beam_size else None
-        predictions = []
-        for row, (condition, own) in enumerate(zip(conditions, rules, strict=True)):
-            clues = generated[row].concepts, condition.nearest, condition.confidence
-            if not generated[row].candidates:
-                fault = f"the model can write no whole caption {own.request}"
-                predictions.append(Prediction([], *clues, fault=fault))
-                continue
-            ranked = others = self.choose(generated[row].candidates, condition, own.caption)
-            if wider and wider[row].candidates:
-                others = self.choose(wider[row].candidates, condition, own.caption)
-            best, lang = ranked[0].caption, condition.lang
-            sound = [candidate.caption for candidate in others if candidate.sound]
-            witnesses = self._method.witnesses(ranked, condition)
-            predictions.append(
-                Prediction(
-                    ranked,
-                    *clues,
-                    round(self._method.certainty(ranked, condition), 3),
-                    doubtful_words(best, witnesses, own.given, lang),
-                    different(best, sound, own.request.alternatives, lang),
-                )
-            )
-        return predictions
+        more = BEAMS_PER_ALTERNATIVE * max(own.request.alternatives for own in rules)
+        wider = self.generate(conditions, rules, more) if more > beams else generated
+        return [*map(self._result, conditions, rules, generated, wider)]
+
+    def _result(
+        self, condition: Condition, rules: Rules, generated: Generated, wider: Generated
+    ) -> Ranked | Unmet:
+        request, lang = rules.request, condition.lang
+        if not generated.candidates:
+            return Unmet(request.path, f"the model can write no whole caption {request}")
+        ranked = others = self.choose(generated.candidates, condition, rules.caption)
+        if wider is not generated and wider.candidates:
+            others = self.choose(wider.candidates, condition, rules.caption)
+        best, sound = ranked[0].caption, [other.caption for other in others if other.sound]
+        certainty, doubtful = self._model.method.judge(ranked, condition, rules.given)
+        return Ranked(
+            request.path,
+            lang,
+            best,
+            generated.concepts,
+            condition.nearest,
+            condition.confidence,
+            round(certainty, 3),
+            doubtful,
+            different(best, sound, request.alternatives, lang),
+            candidates=ranked,
+        )

@@ -1,8 +1,6 @@
 """Batched beam search over the decoder's key-value cache (Eq. 4)."""
 
 import math
-from collections.abc import Callable
-from functools import partial
 
 import torch
 from torch import Tensor
@@ -23,20 +21,15 @@ def beam_search(
     ids: Tensor,
     decoding: Decoding,
     max_length: int,
-    output_layer: Callable[[Tensor], Tensor] | None = None,
 ) -> list[list[tuple[float, list[int]]]]:
     """Each item's scores and captions, best first, in the tokens `ids`, whose first is END.
 
     A beam that ends among the `beam_size` best candidates of a step is a finished caption, ranked
     by log-probability / length ** length_penalty. An item is done with `beam_size` of those. At
     `max_length`, the beams that are whole end and the others are dropped, so an item may get none.
-
-    `output_layer` is a faster form of the decoder's own for `ids`.
     """
     size, device = decoding.beam_size, ids.device
-    if output_layer is None:
-        weight, bias = decoder.output_layer(ids)
-        output_layer = partial(F.linear, weight=weight, bias=bias)
+    output_layer = decoder.output_layer(ids)
     finished: list[list[tuple[float, list[int]]]] = [[] for _ in range(batch)]
     items = torch.arange(batch, device=device)  # those not yet done
     scores = torch.zeros(batch, 1, device=device)  # [items, beams]; the prompts are read once
@@ -44,7 +37,7 @@ def beam_search(
 
     for length in range(max_length + 1):
         hidden = decoder(tokens[:, -1:], state)[:, 0]
-        logits = output_layer(hidden).float().unflatten(0, scores.shape)
+        logits = F.linear(hidden, *output_layer).float().unflatten(0, scores.shape)
         candidates = logits.log_softmax(dim=-1).add_(scores[..., None])  # [items, beams, ids]
         endings = candidates[..., 0].clone()
         candidates[..., 0] = -math.inf

@@ -7,7 +7,7 @@ beams are shared among the drafts by the tokens that they still owe, as in dynam
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import NamedTuple
@@ -17,6 +17,7 @@ import numpy as np
 import regex
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from ..models.kinds import AnyDecoder, AnyState
 from ..text.mentions import LETTER
@@ -78,7 +79,6 @@ def constrained_search(
     pieces: Sequence[str],
     size: int,
     length_penalty: float,
-    output_layer: Callable[[Tensor], Tensor],
 ) -> None:
     """Fills each item's `endings`. `pieces` are the texts of `ids`, and the first of those is END.
 
@@ -87,9 +87,9 @@ def constrained_search(
     for search in searches:
         search.beams = [Draft(0.0, 0, (), "", search.constraints.needs, (), 0.0, 0)]
     tokens = torch.full((len(searches), 1), END, device=ids.device)  # [items, beams]
-    length = 0
+    length, output_layer = 0, decoder.output_layer(ids)
     while searches:
-        logits = output_layer(decoder(tokens.view(-1, 1), state)[:, 0]).float()
+        logits = F.linear(decoder(tokens.view(-1, 1), state)[:, 0], *output_layer).float()
         steps = logits.log_softmax(dim=-1).unflatten(0, tokens.shape).cpu().numpy()
         for search, own in zip(searches, steps, strict=True):
             _end(search, own[:, 0].tolist(), length, length_penalty)

@@ -6,11 +6,14 @@ import sys
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
+from typing import TYPE_CHECKING
 
 from ..errors import UserError
-from ..settings import MethodSettings
+from ..settings import Decoding, MethodSettings
 from ..storage import text_hash
-from .interface import Method, Reranker
+
+if TYPE_CHECKING:
+    from .interface import Method, Scorer
 
 BUILT_IN = ("paper", "plus")
 
@@ -21,7 +24,7 @@ def project_of(model: Path) -> Path | None:
     return folder.parents[2] if folder.parent.match("data/models") else None
 
 
-def method_class(settings: MethodSettings, project: Path | None = Path()) -> type[Method]:
+def method_class(settings: MethodSettings, project: Path | None = Path()) -> "type[Method]":
     """A method's module names its class `METHOD`."""
     kind = settings.chosen_kind
     if kind in BUILT_IN:
@@ -29,8 +32,19 @@ def method_class(settings: MethodSettings, project: Path | None = Path()) -> typ
     return _own_module(project, "custom", kind).METHOD
 
 
-def reranker(name: str, project: Path | None) -> Reranker:
-    return _own_module(project, "rerankers", name).score
+def scorers_of(decoding: Decoding, project: Path | None) -> "dict[str, tuple[float, Scorer]]":
+    """By name, each with its weight: the method's own, and then the project's re-rankers."""
+    modules = {name: import_module(f".scorers.{name}", __name__) for name in decoding.scorers}
+    modules |= {name: _own_module(project, "rerankers", name) for name in decoding.rerank}
+    weights = decoding.scorers | decoding.rerank
+    return {name: (weights[name], _scorer(module)) for name, module in modules.items()}
+
+
+def _scorer(module: ModuleType) -> "Scorer":
+    """A file has `scores` for all the candidates, or `score` for one."""
+    if hasattr(module, "scores"):
+        return module.scores
+    return lambda candidates, condition: [module.score(one, condition) for one in candidates]
 
 
 def _own_module(project: Path | None, folder: str, name: str) -> ModuleType:

@@ -2,16 +2,16 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
-import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from ..encoding.index import Index
-from ..errors import UserError
 from ..settings import Decoding, MethodSettings
+from ..text.doubt import doubtful_words
 
 
 @dataclass(frozen=True)
@@ -25,15 +25,36 @@ class TrainingText:
     backbone: str = ""  # the name of the one that made the features
 
 
+@dataclass(frozen=True, eq=False)
+class Precedents:
+    """Pictures whose captions are known: the pairs of training, or corrections."""
+
+    pictures: Tensor  # [captions, d], unit vectors on the CPU
+    captions: Sequence[str]  # with slots for facts, as the training text has
+
+
 @dataclass(frozen=True)
+class Known:
+    """What the user knows. A method reads the parts that it has a use for."""
+
+    text: TrainingText | None = None
+    pairs: Mapping[str, Precedents] = field(default_factory=dict)  # by language
+    unlabelled: Tensor | None = None  # [pictures, d]
+    facts: Sequence[Mapping[str, str]] = ()  # for each item of a batch, by column
+
+
+@dataclass(frozen=True, kw_only=True)
 class Condition:
-    """What a method makes of one picture or video, in one language."""
+    """What a method makes of one picture or video, in one language. Scorers read it."""
 
     lang: str
     features: Tensor  # [keys, d]: what the decoder is shown
+    picture: Tensor  # [d]: the backbone's unit vector, on the CPU
     nearest: list[str] = field(default_factory=list)  # training sentences, nearest first
     confidence: float | None = None  # from 0 to 1: whether the training text has its like
-    lead: tuple[str, str] | None = field(default=None, kw_only=True)  # a language, and its caption
+    quotes: list[str] = field(default_factory=list)  # candidates beside the decoder's
+    lead: str | None = None  # the caption in the model's first language, if that is written first
+    embed: Callable[[Sequence[str]], Tensor] | None = None  # the backbone's text tower
 
 
 @dataclass(frozen=True)
@@ -43,29 +64,15 @@ class Candidate:
     scores: dict[str, float] = field(default_factory=dict)  # the weighted terms of `score`
     sound: bool = True  # False puts it after all sound ones, whatever its score
     copied: bool | None = None  # whether it is a training sentence; None where that is not known
+    template: str = field(default="", repr=False)  # the caption with slots for its facts
 
     @property
     def score(self) -> float:
         return sum(self.scores.values())
 
 
-@dataclass(frozen=True, eq=False)
-class Precedents:
-    """Pictures whose captions the user has corrected."""
-
-    pictures: Tensor  # [corrections, d], unit vectors on the CPU
-    captions: Sequence[str]  # with slots for facts, as the training text has
-
-
-@dataclass(frozen=True)
-class Known:
-    """What the user has said about a batch."""
-
-    facts: Sequence[Mapping[str, str]]  # for each item, by column
-    precedents: Precedents | None = None
-
-
-Reranker = Callable[[Candidate, Condition], float]
+# One number for each candidate, higher for a better one. It gets its method's kind of `Condition`.
+Scorer = Callable[[Sequence[Candidate], Any], Sequence[float]]
 
 
 class Method:
@@ -74,10 +81,8 @@ class Method:
     A method overrides what it does otherwise. An instance never changes: it returns another.
     """
 
+    decoding: ClassVar[type[Decoding]] = Decoding  # its settings, which also name its scorers
     files: ClassVar[tuple[str, ...]] = ()  # that `save` writes
-    limits: ClassVar[tuple[str, ...]] = ()  # sentences for the model's card
-    decoding_keys: ClassVar[tuple[str, ...]] = ("beam_size",)  # those that only some methods read
-    float32_only: ClassVar[bool] = False  # for decoding
 
     def __init__(self, settings: MethodSettings) -> None:
         self.settings = settings
@@ -94,20 +99,8 @@ class Method:
 
     # What the model's folder keeps
 
-    def finished(self, text: TrainingText) -> Self:
+    def learn(self, known: Known, decoding: Any) -> Self:
         return self
-
-    def with_pairs(self, shown: Tensor, captions: Mapping[str, list[list[str]]]) -> Self:
-        """For fine-tuning. `shown` [items, keys, d] is from `project`; captions are by item."""
-        return self
-
-    def with_precedents(self, precedents: Mapping[str, Precedents]) -> Self:
-        """Keeping these pictures, by language, to follow them as it would corrections."""
-        return self
-
-    def with_unlabelled(self, pictures: Tensor) -> Self:
-        """Having learnt from `pictures` [items, d], which have no captions."""
-        raise UserError("Only `plus` can learn from unlabelled pictures.")
 
     def save(self, folder: Path) -> None:
         pass
@@ -116,53 +109,31 @@ class Method:
     def load(cls, settings: MethodSettings, folder: Path) -> Self:
         return cls(settings)
 
-    # What the decoder is shown for a picture, and how a caption is chosen
+    # What the decoder is shown for a picture, and what is said of its captions
 
-    def to(self, device: torch.device) -> Self:
-        return self
-
-    def for_text(self) -> "Method":
-        """The method for a sentence that stands in for a picture."""
-        return self
-
-    def project(self, frames: Tensor, decoding: Decoding) -> Tensor:
+    def project(self, frames: Tensor, decoding: Any) -> Tensor:
         """From [batch, frames, d] to what the decoder is shown, [batch, keys, d]."""
         return frames
 
-    def condition(self, frames: Tensor, lang: str, decoding: Decoding) -> list[Condition]:
-        return [Condition(lang, features) for features in self.project(frames, decoding)]
+    def condition(
+        self, frames: Tensor, lang: str, known: Known, decoding: Any
+    ) -> Sequence[Condition]:
+        both = zip(self.project(frames, decoding), pooled(frames).cpu(), strict=True)
+        return [Condition(lang=lang, features=shown, picture=picture) for shown, picture in both]
 
-    def condition_knowing(
-        self, known: Known, frames: Tensor, lang: str, decoding: Decoding
-    ) -> list[Condition]:
-        """As `condition`, for a method that can use the user's facts or corrections."""
-        return self.condition(frames, lang, decoding)
+    def mark(self, candidate: Candidate, condition: Any) -> Candidate:
+        """With its `sound` and `copied`."""
+        return candidate
 
-    def beam_size(self, decoding: Decoding) -> int:
-        return decoding.beam_size
+    def judge(
+        self, ranked: Sequence[Candidate], condition: Any, given: str
+    ) -> tuple[float, list[str]]:
+        """The best candidate's certainty and doubtful words. Those of `given` are the user's."""
+        best, beams = ranked[0], [(candidate.caption, 1 / len(ranked)) for candidate in ranked]
+        doubtful = doubtful_words(best.caption, beams, given, condition.lang)
+        return math.exp(min(best.likelihood, 0.0)), doubtful
 
-    def leader(self, decoding: Decoding) -> str | None:
-        """A language that is written first. Its caption is the `lead` of the others' conditions."""
-        return None
 
-    def quotes(self, condition: Condition, decoding: Decoding) -> list[str]:
-        """Sentences that stand as candidates beside the decoder's."""
-        return []
-
-    def score(
-        self, candidates: Sequence[Candidate], condition: Condition, decoding: Decoding
-    ) -> list[Candidate]:
-        """The same candidates, in their order, with their `scores`."""
-        return [replace(c, scores={"likelihood": c.likelihood}) for c in candidates]
-
-    # How far the best of the `ranked` candidates can be trusted
-
-    def certainty(self, ranked: Sequence[Candidate], condition: Condition) -> float:
-        """From 0 to 1. By default, the mean probability of a token."""
-        return math.exp(min(ranked[0].likelihood, 0.0))
-
-    def witnesses(
-        self, ranked: Sequence[Candidate], condition: Condition
-    ) -> list[tuple[str, float]]:
-        """Sentences whose weights sum to 1. A word that few of them have is doubtful."""
-        return [(candidate.caption, 1 / len(ranked)) for candidate in ranked]
+def pooled(frames: Tensor) -> Tensor:
+    """From [batch, frames, d] to unit vectors [batch, d]."""
+    return F.normalize(frames.mean(dim=1), dim=-1)

@@ -16,7 +16,9 @@ def model_card(
     learnt = f"sentences, read in `{source}`" if source else "pictures or videos with captions"
     chosen = method.settings.model_dump(exclude_defaults=True)
     settings = ", ".join(f"{key} {value}" for key, value in chosen.items())
-    limits = "".join(f"- {limit}\n" for limit in method.limits)
+    kept = "- **This folder holds the sentences that the model learnt from.**\n" * bool(
+        method.files
+    )
     return f"""\
 ---
 library_name: multicap
@@ -49,6 +51,6 @@ print(captioner.caption("photo.jpg", lang="{languages[0]}")[0].caption)
 - Captions **invent what a picture cannot show**, such as names, places, relationships and
   intentions, and can be plainly wrong. Check them wherever a mistake matters.
 - They can name only what the training text names.
-{limits}\
+{kept}\
 - The terms of the backbone and of the training text apply.
 """

@@ -7,7 +7,6 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ..settings import MAX_TOKENS, Architecture
-from .dropout import Dropout
 
 KeyValue = tuple[Tensor, Tensor]  # each [batch, heads, positions, width / heads]
 
@@ -103,7 +102,7 @@ class Block(nn.Module):
             nn.Linear(shape.feedforward, shape.width),
         )
         self.norms = nn.ModuleList(nn.LayerNorm(shape.width) for _ in range(3))
-        self.dropout = Dropout(shape.dropout)
+        self.dropout = nn.Dropout(shape.dropout)
 
     def forward(
         self,
@@ -163,7 +162,7 @@ class Decoder(nn.Module):
         self.position_embedding = nn.Embedding(MAX_TOKENS, shape.width)
         self.language_embedding = nn.Embedding(languages, shape.width)
         self.embedding_norm = nn.LayerNorm(shape.width)
-        self.dropout = Dropout(shape.dropout)
+        self.dropout = nn.Dropout(shape.dropout)
         self.blocks = nn.ModuleList(Block(shape) for _ in range(shape.layers))
         self.output_bias = nn.Parameter(torch.zeros(vocabulary_size))
         for module in self.modules():

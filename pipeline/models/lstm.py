@@ -6,7 +6,6 @@ import torch
 from torch import Tensor, nn
 
 from ..settings import Architecture
-from .dropout import Dropout
 
 Carry = tuple[Tensor, Tensor]  # h and c, each [layers, batch, width]
 
@@ -37,7 +36,7 @@ class LstmDecoder(nn.Module):
         self.language_embedding = nn.Embedding(languages, shape.width)
         nn.init.zeros_(self.language_embedding.weight)
         self.lstm = nn.LSTM(shape.width, shape.width, shape.layers, batch_first=True)
-        self.dropout = Dropout(shape.dropout)
+        self.dropout = nn.Dropout(shape.dropout)
         self.output = nn.Linear(shape.width, vocabulary_size)
 
     def start(self, features: Tensor, prompts: Tensor, lang: int) -> LstmState:

@@ -1,9 +1,10 @@
 """A trained model and its self-contained folder of safetensors and JSON."""
 
 import zlib
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from pydantic import ValidationError
 from safetensors import SafetensorError
@@ -11,12 +12,14 @@ from safetensors.torch import load_file, save
 from torch import Tensor
 
 from .. import storage
+from ..encoding.backbone import Backbone, load_backbone
 from ..encoding.features import Provenance
 from ..errors import UserError, first_line, warn
 from ..languages import language
 from ..methods import method_class, project_of
-from ..methods.interface import Method
-from ..settings import Architecture, Decoding, MethodSettings, Section
+from ..methods.interface import Known, Method
+from ..methods.plus_settings import PlusDecoding
+from ..settings import Architecture, Decoding, MethodSettings
 from ..text.vocabulary import Vocabulary
 from .card import model_card
 from .kinds import AnyDecoder, make_decoder
@@ -29,7 +32,7 @@ class Model:
     concepts: list[str]
     concept_features: Tensor  # [concepts, d]
     method: Method
-    decoding: Decoding
+    decoding: Decoding  # only the keys that the method reads are kept
     backbone: Provenance
     preprocessing: str  # the version of media preprocessing that the model expects
     source: str | None  # the language of the sentences that it was shown; None for pairs alone
@@ -37,6 +40,9 @@ class Model:
     # a `start`: so the start's folder changes whenever the file does.
     seen: str | None = None
     project: Path | None = Path()  # where the re-rankers that it names are; never stored
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "decoding", self.method.decoding.of(self.decoding))
 
     @property
     def languages(self) -> list[str]:
@@ -56,6 +62,26 @@ class Model:
             )
         return lang
 
+    def learn(self, known: Known) -> Self:
+        return replace(self, method=self.method.learn(known, self.decoding))
+
+    def with_decoding(self, overrides: Mapping[str, Any], place: str) -> Self:
+        """`place` names the overrides in params.yaml, for a warning of those that are not read."""
+        read = {key: x for key, x in overrides.items() if key in type(self.decoding).model_fields}
+        decoding = self.decoding.but(read)
+        if decoding.beams != decoding.beam_size:
+            read.pop("beam_size", None)
+        for key in overrides.keys() - read.keys():
+            warn(f"{place}.{key} has no effect, because this model's method does not read it.")
+        if "max_length" in overrides:
+            decoding.warn_of_unknown_languages(place)
+        return replace(self, decoding=decoding)
+
+    def load_backbone(self, name: str | None = None) -> Backbone:
+        """`name` says where a backbone that was trained with from a local folder is now."""
+        made_with = self.backbone
+        return load_backbone(name or made_with.name, made_with.revision, self.source or "en")
+
     def check_preprocessing(self, found: str) -> None:
         if found != self.preprocessing:
             warn(
@@ -73,9 +99,9 @@ def save_model(model: Model, folder: Path) -> None:
             preprocessing=model.preprocessing,
             source=model.source,
             languages=model.languages,
-            method=_used(model.method.settings),
+            method=model.method.settings.model_dump(),
             decoder=model.decoder.shape.model_dump(),
-            decoding=_used(model.decoding),
+            decoding=model.decoding.model_dump(),
             concepts=model.concepts,
             seen=model.seen,
         )
@@ -88,11 +114,6 @@ def save_model(model: Model, folder: Path) -> None:
         # safetensors' own writer makes a file that only its owner can read.
         weights = save({k: v.cpu().contiguous() for k, v in tensors.items()})
         (scratch / "model.safetensors").write_bytes(weights)
-
-
-def _used(settings: Section) -> dict[str, Any]:
-    """Without the empty keys, so that a model which needs no added file opens in any release."""
-    return {key: value for key, value in settings.model_dump().items() if value not in (None, {})}
 
 
 def load_model(folder: Path) -> Model:
@@ -116,7 +137,7 @@ def load_model(folder: Path) -> Model:
             config["concepts"],
             concept_features,
             method_class(settings, project_of(folder)).load(settings, folder),
-            Decoding.model_validate(config["decoding"]),
+            PlusDecoding.model_validate(config["decoding"]),
             Provenance.from_stored(config["backbone"]),
             config["preprocessing"],
             config["source"],
@@ -127,7 +148,7 @@ def load_model(folder: Path) -> Model:
         if isinstance(error, ValidationError) and error.errors()[0]["type"] == "extra_forbidden":
             raise UserError(
                 f"The model in {folder} has the unknown setting {error.errors()[0]['loc'][0]!r}. "
-                "Use it inside the project that trained it, or upgrade multicap."
+                "Upgrade multicap."
             ) from error
         raise UserError(
             f"The model in {folder} is damaged ({first_line(error)}). Copy or train it again."

@@ -7,6 +7,8 @@ import torch
 
 from .. import layout
 from ..encoding.features import load_features, require_same_backbone
+from ..errors import UserError
+from ..methods.interface import Known
 from ..models.model import load_model, save_model
 from ..params import Params
 from ..scoring.overlap import Seen
@@ -19,6 +21,8 @@ def main(params: Params, name: str) -> None:
     require_same_backbone({folder: model.backbone, path: features.backbone})
     model.check_preprocessing(features.preprocessing)
     pictures = np.stack([frames.mean(axis=0, dtype=np.float32) for frames in features.per_item()])
-    method = model.method.with_unlabelled(torch.from_numpy(pictures))
+    learnt = model.learn(Known(unlabelled=torch.from_numpy(pictures)))
+    if learnt.method is model.method:
+        raise UserError(f"The method of {folder} learns nothing from unlabelled pictures.")
     seen = Seen.load(layout.seen(entry.model)).and_pictures(features.hashes).save(layout.seen(name))
-    save_model(replace(model, method=method, seen=seen), layout.model(name))
+    save_model(replace(learnt, seen=seen), layout.model(name))

@@ -1,10 +1,8 @@
 """Caption a data set's cached features, into a COCO results file."""
 
 from .. import layout, storage
-from ..captioning.overrides import with_decoding
-from ..captioning.steps import Steps
+from ..captioning.steps import Steps, require
 from ..encoding.features import load_features, require_same_backbone
-from ..errors import UserError
 from ..hardware import detect_hardware
 from ..models.model import load_model
 from ..params import Params
@@ -16,14 +14,12 @@ def main(params: Params, name: str) -> None:
     model, features = load_model(folder), load_features(path)
     require_same_backbone({folder: model.backbone, path: features.backbone})
     model.check_preprocessing(features.preprocessing)
-    model = with_decoding(model, entry.overrides, f"evaluations.{name}.decoding")
+    model = model.with_decoding(entry.overrides, f"evaluations.{name}.decoding")
     late = entry.output == "untranslated"  # a `translate` stage then writes the predictions
     lang = model.choose_language(None if late else entry.lang)
     predictions = Steps(model, detect_hardware()).predict(features.per_item(), lang)
     results, clues = [], []
-    for item, p in zip(features.ids, predictions, strict=True):
-        if p.fault:
-            raise UserError(f"{item}: {p.fault}.")
+    for item, p in zip(features.ids, map(require, predictions, features.ids), strict=True):
         result = {"image_id": item, "caption": p.caption}
         optional = {"confidence": p.confidence, "copied": p.candidates[0].copied}
         results.append(result | {key: x for key, x in optional.items() if x is not None})

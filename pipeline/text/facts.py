@@ -72,6 +72,13 @@ class Facts:
             found.append(text)
         return found
 
+    def agree(self, text: str, lang: str, values: Mapping[str, str]) -> bool:
+        """Whether a text states these values, by column, and no others."""
+        given = {self.slots[column]: value for column, value in values.items()}
+        rest, stated = _without_own(text, given)
+        others = any(map(self.finder.find, SLOT.split(rest)))
+        return not others and given.keys() & self.usage[lang].slots <= stated.keys()
+
 
 def learn_facts(texts: Mapping[str, Sequence[str]], cells: Cells) -> Facts:
     """`texts` are by language, and aligned with the cells."""

@@ -88,15 +88,14 @@ class Vocabulary:
             pieces=self.pieces,
             languages=self.languages,
             tokenizer=self.tokenizer and self.tokenizer.to_str(),
-            # Version 2 has facts. A vocabulary without them opens in any release.
-            **({"facts": asdict(self.facts)} if self.facts.columns else {"version": 1}),
+            facts=asdict(self.facts),
         )
 
     @classmethod
     def load(cls, path: Path) -> "Vocabulary":
         content = storage.load(path, "vocabulary")
         tokenizer = content["tokenizer"] and Tokenizer.from_str(content["tokenizer"])
-        facts = content.get("facts", {"usage": {}})
+        facts = content.get("facts", {"usage": {}})  # version 1 has none
         facts["usage"] = {lang: Usage(**usage) for lang, usage in facts["usage"].items()}
         return cls(tokenizer, content["pieces"], content["languages"], Facts(**facts))
 

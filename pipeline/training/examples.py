@@ -7,7 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..errors import warn
+from ..errors import UserError, warn
+from ..settings import LONGEST
 from ..text.vocabulary import END, Vocabulary
 
 IGNORE = -100  # a target that the loss passes over
@@ -47,17 +48,24 @@ def language_examples(
 ) -> Examples:
     """`captions` pairs a feature's row with its text. Blank ones are passed over."""
     rows, texts = zip(*((row, text) for row, text in captions if text), strict=True)
-    encoded = vocabulary.encode(texts, lang)
-    if cut := sum(len(tokens) > limit for tokens in encoded):
-        warn(f"{cut:,} {lang} sentences are cut to {limit} tokens, the most for training.")
-    # A cut sentence gets no END, or the model would learn to stop in the middle of one.
-    encoded = [tokens[:limit] if len(tokens) > limit else [*tokens, END] for tokens in encoded]
+    # A sentence is learnt whole or not at all: its start alone would teach captions that break off.
+    every = [[*tokens, END] for tokens in vocabulary.encode(texts, lang)]
+    kept = [number for number, tokens in enumerate(every) if len(tokens) <= limit + 1]
+    if len(kept) < len(every):
+        fault = (
+            f"{len(every) - len(kept):,} of {len(every):,} {lang} texts have over {limit} tokens"
+        )
+        advice = "Split them into sentences" + ", or raise training.max_length" * (limit < LONGEST)
+        if 2 * len(kept) < len(every):
+            raise UserError(f"{fault}, which is too long to learn. {advice}.")
+        warn(f"{fault}, and the decoder does not learn from them. {advice}.")
+    encoded = [every[number] for number in kept]
     lengths = np.array([*map(len, encoded)])
     padded = np.full((len(encoded), lengths.max()), IGNORE, np.int32)
     padded[np.arange(lengths.max()) < lengths[:, None]] = np.concatenate(encoded)
     return Examples(
         list(vocabulary.languages).index(lang),
-        torch.tensor(rows),
+        torch.tensor(rows)[kept],
         torch.from_numpy(padded),
         torch.tensor(vocabulary.languages[lang]),
     )

@@ -5,7 +5,7 @@ import torch
 from ..encoding.features import MEDIA_PREPROCESSING
 from ..encoding.index import Index
 from ..errors import UserError
-from ..methods.interface import Method, TrainingText
+from ..methods.interface import Known, Method, TrainingText
 from ..models.kinds import AnyDecoder
 from ..models.model import Model
 from ..settings import Decoding
@@ -28,7 +28,7 @@ def finish_model(
         data.vocabulary,
         [str(concept) for concept in data.concepts.ids[: len(concepts)]],
         concepts,
-        method.finished(text),
+        method.learn(Known(text), method.decoding.of(decoding)),
         decoding,
         backbone,
         MEDIA_PREPROCESSING,

@@ -9,13 +9,14 @@ from pycocoevalcap.cider.cider import Cider
 from torch import Tensor
 from torch.nn import functional as F
 
-from ..captioning.steps import BATCH, Steps
+from ..captioning.steps import BATCH, Ranked, Steps
 from ..encoding.features import MEDIA_PREPROCESSING
 from ..encoding.pairs import Pairs
 from ..errors import UserError
 from ..hardware import Hardware, detect_hardware
-from ..methods.interface import Precedents
+from ..methods.interface import Known, Precedents
 from ..methods.paper import Paper
+from ..methods.plus_settings import PlusDecoding
 from ..models.kinds import grown, make_decoder
 from ..models.model import Model
 from ..models.prompts import nearest_concepts
@@ -47,7 +48,7 @@ def train_from_pairs(
     }
     pairs = replace(pairs, captions=templates)
     # Quotes would bring back the corpus's wording, which the pairs are there to change.
-    model = _initial_model(pairs, vocabulary, start, decoding.but({"quotes": 0}))
+    model = _initial_model(pairs, vocabulary, start, PlusDecoding.of(decoding).but({"quotes": 0}))
     examples = [
         language_examples(
             vocabulary,
@@ -60,9 +61,7 @@ def train_from_pairs(
     hardware = detect_hardware()
     concepts = model.concept_features.to(hardware.device, torch.float32)
     shown = _shown(model, pairs)
-    model = replace(model, method=model.method.with_pairs(shown, pairs.captions))
-    if training.keep_pairs:
-        model = replace(model, method=model.method.with_precedents(_precedents(pairs)))
+    model = model.learn(Known(pairs=_precedents(pairs)))
 
     def inputs(rows: Tensor) -> tuple[Tensor, Tensor]:
         features = shown[rows].to(concepts)  # [batch, keys, d]
@@ -124,7 +123,7 @@ def validation_cider(model: Model, validation: Pairs, hardware: Hardware) -> flo
     scores, steps = [], Steps(model, hardware, widen=False)
     for lang in [lang for lang in validation.captions if lang in model.languages]:
         found = steps.predict(validation.features.per_item(), lang)
-        guesses = [plain_words([prediction.caption], lang) for prediction in found]
+        guesses = [plain_words([x.caption if isinstance(x, Ranked) else ""], lang) for x in found]
         truth = [plain_words(texts, lang) for texts in validation.captions[lang]]
         scores.append(Cider().compute_score(dict(enumerate(truth)), dict(enumerate(guesses)))[0])
     return round(100 * fmean(scores), 2)

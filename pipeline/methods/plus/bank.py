@@ -7,12 +7,14 @@ process, a GPU can do the search, and a stranger's model is still only tensors.
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
 from ...encoding.index import BLOCK
+from ..interface import pooled
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,10 +25,6 @@ class Bank:
 
     def __len__(self) -> int:
         return len(self.features)
-
-    def to(self, device: torch.device) -> "Bank":
-        parts = (None if part is None else part.to(device) for part in (self.basis, self.bias))
-        return Bank(self.features.to(device), *parts)
 
     def vectors(self, rows: list[int]) -> Tensor:
         """[rows, d] in float32."""
@@ -51,6 +49,8 @@ class Bank:
         each sentence's similarity to the frames' mean, before any bias. `lift` [batch, sentences]
         is added to the logarithms of the weights.
         """
+        if self.features.device != frames.device:
+            return _moved(self, frames.device).scan(frames, temperature, lift)
         frames = F.normalize(frames, dim=-1)
         queries = frames if self.basis is None else frames @ self.basis.T  # so nothing is decoded
         similarities = frames.new_empty(len(frames), len(self))
@@ -72,7 +72,7 @@ class Bank:
         return projected[:, None], similarities.div_(lengths)
 
     def unbiased(self, similarities: Tensor) -> Tensor:
-        return similarities if self.bias is None else similarities - self.bias
+        return similarities if self.bias is None else similarities - self.bias.to(similarities)
 
     def _decoded(self, rows: Tensor) -> Tensor:
         return rows if self.basis is None else rows @ self.basis
@@ -98,6 +98,7 @@ class Bank:
         return cls(axes.T, tensors["basis"], tensors.get("bias"))
 
 
-def pooled(frames: Tensor) -> Tensor:
-    """From [batch, frames, d] to unit vectors [batch, d]."""
-    return F.normalize(frames.mean(dim=1), dim=-1)
+@lru_cache(maxsize=2)
+def _moved(bank: Bank, device: torch.device) -> Bank:
+    parts = (None if part is None else part.to(device) for part in (bank.basis, bank.bias))
+    return Bank(bank.features.to(device), *parts)

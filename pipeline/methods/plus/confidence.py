@@ -41,11 +41,6 @@ def calibrate(bank: Bank, backbone: str, typical: float) -> Calibration:
     return Calibration("contrast", half, SCALE * half)
 
 
-def uncalibrated(typical: float) -> Calibration:
-    """For a model that was stored with only the contrast of a typical sentence."""
-    return Calibration("contrast", 0.37 * max(typical, 1e-3), 0.03 * max(typical, 1e-3))
-
-
 def contrast(similarities: Tensor) -> Tensor:
     """For each row of [queries, sentences]: the mean of the five highest, less the mean of all."""
     nearest = similarities.topk(min(5, similarities.shape[1])).values

@@ -12,8 +12,6 @@ from scipy.sparse import csr_array
 
 ORDERS = 4  # of n-grams
 SIGMA = 6.0  # CIDEr-D's tolerance for another length, in words
-PANEL = 10  # voters: a pair of words is supported if one of so many, drawn by weight, has it
-PAIR_COST = 0.15  # what saying a pair of words costs, against its support of 0 to 1
 
 Gram = tuple[str, ...]
 
@@ -34,24 +32,16 @@ class Consensus:
     def __init__(self, corpus: Sequence[str]) -> None:
         self._frequency = Counter(gram for line in corpus for gram in set(_grams(line.split())))
         self._total = len(corpus) + 1  # so that an n-gram of every sentence still counts
-        self._corpus, self._runs = corpus, dict[int, set[Gram]]()
         self._vector = lru_cache(50_000)(self._tf_idf)
 
-    def agreement(self, candidates: Sequence[str], references: Sequence[str]) -> np.ndarray:
-        """[candidates, references]: CIDEr-D of each pair, from 0 to 1."""
-        return self.compare(candidates, references, np.zeros(len(references)))[0]
-
-    def compare(
-        self, candidates: Sequence[str], voters: Sequence[str], votes: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The `agreement`, and each candidate's detail: its pairs of words' support, less cost."""
+    def agreement(self, candidates: Sequence[str], voters: Sequence[str]) -> np.ndarray:
+        """[candidates, voters]: CIDEr-D of each pair, from 0 to 1."""
         ours, our_rows = _joined([*map(self._vector, candidates)])
         theirs, their_rows = _joined([*map(self._vector, voters)])
         keys, our_grams = np.unique(ours.keys, return_inverse=True)
-        weights, inverse, pairs = np.zeros((3, len(keys), len(candidates)), np.float32)
+        weights, inverse = np.zeros((2, len(keys), len(candidates)), np.float32)
         weights[our_grams, our_rows] = ours.weights
         inverse[our_grams, our_rows] = ours.inverse_norms
-        pairs[our_grams, our_rows] = ours.orders == 2
 
         # Only the voters' n-grams that some candidate has can count.
         grams = np.searchsorted(keys, theirs.keys)
@@ -61,22 +51,24 @@ class Consensus:
         scales = their_weights * theirs.inverse_norms[shared] / ORDERS
         by_voter = csr_array((scales, (rows, np.arange(len(rows)))), (len(voters), len(rows)))
         gaps = np.subtract.outer(ours.words, theirs.words)
-        agreement = (by_voter @ clipped).T * np.exp(-(gaps**2) / (2 * SIGMA**2))
+        return (by_voter @ clipped).T * np.exp(-(gaps**2) / (2 * SIGMA**2))
 
-        shares = np.bincount(grams, votes[rows], len(keys)).clip(max=1)
-        return agreement, (1 - (1 - shares) ** PANEL - PAIR_COST) @ pairs
+    def shares_of_pairs(
+        self, candidates: Sequence[str], voters: Sequence[str], votes: np.ndarray
+    ) -> list[list[float]]:
+        """For each pair of adjacent words in each candidate, the votes of those that have it."""
+        theirs, rows = _joined([*map(self._vector, voters)])
+        pairs = theirs.orders == 2
+        keys, places = np.unique(theirs.keys[pairs], return_inverse=True)
+        shares = dict(zip(keys.tolist(), np.bincount(places, votes[rows[pairs]]), strict=True))
+        own = (ours.keys[ours.orders == 2].tolist() for ours in map(self._vector, candidates))
+        return [[shares.get(key, 0.0) for key in keys] for keys in own]
 
     def is_sound(self, sentence: str) -> bool:
         """Whether the corpus has each of its words, and says twice any that it says twice."""
         words = sentence.split()
         doubled = [pair for pair in pairwise(words) if pair[0] == pair[1]]
         return all(gram in self._frequency for gram in [*zip(words), *doubled])
-
-    def has_runs(self, sentence: str, length: int) -> bool:
-        """Whether the corpus has each run of so many words. A sentence's ends count as words."""
-        if length and length not in self._runs:
-            self._runs[length] = {run for line in self._corpus for run in _runs(line, length)}
-        return not length or self._runs[length].issuperset(_runs(sentence, length))
 
     def _tf_idf(self, sentence: str) -> _Vector:
         words = sentence.split()
@@ -106,8 +98,3 @@ def _grams(words: Sequence[str]) -> list[Gram]:
         for order in range(1, ORDERS + 1)
         for start in range(len(words) - order + 1)
     ]
-
-
-def _runs(sentence: str, length: int) -> list[Gram]:
-    words = ["", *sentence.split(), ""]
-    return [tuple(words[i : i + length]) for i in range(max(len(words) - length, 0) + 1)]

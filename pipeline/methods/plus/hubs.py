@@ -6,6 +6,8 @@ cause, so a sentence's bias is only how much nearer it is than those around it. 
 therefore never raised for being absent from the pictures, nor lowered for being common there.
 """
 
+from dataclasses import replace
+
 import torch
 from torch import Tensor
 from torch.nn import functional as F
@@ -15,10 +17,16 @@ from ...errors import warn
 from ...sampling import spread
 from .bank import Bank
 from .confidence import Calibration
+from .memory import Memory
 
 ANCHORS = 1_500  # sentences that stand for the corpus's subjects
 SHARPNESS = 6.0  # an anchor at the corpus's mean distance weighs e to the minus this
 STRENGTH = 0.5  # the share of a sentence's excess that is taken off
+
+
+def with_unlabelled(memory: Memory, pictures: Tensor) -> Memory:
+    bias = hub_bias(memory.bank, pictures, memory.calibration)
+    return replace(memory, bank=replace(memory.bank, bias=bias))
 
 
 def hub_bias(bank: Bank, pictures: Tensor, calibration: Calibration) -> Tensor:

@@ -15,8 +15,9 @@ from ... import storage
 from ...encoding.index import BLOCK
 from ..interface import Precedents
 from .bank import Bank
-from .confidence import Calibration, uncalibrated
+from .confidence import Calibration
 from .values import Values
+from .wording import Wording
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,20 +26,22 @@ class Memory:
     sentences: dict[str, list[str]]  # by language, one for each row; blank where there is none
     words: dict[str, list[str]]  # by language, the commonest
     word_vectors: dict[str, Tensor]  # [words, d]: what each adds to the feature of a sentence
-    contrast: float  # how far the nearest sentences stand out, for a typical sentence
+    calibration: Calibration  # of the confidence
     values: Values | None = None  # of the facts. The sentences then have slots in their place
-    pairs: dict[str, Precedents] = field(default_factory=dict)  # by language, if they are kept
-    calibration: Calibration | None = None  # of the confidence; older models have `contrast` alone
+    pairs: dict[str, Precedents] = field(default_factory=dict)  # by language
+    _wordings: dict[str, Wording] = field(default_factory=dict, init=False)
 
-    @property
-    def confidence(self) -> Calibration:
-        return self.calibration or uncalibrated(self.contrast)
+    def wording(self, lang: str) -> Wording:
+        if lang not in self._wordings:  # it reads all the sentences
+            parts = self.sentences[lang], self.words[lang], self.word_vectors[lang]
+            self._wordings[lang] = Wording(lang, *parts)
+        return self._wordings[lang]
 
     @cached_property
     def centre(self) -> Tensor:
-        """[d], on the CPU: the mean feature, to which a sentence's word vectors add."""
+        """[d]: the mean feature, to which a sentence's word vectors add."""
         rows = torch.linspace(0, len(self.bank) - 1, min(BLOCK, len(self.bank))).long().tolist()
-        return self.bank.vectors(rows).mean(dim=0).cpu()
+        return self.bank.vectors(rows).mean(dim=0)
 
     @cached_property
     def written(self) -> dict[str, Tensor]:
@@ -55,21 +58,15 @@ def save_memory(memory: Memory, folder: Path) -> None:
     if values := memory.values:
         text["values"] = {"columns": values.columns, "names": values.names, "rest": values.rest}
         tensors |= {"values.rows": values.rows, "values.vectors": values.vectors}
-    if memory.calibration:
-        text["calibration"] = asdict(memory.calibration)
     for lang, pairs in memory.pairs.items():
         text.setdefault("pairs", {})[lang] = pairs.captions
         tensors[f"pairs.{lang}"] = pairs.pictures.half()
-    # An older release would overlook these parts.
-    version = 3 if memory.bank.bias is not None or memory.values or memory.pairs else 2
-    storage.save(
-        folder / "memory.json", "memory", version=version, contrast=memory.contrast, **text
-    )
+    storage.save(folder / "memory.json", "memory", calibration=asdict(memory.calibration), **text)
     (folder / "memory.safetensors").write_bytes(save(tensors | memory.bank.pack()))
 
 
 def load_memory(folder: Path) -> Memory:
-    content = storage.load(folder / "memory.json", "memory")
+    content = _migrated(storage.load(folder / "memory.json", "memory"))
     tensors = load_file(folder / "memory.safetensors")
     if "sentences" in tensors:
         content["sentences"] = json.loads(zlib.decompress(tensors["sentences"].numpy().data))
@@ -85,5 +82,13 @@ def load_memory(folder: Path) -> Memory:
         lang: Precedents(tensors[f"pairs.{lang}"].float(), captions)
         for lang, captions in content.get("pairs", {}).items()
     }
-    calibration = content.get("calibration") and Calibration(**content["calibration"])
-    return Memory(bank, sentences, words, vectors, content["contrast"], values, pairs, calibration)
+    calibration = Calibration(**content["calibration"])
+    return Memory(bank, sentences, words, vectors, calibration, values, pairs)
+
+
+def _migrated(content: dict[str, Any]) -> dict[str, Any]:
+    """Before version 4, a memory might have only the contrast of a typical sentence."""
+    if "calibration" not in content:
+        typical = max(content["contrast"], 1e-3)
+        content["calibration"] = asdict(Calibration("contrast", 0.37 * typical, 0.03 * typical))
+    return content

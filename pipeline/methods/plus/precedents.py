@@ -12,7 +12,7 @@ from torch.nn import functional as F
 
 from ..interface import Precedents
 from .recall import Recalled
-from .vote import Vote
+from .wording import Wording
 
 MOST = 10  # corrected pictures that count for one picture
 EVEN_ODDS = 0.88  # the cosine at which a corrected picture weighs as much as the whole memory
@@ -26,11 +26,12 @@ PROBES = 200  # the latest corrections, on which that is measured
 
 
 def follow_precedents(
-    batch: Sequence[Recalled], precedents: Sequence[Precedents], vote: Vote
+    batch: Sequence[Recalled], precedents: Sequence[Precedents]
 ) -> list[Recalled]:
+    wording, centre = batch[0].wording, batch[0].memory.centre
     pictures = torch.stack([recalled.picture for recalled in batch])
     texts = [caption for own in precedents for caption in own.captions]
-    trust = torch.cat([torch.full([len(own.captions)], _trust(own, vote)) for own in precedents])
+    trust = torch.cat([torch.full([len(own.captions)], _trust(own, wording)) for own in precedents])
     cosines = torch.cat([pictures @ own.pictures.T for own in precedents], dim=1)
     cosines, rows = cosines.topk(min(MOST, len(texts)))  # [batch, nearest]
     odds = ((cosines - EVEN_ODDS) / SCALE).exp()
@@ -40,7 +41,10 @@ def follow_precedents(
         captions, same = [texts[row] for row in near.tolist()], bool(best >= SAME)
         weights = share if same else share * trust[near]
         moved, votes = IN_PROJECTION * weights, weights if same else IN_VOTE * weights
-        target = (moved @ vote.features(captions)).to(recalled.features)
+        target = (moved @ F.normalize(centre + wording.sums(captions), dim=-1)).to(
+            recalled.features
+        )
+        quoted = [text for text, w in zip(captions, weights, strict=True) if w >= QUOTED]
         followed.append(
             replace(
                 recalled,
@@ -49,14 +53,15 @@ def follow_precedents(
                 picture=recalled.picture * (not same),
                 voters=recalled.voters + captions,
                 weights=torch.cat([(1 - votes.sum()) * recalled.weights, votes]),
-                precedents=[text for text, w in zip(captions, weights, strict=True) if w >= QUOTED],
+                precedents=quoted,
+                quotes=list(dict.fromkeys(quoted + recalled.quotes)),
             )
         )
     return followed
 
 
 @lru_cache(maxsize=4)
-def _trust(precedents: Precedents, vote: Vote) -> float:
+def _trust(precedents: Precedents, wording: Wording) -> float:
     """From 0 to 1: how well one corrected caption foretells that of a like picture.
 
     A shop's titles do. People's free descriptions do not, and following one would do harm.
@@ -66,5 +71,6 @@ def _trust(precedents: Precedents, vote: Vote) -> float:
     cosines[torch.arange(len(rows)), rows] = -1
     nearest, others = cosines.max(dim=1)
     like = torch.stack([rows, others], dim=1)[nearest >= EVEN_ODDS - SCALE].tolist()
-    found = [vote.agreement(precedents.captions[a], precedents.captions[b]) for a, b in like]
+    texts = wording.plain(precedents.captions)
+    found = [float(wording.consensus.agreement([texts[a]], [texts[b]])[0, 0]) for a, b in like]
     return min((sum(found) + TRUSTED) / (len(found) + 1) / TRUSTED, 1.0)  # trusted until disproved

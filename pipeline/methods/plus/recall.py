@@ -6,34 +6,39 @@ from dataclasses import dataclass, field
 import torch
 from torch import Tensor
 
-from ...settings import Decoding
-from ..interface import Condition
-from .bank import pooled
+from ..interface import Condition, pooled
+from ..plus_settings import PlusDecoding
 from .memory import Memory
+from .wording import Wording
 
 NEAREST = 5  # training sentences that come with a caption
 
 
 @dataclass(frozen=True, kw_only=True)
 class Recalled(Condition):
-    picture: Tensor  # [d], not projected, on the CPU
+    memory: Memory
+    decoding: PlusDecoding
     voters: list[str]  # the nearest sentences in the language, nearest first
     weights: Tensor  # [voters]: their votes, which sum to 1
     precedents: list[str] = field(default_factory=list)  # captions of very like pictures
+
+    @property
+    def wording(self) -> Wording:
+        return self.memory.wording(self.lang)
 
 
 def recall_batch(
     frames: Tensor,
     memory: Memory,
     lang: str,
-    decoding: Decoding,
+    decoding: PlusDecoding,
     facts: Sequence[Mapping[str, str]] = (),
 ) -> list[Recalled]:
     """For frames [batch, frames, d], and perhaps each item's facts."""
     values = memory.values
     lift = values.lift(facts).to(frames.device) if values and facts else None
     projected, similarities = memory.bank.scan(frames, decoding.temperature, lift)
-    confidences = memory.confidence.confidences(similarities)
+    confidences = memory.calibration.confidences(similarities)
 
     sentences = memory.sentences[lang]
     written = memory.written[lang].to(frames.device)
@@ -46,11 +51,14 @@ def recall_batch(
     weights = (nearest / decoding.vote_temperature).softmax(dim=-1).cpu()
     return [
         Recalled(
-            lang,
-            projected[item],
-            _nearest(memory, lang, rows[item].tolist()),
-            round(confidences[item], 3),
+            lang=lang,
+            features=projected[item],
             picture=picture,
+            nearest=_nearest(memory, lang, rows[item].tolist()),
+            confidence=round(confidences[item], 3),
+            quotes=list(dict.fromkeys(voters[item]))[: decoding.quotes],
+            memory=memory,
+            decoding=decoding,
             voters=voters[item],
             weights=weights[item],
         )

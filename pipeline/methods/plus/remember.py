@@ -14,7 +14,7 @@ from ...encoding.index import BLOCK
 from ...languages import tidy
 from ...sampling import spread
 from ...text.words import plain_words
-from ..interface import TrainingText
+from ..interface import Precedents, TrainingText
 from .bank import Bank
 from .confidence import calibrate, contrast
 from .memory import Memory
@@ -34,49 +34,37 @@ def remember_corpus(text: TrainingText) -> Memory:
     else:
         bank = Bank(torch.from_numpy(text.index.codes[rows]), torch.from_numpy(text.index.basis))
     bank, values = _without_values(bank, text) if text.cells else (bank, None)
-    memory = remember(bank, text.sentences)
-    calibration = calibrate(bank, text.backbone, memory.contrast)
-    return replace(memory, values=values, calibration=calibration)
+    return replace(remember(bank, text.sentences, text.backbone), values=values)
 
 
-def remember(
-    bank: Bank, sentences: Mapping[str, Sequence[str]], typical: float | None = None
-) -> Memory:
-    """`sentences[lang][i]` describes row i of the bank, or is blank.
-
-    `typical` is the contrast of a typical sentence, where that is already known.
-    """
+def remember(bank: Bank, sentences: Mapping[str, Sequence[str]], backbone: str = "") -> Memory:
+    """`sentences[lang][i]` describes row i of the bank, or is blank."""
     texts = {lang: [tidy(text, lang) for text in lines] for lang, lines in sentences.items()}
     fitted = {lang: _word_vectors(bank, lines, lang) for lang, lines in texts.items()}
-    return Memory(
-        bank,
-        texts,
-        {lang: words for lang, (words, _) in fitted.items()},
-        {lang: vectors for lang, (_, vectors) in fitted.items()},
-        _typical_contrast(bank) if typical is None else typical,
-    )
+    words = {lang: words for lang, (words, _) in fitted.items()}
+    vectors = {lang: vectors for lang, (_, vectors) in fitted.items()}
+    return Memory(bank, texts, words, vectors, calibrate(bank, backbone, _typical_contrast(bank)))
 
 
-def with_pairs(memory: Memory, seen: Tensor, captions: Mapping[str, list[list[str]]]) -> Memory:
-    """Each caption joins the memory under its item's projected feature, a row of seen [items, d].
+def with_pairs(memory: Memory, pairs: Mapping[str, Precedents], temperature: float) -> Memory:
+    """The pictures are kept, and each caption joins the sentences under its picture's projection.
 
     Otherwise the consensus would vote down whatever the pairs teach and the corpus lacks.
     """
-    added = [
-        (row, lang, text)
-        for lang, items in captions.items()
-        for row, texts in enumerate(items)
-        for text in texts
-    ]
+    added = [(lang, text) for lang, own in pairs.items() for text in own.captions]
     blank = [""] * len(memory.bank)
     sentences = {
-        lang: memory.sentences.get(lang, blank) + [t if of == lang else "" for _, of, t in added]
-        for lang in [*memory.sentences, *captions]
+        lang: memory.sentences.get(lang, blank) + [text * (of == lang) for of, text in added]
+        for lang in [*memory.sentences, *pairs]
     }
-    bank = memory.bank.extended(seen[[row for row, _, _ in added]])
-    values = memory.values and memory.values.extended(len(added))
-    grown = remember(bank, sentences, memory.contrast)
-    return replace(grown, values=values, pairs=memory.pairs, calibration=memory.calibration)
+    pictures = torch.cat([own.pictures for own in pairs.values()])[:, None]
+    seen = torch.cat([memory.bank.scan(part, temperature)[0][:, 0] for part in pictures.split(64)])
+    return replace(
+        remember(memory.bank.extended(seen), sentences),
+        calibration=memory.calibration,
+        values=memory.values and memory.values.extended(len(added)),
+        pairs=memory.pairs | dict(pairs),
+    )
 
 
 def _without_values(bank: Bank, text: TrainingText) -> tuple[Bank, Values]:

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from ..text.mentions import key_of
-from ..text.segment import word_starts
+from .mentions import key_of
+from .segment import word_starts
 
 SUPPORTED = 0.2  # the share of the witnesses' weight that must have a word
 STEM = 5  # letters, so that `striped` and `stripes` support each other

@@ -1,0 +1,34 @@
+"""The keys of `decoding` that only `plus` reads. They stand apart, so as to need no torch."""
+
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from ..settings import Decoding
+
+NEW_RUN = 10.0  # the loss for a run of words that the corpus lacks; more than votes differ by
+
+
+class PlusDecoding(Decoding):
+    """A default is also what a stored file means by leaving its key out, so it never changes."""
+
+    temperature: PositiveFloat = 0.01
+    candidates: PositiveInt = 24
+    voters: PositiveInt = 200
+    vote_temperature: PositiveFloat = 0.025
+    evidence: NonNegativeFloat = 4.0
+    likelihood: NonNegativeFloat = 0.0
+    copy_penalty: NonNegativeFloat = 0.0
+    detail: NonNegativeFloat = 0.0
+    quotes: NonNegativeInt = 0
+    known_runs: NonNegativeInt = 0
+    follow: NonNegativeFloat = 0.0
+
+    @property
+    def beams(self) -> int:
+        return self.candidates
+
+    @property
+    def scorers(self) -> dict[str, float]:
+        always = {"evidence": self.evidence, "likelihood": self.likelihood}
+        optional = {"detail": self.detail, "new_run": NEW_RUN * bool(self.known_runs)}
+        used = {name: x for name, x in (optional | {"follow": self.follow}).items() if x}
+        return {"consensus": 1.0} | always | {"copy": self.copy_penalty} | used
