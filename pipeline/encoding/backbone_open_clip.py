@@ -75,7 +75,7 @@ class OpenClipBackbone:
         ids = self._tokenizer(list(sentences)).to(self.hardware.device)  # [batch, window]
         with self.hardware.autocast():
             causal = type(model) is open_clip.CLIP and model.attn_mask is not None
-            if causal and model.text_pool_type == "argmax":
+            if causal and model.text_pool_type == "argmax" and not model.output_dict:
                 return _encode_without_padding(model, ids)
             return model.encode_text(ids)
 
@@ -150,18 +150,7 @@ def _encode_without_padding(model: Any, ids: Tensor) -> Tensor:
     """A causal tower pools at the end token, which nothing after it can reach."""
     length = int(ids.argmax(dim=-1).max()) + 1  # the end token has the highest id
     cut = {
-        "model.positional_embedding": model.positional_embedding[:length],
-        "model.attn_mask": model.attn_mask[:length, :length],
+        "positional_embedding": model.positional_embedding[:length],
+        "attn_mask": model.attn_mask[:length, :length],
     }
-    return torch.func.functional_call(_TextTower(model), cut, (ids[:, :length],))
-
-
-class _TextTower(torch.nn.Module):
-    """`functional_call` can only call `forward`."""
-
-    def __init__(self, model: Any) -> None:
-        super().__init__()
-        self.model = model
-
-    def forward(self, ids: Tensor) -> Tensor:
-        return self.model.encode_text(ids)
+    return torch.func.functional_call(model, cut, kwargs={"text": ids[:, :length]})[1]
