@@ -16,7 +16,7 @@ from multicap.encoding.embed_media import cached_media, embed_files, save_datase
 from multicap.encoding.embed_text import embed_sentences, save_sentences
 from multicap.encoding.features import load_features, write_features
 from multicap.encoding.neighbours import find_neighbours
-from multicap.project.refill import refill_cache
+from multicap.encoding.refill import refill_cache
 from multicap.storage import file_hash
 
 SENTENCES = {english: english for english, _ in tiny.PAIRS}
@@ -177,7 +177,7 @@ def test_only_a_picture_with_colours_of_its_own_is_embedded_again(backbone, tmp_
     old = [(path.name, file_hash(path), np.ones((1, 32))) for path in paths]
     stored = layout.features("media", "test")
     write_features(stored, provenance(backbone), f"{backbone.identity} media/1", old)
-    refill_cache()
+    refill_cache(stored.parent)
     files = list(embed_files(backbone, paths, 8))
     assert [file.cached for file in files] == [True, True, False]
     (by_hash,) = cached_media(backbone, [file_hash(paths[2])], 8).values()
