@@ -14,6 +14,7 @@ from browser import PHONE, borrowed, chromium, fits_width, phone_video, watched_
 from playwright.sync_api import expect
 from servers import MODEL, command, load_captioner, serving
 
+from multicap.reading.video_process import DAMAGED
 from multicap.serving.upload_app import upload_app
 from multicap.storage import file_hash
 
@@ -191,6 +192,17 @@ def test_a_drop_replaces_the_last_and_all_its_files_are_captioned(page, captione
     expect(page.get_by_alt_text("scan.tiff")).to_have_js_property("naturalWidth", 48)
     choose(page, write("large.png", bytes(2**20 + 1)))
     expect(page.locator(".card .error")).to_contain_text("past the limit of 1 MB")
+
+
+def test_an_unreadable_file_is_told_in_plain_words(page, media, write):
+    picture = (media / "a.jpg").read_bytes()
+    choose(
+        page, write("cut.jpg", picture[:-100]), write("head.jpg", picture[:300]), write("a.mp4", "")
+    )
+    kinds = "picture", "picture", "video"
+    expect(page.locator(".card .error")).to_have_text(
+        [f"Error: not a readable {kind} ({DAMAGED})" for kind in kinds]
+    )
 
 
 def test_a_phones_video_gets_a_player_or_its_still(page, tmp_path):
