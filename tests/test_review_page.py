@@ -161,15 +161,15 @@ def test_undo_and_redo_change_no_card_but_the_one_with_the_cursor(page, review):
         assert (b.input_value(), save.is_visible()) == ("A draft", True)
 
 
-def test_it_opens_before_the_model_and_fills_without_moving_what_is_in_use(page, captioner, write):
+def test_it_opens_before_the_captions_and_fills_without_moving_what_is_in_use(
+    page, captioner, write
+):
     write("photos/bad.png", "no picture")
-    review = Review(Path("photos"), FILE)
-    with serving_review(review) as address:
+    with serving_review(review := opened()) as address:
         page.goto(address)
-        expect(page.get_by_text("Loading the model")).to_be_visible()
+        expect(page.get_by_text("Captioning: 7 files to go")).to_be_visible()
         expect(card(page, "0.png").locator("img")).to_have_js_property("naturalWidth", 48)
         field(page, "1.png").fill("Typed early")
-        review.begin("en", "en", None)
         caption_all(review, captioner)
         expect(field(page, "0.png")).to_have_value(review.items["0.png"].suggestion.caption)
         expect(page.locator(".card h2").nth(1)).to_have_text("1.png")
@@ -210,6 +210,17 @@ def test_a_second_tab_follows_and_overwrites_nothing_unseen(page, review):
         expect(field(page, "0.png")).to_have_value("Second")
         FILE.write_bytes(FILE.read_bytes().replace(b"Second", b"By hand"))
         expect(field(page, "0.png")).to_have_value("By hand")
+
+
+def test_it_tells_of_decisions_that_an_older_copy_had_erased(page, review):
+    review.decide(review.items["0.png"], ("Early", "edited"), None)
+    older = FILE.read_bytes()
+    review.decide(review.items["1.png"], ("Late", "edited"), None)
+    FILE.write_bytes(older)
+    with serving_review(review) as address:
+        page.goto(address)
+        expect(page.get_by_text("saved from an older copy")).to_be_in_viewport()
+        expect(field(page, "1.png")).to_have_value("Late")
 
 
 def test_decisions_and_undo_wait_for_a_server_that_is_started_again(page, review):
@@ -346,6 +357,10 @@ def test_it_exports_what_caption_writes(page, captioner, photos, write):
             downloaded("Your own table", "1 of 7") == "sku;image;alt\n007;0.png;Mine\n008;1.png;\n"
         )
         export("XMP", "1 of 7")
+        write("photos/0.txt", "The shop's own")
+        export("Text sidecars", "Exported no caption")
+        expect(page.locator("#export-result.warning")).to_contain_text("“Replace existing texts”")
+        page.get_by_label("Replace existing texts").check()
         page.get_by_label("Reviewed captions only").uncheck()
         assert len(downloaded("A new table", "7 of 7").splitlines()) == 8
         export("Text sidecars", "7 of 7")

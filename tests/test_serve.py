@@ -14,7 +14,6 @@ from browser import PHONE, borrowed, chromium, fits_width, phone_video, watched_
 from playwright.sync_api import expect
 from servers import MODEL, command, load_captioner, serving
 
-from multicap.reading.video_process import DAMAGED
 from multicap.serving.upload_app import upload_app
 from multicap.storage import file_hash
 
@@ -199,10 +198,9 @@ def test_an_unreadable_file_is_told_in_plain_words(page, media, write):
     choose(
         page, write("cut.jpg", picture[:-100]), write("head.jpg", picture[:300]), write("a.mp4", "")
     )
-    kinds = "picture", "picture", "video"
-    expect(page.locator(".card .error")).to_have_text(
-        [f"Error: not a readable {kind} ({DAMAGED})" for kind in kinds]
-    )
+    cut = "Error: not a readable picture (the file is damaged or cut short)"
+    empty = "Error: not a readable video (the file is empty)"
+    expect(page.locator(".card .error")).to_have_text([cut, cut, empty])
 
 
 def test_a_phones_video_gets_a_player_or_its_still(page, tmp_path):

@@ -54,8 +54,7 @@ class Item:
             "facts": self.facts,
             "error": printable(self.error),
             "saved": saved and {"caption": saved.caption, "status": saved.status},
-            "suggestion": found
-            and asdict(found) | {"path": self.name, "doubts": found.doubtful_words},
+            "suggestion": found and asdict(found) | {"path": self.name},
         }
 
     def result(self, lang: str, reviewed_only: bool) -> Caption | Unreadable | None:

@@ -6,7 +6,7 @@ import { showCertainty } from "./common.js";
 /** What a person decided, or else what the model suggests. */
 export const captionOf = (item) => item.saved?.caption ?? item.suggestion?.caption ?? "";
 
-/** Of all captions, once the server has told: `lang` and `dir`, and the most characters. */
+/** For all captions: their `lang` and `dir`, and the most characters. */
 export const rules = { language: {}, most: null };
 
 const STATUS = { accepted: "✓ Accepted", edited: "✓ Edited" };
@@ -86,7 +86,7 @@ export class Card {
     const { item, edited } = this;
     const saved = !edited && !this.saving && item.saved;
     const suggestion = this.shown.saved ? null : this.shown.suggestion;
-    const doubts = suggestion?.doubts ?? [];
+    const doubts = suggestion?.doubtful_words ?? [];
     this.root.classList.toggle("reviewed", Boolean(saved));
     for (const part of [this.field, this.copy, this.choices]) Object.assign(part, rules.language);
     this.copy.replaceChildren(...marked(this.field.value, doubts));

@@ -28,7 +28,7 @@ export async function ask(address, options) {
     throw error.name === "AbortError" ? error : new Offline();
   }
   if (answer.ok) return answer;
-  if (answer.status === 503) throw new Offline(); // it is just starting
+  if (answer.status === 503) throw new Offline(); // as a proxy says it
   const body = await answer.json().catch(() => ({}));
   throw new Error(body.error ?? `The server failed, with status ${answer.status}.`);
 }

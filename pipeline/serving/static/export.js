@@ -54,7 +54,7 @@ form.onsubmit = async (event) => {
     const choices = { reviewed_only: false, ...Object.fromEntries(new FormData(form)) };
     const { message, file, written } = await post("export", choices);
     if (file) download(file);
-    say(message, written === 0 ? "warning" : "");
+    say(message, written ? "" : "warning");
   } catch (error) {
     say(`Error: ${error.message}`, "error");
   }

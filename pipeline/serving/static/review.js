@@ -11,7 +11,7 @@ const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, mil
 
 let run = null; // names one start of the server
 let version = 0; // of the news that the page has
-let subject = null; // names the folder, the corrections and the language, once the model is loaded
+let subject = null; // names what is reviewed
 let serverFault = "";
 let begun = false; // whether the person has begun to work in this list
 let pointedAt = -Infinity;
@@ -31,12 +31,12 @@ async function sync() {
   const wanted = upcoming().map((card) => card.name);
   const news = await post("changes", { run, since: version, wanted });
   if (subject && news.subject !== subject) {
-    throw new Error(
-      news.subject ? "Another review runs here now. Reload the page." : "Loading the model…",
-    );
+    throw new Error("Another review runs here now. Reload the page.");
   }
-  if (news.subject && (!subject || news.run !== run)) showReview(news);
-  if (news.run !== run) items.clear();
+  if (news.run !== run) {
+    showReview(news);
+    items.clear();
+  }
   if (news.run !== run || news.fault !== serverFault) {
     // The server is back, and may now send the previews that failed.
     for (const card of cards.values()) if (card.media.querySelector(".note")) card.showMedia();
@@ -51,16 +51,15 @@ async function sync() {
 }
 
 function showWork(waiting) {
-  const [note, busy] = [byId("work"), !subject || waiting > 0];
+  const [note, busy] = [byId("work"), waiting > 0];
   const idle = !begun && !scrollY && document.activeElement === document.body;
   const hasKeys = !matchMedia("(pointer: coarse)").matches;
   // Not sooner: the list is sorted anew with each batch, and Enter could meet an unread caption.
   if (note.matches(".busy") && !busy && idle && hasKeys) goToFirst();
   note.classList.toggle("busy", busy);
-  const progress = waiting
+  note.textContent = busy
     ? `Captioning: ${counted(waiting, "file")} to go.`
     : "The least certain captions come first.";
-  note.textContent = subject ? progress : "Loading the model…";
 }
 
 function showReview(news) {
@@ -148,7 +147,6 @@ function save(card, saved, undone) {
 }
 
 function accept(card, part = "field") {
-  if (!subject) return announce("Wait until the model is loaded.");
   const { caption } = card;
   if (!caption) return announce("Type a caption first, or press Escape.");
   if (card.edited || !(card.shown.saved || card.saving)) {
