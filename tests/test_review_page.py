@@ -358,7 +358,7 @@ def test_it_exports_what_caption_writes(page, captioner, photos, write):
         )
         export("XMP", "1 of 7")
         write("photos/0.txt", "The shop's own")
-        export("Text sidecars", "Exported no caption")
+        export("Text sidecars", "0 of 7")
         expect(page.locator("#export-result.warning")).to_contain_text("“Replace existing texts”")
         page.get_by_label("Replace existing texts").check()
         page.get_by_label("Reviewed captions only").uncheck()
