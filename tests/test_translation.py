@@ -12,7 +12,7 @@ from multicap import UserError, storage
 from multicap.entries import NO_FILE, CorpusParams, TranslationParams
 from multicap.reading.corpus import read_corpus
 from multicap.translation import seq2seq
-from multicap.translation.translate import translate_file
+from multicap.translation.translate import check_translator, translate_file
 
 T5 = "google-t5/t5-small"
 
@@ -53,13 +53,8 @@ def test_the_output_cannot_be_a_file_of_the_users(translate, write):
         translate(write("a.txt", "A cat."), output="data/translations/../../a.json")
 
 
-def test_t5_is_not_asked_for_a_language_that_it_lacks(translate, write):
-    with pytest.raises(UserError, match="does not translate en to zh; it knows: en to de"):
-        translate(write("a.txt", "A cat."), target="zh")
-
-
 def test_a_model_that_is_no_translator_is_named(translate, write, siglip):
-    with pytest.raises(UserError, match="Cannot load the pretrained model"):
+    with pytest.raises(UserError, match="is no translator"):
         translate(write("a.txt", "A cat."), name=None, folder=str(siglip))
 
 
@@ -88,10 +83,34 @@ def test_a_multilingual_translator_is_told_both_languages(translate, write, tmp_
     assert seen == ["fra_Latn", "deu_Latn"]
 
 
-def test_a_sentence_past_the_limit_is_cut_and_counted(translate, write, monkeypatch, capsys):
-    monkeypatch.setattr(seq2seq, "MAX_TOKENS", 12)
-    translate(write("a.txt", "A cat.\nA dog runs and runs and runs and runs."), beam_size=1)
-    assert "1 sentences are cut to 12 tokens" in capsys.readouterr().err
+def test_a_sentence_past_the_limit_is_refused(translate, write):
+    with pytest.raises(UserError, match=r"takes 256 tokens, and 'A dog runs.*split_sentences"):
+        translate(write("a.txt", "A cat.\nA dog runs" + " and runs" * 200))
+
+
+@pytest.mark.parametrize("beam_size", [1, 2])
+def test_a_translation_that_is_cut_off_is_left_blank(beam_size, translate, write, monkeypatch):
+    generate = transformers.T5ForConditionalGeneration.generate
+    every = torch.arange(32_100)
+
+    def endless_dog(self, **inputs):
+        """The second sentence is never allowed to end."""
+        words = [*range(1_000, 1_010)]
+        options = {"prefix_allowed_tokens_fn": lambda row, _: words if row else every}
+        return generate(self, **inputs, **options)
+
+    monkeypatch.setattr(transformers.T5ForConditionalGeneration, "generate", endless_dog)
+    output = translate(write("a.txt", "A cat.\nA big dog."), beam_size=beam_size)
+    assert json.loads(output.read_bytes())["sentences"]["de"] == ["Eine Katze.", ""]
+
+
+def test_languages_are_checked_without_the_weights(tmp_path):
+    for part in (transformers.AutoConfig, transformers.AutoTokenizer):
+        part.from_pretrained(T5).save_pretrained(tmp_path)
+    entry = {"input": "a.txt", "output": "data/translations/a.json", "source": "en", "name": None}
+    check_translator(TranslationParams(**entry, folder=str(tmp_path), target="de"))
+    with pytest.raises(UserError, match="does not translate en to zh; it knows: en to de"):
+        check_translator(TranslationParams(**entry, folder=str(tmp_path), target="zh"))
 
 
 def test_init_adds_a_language_by_translation(init, write):
@@ -106,14 +125,14 @@ def test_init_adds_a_language_by_translation(init, write):
 def test_a_stopped_translation_goes_on_where_it_was(translate, write, monkeypatch, capsys):
     asked = []
 
-    def two_and_stop(sentences, *_):
+    def two_and_stop(_, sentences):
         asked.append(sentences)
         yield {sentence: sentence.upper() for sentence in sentences[:2]}
         if sentences[2:]:
             raise KeyboardInterrupt
 
     monkeypatch.setattr("multicap.translation.translate.SAVE_EVERY", 0)
-    monkeypatch.setattr(seq2seq, "translate_with_transformers", two_and_stop)
+    monkeypatch.setattr(seq2seq.Seq2Seq, "__call__", two_and_stop)
     path = write("a.txt", "A cat.\nA dog.\nA bus.")
     for beam_size in (1, 2):  # another setting starts over
         with pytest.raises(KeyboardInterrupt):

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import torch
+import transformers
 from langcodes import standardize_tag, tag_is_valid
 
 from ..entries import TranslationParams
-from ..errors import UserError, warn
+from ..errors import UserError
 from ..hardware import detect_hardware
 from ..hub import hub_errors
 from ..language_codes import closest_code
@@ -17,50 +18,50 @@ from ..languages import primary
 MAX_TOKENS = 256  # of a sentence
 
 
-@torch.inference_mode()
-def translate_with_transformers(
-    sentences: Sequence[str], entry: TranslationParams, revision: str | None
-) -> Iterator[dict[str, str]]:
-    """Batch by batch, each sentence with its translation."""
-    import transformers
+class Seq2Seq:
+    """Making one checks its languages, and loads no weights."""
 
-    name = entry.name or entry.folder
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    with hub_errors(name):
-        tokenizer = transformers.AutoTokenizer.from_pretrained(
-            name, revision=revision, trust_remote_code=False
-        )
-        model = transformers.AutoModelForSeq2SeqLM.from_pretrained(
-            name, revision=revision, trust_remote_code=False, dtype=torch.float32
-        )
-    device = detect_hardware().device
-    model.to(device).eval()
-    if hasattr(tokenizer, "supported_language_codes"):
-        prefix = _marian_prefix(tokenizer, entry, name)
-    else:
-        prefix = _prefix(model.config, entry, name)
-    options = _choose_languages(tokenizer, entry, name)
+    def __init__(self, entry: TranslationParams, revision: str | None) -> None:
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
+        self.name, self.beam_size = entry.name or entry.folder, entry.beam_size
+        self.source = {"revision": revision, "trust_remote_code": False}
+        with hub_errors(self.name):
+            config = transformers.AutoConfig.from_pretrained(self.name, **self.source)
+            if not config.is_encoder_decoder:
+                raise UserError(f"{self.name} is no translator. Name a sequence-to-sequence model.")
+            self.tokenizer = transformers.AutoTokenizer.from_pretrained(self.name, **self.source)
+        if hasattr(self.tokenizer, "supported_language_codes"):
+            self.prefix = _marian_prefix(self.tokenizer, entry, self.name)
+        else:
+            self.prefix = _prefix(config, entry, self.name)
+        self.options = _choose_languages(self.tokenizer, entry, self.name)
 
-    ids = tokenizer([prefix + s for s in sentences], truncation=True, max_length=MAX_TOKENS)
-    lengths = [len(tokens) for tokens in ids["input_ids"]]
-    if cut := lengths.count(MAX_TOKENS):
-        warn(f"{cut:,} sentences are cut to {MAX_TOKENS} tokens before translation.")
-    order = sorted(range(len(sentences)), key=lengths.__getitem__)
-    size = 32 if device.type == "cpu" else 128
-    for rows in (order[start : start + size] for start in range(0, len(order), size)):
-        batch = tokenizer.pad(
-            {"input_ids": [ids["input_ids"][row] for row in rows]}, return_tensors="pt"
-        )
-        output = model.generate(
-            **batch.to(device),
-            **options,
-            do_sample=False,
-            num_beams=entry.beam_size,
-            max_new_tokens=2 * lengths[rows[-1]] + 10,  # ends a model that repeats itself
-        )
-        texts = tokenizer.batch_decode(output, skip_special_tokens=True)
-        yield {sentences[row]: text for row, text in zip(rows, texts, strict=True)}
+    @torch.inference_mode()
+    def __call__(self, sentences: Sequence[str]) -> Iterator[dict[str, str]]:
+        """Batch by batch, each sentence with its translation. One that does not end is blank."""
+        tokenizer, device = self.tokenizer, detect_hardware().device
+        ids = {text: tokenizer(self.prefix + text)["input_ids"] for text in sentences}
+        order = sorted(ids, key=lambda text: len(ids[text]))
+        if len(ids[order[-1]]) > MAX_TOKENS:
+            raise UserError(
+                f"A translator takes {MAX_TOKENS} tokens, and {order[-1]!r:.60} is longer. "
+                "Shorten such rows, or give their corpus `split_sentences: true`."
+            )
+        with hub_errors(self.name):
+            load = transformers.AutoModelForSeq2SeqLM.from_pretrained
+            model = load(self.name, **self.source, dtype=torch.float32).to(device).eval()
+        size = 32 if device.type == "cpu" else 128
+        for texts in (order[start : start + size] for start in range(0, len(order), size)):
+            batch = tokenizer.pad({"input_ids": [ids[text] for text in texts]}, return_tensors="pt")
+            most = 2 * len(ids[texts[-1]]) + 10  # ends a model that repeats itself
+            search = {"do_sample": False, "num_beams": self.beam_size, "max_new_tokens": most}
+            output = model.generate(**batch.to(device), **self.options, **search)
+            # Some models are forced to end at the last step, so the one before it tells.
+            ends = {tokenizer.eos_token_id, tokenizer.pad_token_id}
+            whole = [row if set(row[most - 1 :]) <= ends else [] for row in output.tolist()]
+            written = tokenizer.batch_decode(whole, skip_special_tokens=True)
+            yield dict(zip(texts, written, strict=True))
 
 
 def _marian_prefix(tokenizer: Any, entry: TranslationParams, name: str) -> str:

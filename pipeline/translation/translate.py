@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,6 +17,8 @@ from ..reading.rows import clean
 
 SAVE_EVERY = 30  # seconds
 
+Translator = Callable[[Sequence[str]], Iterator[dict[str, str]]]  # batch by batch
+
 
 def translate_file(entry: TranslationParams) -> None:
     """Captions with ids become COCO results. Any others become a corpus with one more language."""
@@ -28,7 +30,7 @@ def translate_file(entry: TranslationParams) -> None:
     if not any(found.values()):
         raise UserError(f"The translator {entry.name or entry.folder} wrote nothing for {path}.")
     if blank := list(found.values()).count(""):
-        warn(f"The translator wrote nothing for {blank:,} of {len(found):,} sentences.")
+        warn(f"{blank:,} of {len(found):,} sentences got no whole translation, and are left blank.")
     translations = [found.get(row.text, "") for row in rows]
 
     if captions.has_items:
@@ -47,27 +49,23 @@ def translate_file(entry: TranslationParams) -> None:
     storage.save(Path(entry.output), "targets", sentences=corpus, **optional)
 
 
+def check_translator(entry: TranslationParams) -> None:
+    """Refuses one that cannot translate these languages."""
+    _translator(entry)
+
+
 def translate(sentences: Sequence[str], entry: TranslationParams) -> list[str]:
     """A run that was stopped goes on from its checkpoint."""
-    if entry.name is None and not Path(entry.folder).is_dir():
-        raise UserError(f"The translator's folder {entry.folder} is missing.")
-    name = entry.name or entry.folder
-    config = hub_file(name, "config.json", entry.revision)
-    revision = None if Path(name).is_dir() else commit_of(config)
+    translator, revision = _translator(entry)
     checkpoint = layout.checkpoint("translate").with_name(Path(entry.output).name)
-    run = storage.text_hash(repr((entry, revision or weights_identity(config.parent), sentences)))
+    weights = revision or weights_identity(Path(entry.name or entry.folder))
+    run = storage.text_hash(repr((entry, weights, sentences)))
     done = _resume(checkpoint, run)
     rest = [sentence for sentence in sentences if sentence not in done]
-    if entry.name is None and read_config(name, config).get("format") == "multicap-model":
-        batches = _translate_with_multicap(rest, entry)
-    else:
-        from .seq2seq import translate_with_transformers
-
-        batches = translate_with_transformers(rest, entry, revision)
     saved = time.monotonic()
     bar = tqdm(None, "translate", len(sentences), initial=len(done), unit=" sentences", delay=1)
     with bar:
-        for batch in batches if rest else ():
+        for batch in translator(rest) if rest else ():
             done |= batch
             bar.update(len(batch))
             if time.monotonic() - saved >= SAVE_EVERY:
@@ -85,14 +83,27 @@ def _resume(checkpoint: Path, run: str) -> dict[str, str]:
     return {}
 
 
-def _translate_with_multicap(
-    sentences: Sequence[str], entry: TranslationParams
-) -> Iterator[dict[str, str]]:
+def _translator(entry: TranslationParams) -> tuple[Translator, str | None]:
+    """With its commit, if it is of the hub."""
+    if entry.name is None and not Path(entry.folder).is_dir():
+        raise UserError(f"The translator's folder {entry.folder} is missing.")
+    name = entry.name or entry.folder
+    config = hub_file(name, "config.json", entry.revision)
+    if entry.name is None and read_config(name, config).get("format") == "multicap-model":
+        return _own_translator(entry), None
+    from .seq2seq import Seq2Seq
+
+    revision = None if Path(name).is_dir() else commit_of(config)
+    return Seq2Seq(entry, revision), revision
+
+
+def _own_translator(entry: TranslationParams) -> Translator:
     from ..captioning.captioner import Captioner
 
     captioner = Captioner.load(entry.folder)
     if captioner.source not in (entry.source, None):
         raise UserError(f"{entry.folder} reads {captioner.source}, not {entry.source}.")
-    for start in range(0, len(sentences), 2_048):
-        results = captioner.caption_text(sentences[start : start + 2_048], entry.target)
-        yield {result.text: result.caption for result in results}
+    return lambda texts: (
+        {x.text: x.caption for x in captioner.caption_text(texts[at : at + 2_048], entry.target)}
+        for at in range(0, len(texts), 2_048)
+    )
