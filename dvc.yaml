@@ -303,6 +303,18 @@ stages:
       outs:
         - data/features/references/${key}.h5: {persist: true}
 
+  received:
+    foreach: ${maps}
+    do:
+      cmd: python -m multicap.stage received ${key}
+      params: [models, "references.${key}.dataset"]
+      deps:
+        - data/features/media
+        - data/features/references/${key}.h5
+        - data/models
+        - data/inputs/received.json
+      outs: ["data/features/received/${key}.h5"]
+
   # DVC has no lists of dependencies, and fails on a folder that is absent. So what only some
   # projects have goes into data/exhibits, beside what all have.
   report:
@@ -315,7 +327,6 @@ stages:
         - data/curves
         - data/exhibits
         - data/features
-        - data/models
         - data/inputs/report.json
       outs:
         - data/report/${key}.html: {push: false}

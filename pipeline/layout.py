@@ -33,7 +33,7 @@ def vocabulary(model: str) -> Path:
 
 
 def features(kind: str, name: str) -> Path:
-    """`kind` is captions, concepts, media or references."""
+    """`kind` is captions, concepts, media, references or received."""
     return FEATURES / kind / f"{name}.h5"
 
 

@@ -20,7 +20,7 @@ from multicap.encoding.features import load_features, save_features
 from multicap.encoding.pairs import select_items
 from multicap.methods.plus.confidence import Calibration
 
-DOWNSTREAM = {"fit@plus", "train@plus", "report@index"} | {
+DOWNSTREAM = {"fit@plus", "train@plus", "received@test-en", "report@index"} | {
     f"{stage}@plus-{lang}" for stage in ("predict", "score") for lang in ("en", "zh")
 }
 

@@ -5,14 +5,12 @@ import io
 import json
 import re
 import shutil
-from dataclasses import replace
 from html import escape
 
 import markupsafe
 import numpy as np
 import pytest
 import tiny
-import torch
 from browser import PHONE, chromium, fits_width, watched_page
 from PIL import Image
 from playwright.sync_api import expect
@@ -20,17 +18,16 @@ from test_studies import flickr  # noqa: F401
 from workspace import Workspace
 
 from multicap import layout
-from multicap.encoding.features import load_features
+from multicap.encoding.features import Provenance, load_features, write_features
 from multicap.entries import ReportParams
-from multicap.methods.paper import Paper
-from multicap.models.model import load_model
 from multicap.params import load_params
 from multicap.project.params_file import STARTER
 from multicap.reporting.charts import BOTTOM, LEFT, RIGHT, TOP, chart
-from multicap.reporting.gap import modality_map, received
-from multicap.reporting.page import few_shot_charts, render_report
+from multicap.reporting.comparison import rankings
+from multicap.reporting.evaluation import Evaluation
+from multicap.reporting.figures import few_shot_charts, modality_maps
+from multicap.reporting.page import render_report
 from multicap.reporting.studies import ablations, evaluations_by_seeds
-from multicap.reporting.tsne import affinities, tsne
 
 SCRIPT = "<svg onload=alert(1)>"  # the readers remove better-known tags
 NAME = 'x"><img src=x onerror=alert(2)>'
@@ -110,30 +107,31 @@ def test_the_gap_is_that_of_the_features_which_each_decoder_receives(reported):
     media, captions = (
         load_features(data / f"features/{n}.h5") for n in ("media/test", "references/test-en")
     )
-    base, plus = (load_model(data / "models" / name) for name in ("ablation-base", "plus"))
     pictures = np.array([frames.astype(float).mean(axis=0) for frames in media.per_item()])
     pictures /= np.linalg.norm(pictures, axis=1, keepdims=True)
     gap = np.linalg.norm(pictures.mean(axis=0) - captions.vectors.astype(float).mean(axis=0))
-    assert modality_map(base, media, captions).gap == pytest.approx(gap, abs=1e-3)
-    assert f"ablation-base on test-en: gap {gap:.2f}" in html(reported)
-    assert modality_map(plus, media, captions).gap < gap / 2
-    noisy = replace(base, method=Paper(base.method.settings.but({"noise": 0.5})))
-    assert (received(noisy, media, captions)[1].numpy() * captions.vectors).sum(axis=1).max() < 0.8
+    gaps = dict(re.findall(r"(\S+) on test-en: gap ([\d.]+)", html(reported).replace(">", " ")))
+    assert float(gaps["ablation-base"]) == pytest.approx(gap, abs=0.006)
+    assert float(gaps["plus"]) < gap / 2
+    received = load_features(data / "features/received/test-en.h5")
+    shown = {name: rows[8:] for name, rows in zip(received.ids, received.per_item(), strict=True)}
+    assert (shown["ablation-base"] == captions.vectors).all()
+    assert (
+        0.9 < (shown["plus"] * captions.vectors).sum(axis=1, dtype=float).mean() < 0.9995
+    )  # noise
 
 
-def test_tsne_keeps_clusters_apart_and_neighbours_together():
-    random = torch.Generator().manual_seed(0)
-    steps = torch.arange(90)
-    # Three far-apart lines of 30 points each, in 16 dimensions.
-    vectors = 100 * torch.eye(16)[steps // 30] + (steps % 30)[:, None] * torch.eye(16)[5]
-    vectors += 0.1 * torch.randn(90, 16, generator=random)
-    entropy = torch.special.entr(affinities(vectors, 10)).sum(dim=1)
-    assert entropy.exp().tolist() == pytest.approx([10] * 90, abs=0.01)
-    dots = tsne(vectors)
-    nearest = torch.cdist(dots, dots).argsort(dim=1)[:, 1]
-    assert (nearest // 30 == steps // 30).all()
-    assert (nearest - steps).abs().max() <= 2
-    assert tsne(torch.ones(4, 8)).isfinite().all()
+def test_a_map_keeps_each_picture_by_its_reference_however_few_or_alike(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    pairs = np.tile(np.eye(16), (2, 1)) + np.random.default_rng(0).normal(0, 0.01, (32, 16))
+    models = {"near": pairs, "one": pairs[:2], "two": pairs[:4], "same": np.ones((8, 16))}
+    items = [(name, "", rows) for name, rows in models.items()]
+    write_features(layout.features("received", "a"), Provenance("", None, ""), "", items)
+    maps = {model: np.array([*found.series.values()]) for model, _, found in modality_maps("a")}
+    assert [*maps] == ["near", "two", "same"]
+    assert all(np.isfinite(dots).all() for dots in maps.values())
+    distances = np.linalg.norm(maps["near"][0, :, None] - maps["near"][1], axis=2)
+    assert (distances.argmin(axis=1) == np.arange(16)).mean() > 0.9
 
 
 def test_words_and_lengths_are_counted(reported):
@@ -151,7 +149,7 @@ def test_the_same_report_is_made_without_the_media_and_with_one_openmp(
     with monkeypatch.context() as patch:
         patch.setenv("PYTHONPROFILEIMPORTTIME", "1")
         imported = set(re.findall(r"\| +(\w+)", work.run("multicap.stage", "report", "index")))
-    assert imported & {"torch", "sklearn", "faiss"} == {"torch"}
+    assert imported & {"torch", "sklearn", "faiss"} == {"sklearn"}
     assert html(work) == html(reported)
     output = work.run("multicap.stage", "thumbnails", "test", ok=False)
     assert "remove the data set's entry of thumbnails" in output
@@ -172,7 +170,7 @@ def test_a_project_without_references_has_a_report(media, tmp_path, siglip, writ
     page = html(work)
     assert "plus: loss" in page
     assert "own, English: 48 sentences" in page
-    assert (page.count("<img "), "Random" in page, "<h4>Best" in page) == (media, media, False)
+    assert (page.count("<img "), "Random" in page, ">Best</h4>" in page) == (media, media, False)
     assert ("plus-en: 1 of 2 files could not be read" in page) == media
     assert ("Unreadable: cut short.png" in page) == media
 
@@ -199,7 +197,9 @@ def test_few_shot_points_are_the_means_of_their_seeds_whatever_their_names():
     models = {name: tuned | {"pairs": name} for name in runs}
     models["d"] |= {"start": "data/none", "vocabulary": "words"}
     params = with_models("paired_models", models, pairs=pairs)
-    (found,) = few_shot_charts(params, {name: {"CIDEr": x[2]} for name, x in runs.items()}).values()
+    scores = {name: {"CIDEr": cider, "references": []} for name, (_, _, cider) in runs.items()}
+    evaluations = [Evaluation(n, params.evaluations[n], x, {0: x}) for n, x in scores.items()]
+    (found,) = few_shot_charts(params, rankings(params, evaluations)[0].rows).values()
     assert found.series["tuned"] == [(LEFT + 8, (TOP + BOTTOM) / 2), ((LEFT + RIGHT) / 2, TOP)]
     assert found.series["supervised"] == [(RIGHT - 8, BOTTOM)]
 
@@ -256,10 +256,16 @@ def test_the_worst_are_of_all_items_even_without_a_thumbnail(copied):
         lambda x: x.update(items=[pair for pair in x["items"] if pair[0] in ranked]),
     )
     own = render_report(copied, ReportParams(examples=1)).split('id="captions-plus-en"')[1]
-    card = own.split("<h4>Worst</h4>")[1].split("</article>")[0]
+    card = own.split(">Worst</h4>")[1].split("</article>")[0]
     assert f"<bdi>{markupsafe.escape(worst)}</bdi>" in card
     assert "No picture. Raise the <code>limit</code>" in card
-    assert "<img " in own.split("<h4>Random</h4>")[1].split("</article>")[0]
+    assert "<img " in own.split(">Random</h4>")[1].split("</article>")[0]
+
+
+def test_a_teammate_without_the_thumbnails_gets_a_report_without_pictures(copied):
+    layout.exhibit("thumbnails", "test").unlink()
+    page = render_report(copied, ReportParams())
+    assert (page.count("<article>"), "<img " in page) == (16, False)
 
 
 def test_certainty_is_shown_and_explained_only_where_the_clues_have_it(copied):
@@ -305,6 +311,37 @@ def test_in_a_browser_it_runs_nothing_fetches_nothing_and_fits_a_phone(reported,
     assert fits_width(phone)
 
 
+def test_it_says_how_the_methods_differ_and_counts_each_models_copies(reported, phone):
+    phone.goto((reported.project / "data/report/index.html").as_uri())
+    expect(phone.locator("#methods")).to_contain_text(
+        "The method plus keeps its training sentences"
+    )
+    expect(phone.locator("#methods")).to_contain_text("paper (in ablation-base) is MultiCapCLIP")
+    sentences = (reported.root / "text.txt").read_text().splitlines()
+    for name in ("plus-en", "ablation-base-en"):
+        results = reported.read(f"data/results/{name}/predictions.json")
+        copies = sum(result["caption"] in sentences for result in results)
+        assert copies
+        expect(phone.locator(f"#captions-{name}")).to_contain_text(f": {copies} of its 8 captions")
+        cell = phone.locator("tr", has_text=name).locator("[data-label='Copied %']")
+        expect(cell).to_have_text(f"{100 * copies / 8:.1f}")
+
+
+def test_on_a_phone_the_worst_captions_are_one_link_away(reported, phone):
+    address = (reported.project / "data/report/index.html").as_uri()
+    phone.goto(address)
+    leader, other = phone.locator("tbody th a:first-child").all_inner_texts()
+    expect(phone.get_by_role("link", name="Worst captions", exact=True)).to_be_in_viewport()
+    for link, name in (("Worst captions", leader), (f"Worst captions of {other}", other)):
+        phone.goto(address)
+        phone.get_by_role("link", name=link, exact=True).click()
+        caption = phone.locator(f"#worst-{name} + article .lead .caption")
+        expect(caption).to_be_in_viewport()
+        items = reported.read(f"data/exhibits/scores/{name}.json")["items"]
+        lowest = min(item["CIDEr"] for _, item in items)
+        assert caption.inner_text() in [x["caption"] for _, x in items if x["CIDEr"] == lowest]
+
+
 # The numbers that run off the screen or out of their cells, or that something else covers.
 HIDDEN_NUMBERS = """cells => cells.filter(cell => {
     cell.scrollIntoView({block: "center"});
@@ -348,8 +385,11 @@ def test_a_studys_rows_lead_to_their_captions_and_show_their_leaks(flickr, phone
 def test_arabic_runs_from_the_right_even_after_a_latin_name(copied, phone):
     arabic = {"caption": "Nike حذاء رياضي أسود.", "references": ["Puma قميص أزرق."]}
     edit(layout.exhibit("scores", "plus-en"), lambda x: [y.update(arabic) for _, y in x["items"]])
-    entry = copied.evaluations["plus-en"].but({"lang": "ar"})
-    params = copied.model_copy(update={"evaluations": {"plus-en": entry}})
+    prompts = {"concepts": ["Nike حذاء"]}
+    edit(layout.exhibit("clues", "plus-en"), lambda x: [y.update(prompts) for _, y in x["items"]])
+    entries = {"plus-en": copied.evaluations["plus-en"].but({"lang": "ar"})}
+    corpora = {"own": copied.corpora["own"].but({"source": "ar"})}
+    params = copied.model_copy(update={"evaluations": entries, "corpora": corpora})
     phone.set_content(render_report(params, ReportParams()))
     from_the_right = """element => {
         const range = document.createRange();
@@ -359,6 +399,7 @@ def test_arabic_runs_from_the_right_even_after_a_latin_name(copied, phone):
     }"""
     assert phone.locator(".caption").first.evaluate(from_the_right) < 1
     assert 10 < phone.locator("article li").first.evaluate(from_the_right) < 30  # its bullet's room
+    expect(phone.get_by_text("Nike حذاء", exact=True).first).to_have_css("direction", "rtl")
 
 
 def test_results_with_unlabelled_pictures_stand_apart(copied, phone):
@@ -381,6 +422,6 @@ def test_results_with_unlabelled_pictures_stand_apart(copied, phone):
     plain, apart = phone.locator("tbody").all_inner_texts()
     assert "leader\n" in plain
     assert "adapted" not in plain
-    assert re.match(r"With unlabelled pictures\s+adapted-en leak\s+999.0", apart)
+    assert re.match(r"With unlabelled pictures\s+adapted-en leak worst captions\s+999.0", apart)
     expect(phone.locator(".caveats")).to_contain_text("adapted-en: 12.5% of the scored pictures")
     expect(phone.locator("#captions-adapted-en article").first).to_contain_text("unlabelled")

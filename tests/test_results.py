@@ -14,10 +14,11 @@ from multicap import layout, storage
 from multicap.params import load_params
 from multicap.project.params_file import STARTER
 from multicap.reporting.caveats import caveats
-from multicap.reporting.comparison import Difference, rankings
+from multicap.reporting.comparison import rankings
 from multicap.reporting.evaluation import Evaluation
 from multicap.reporting.gallery import beside
-from multicap.scoring.metrics import bootstrap_interval, score
+from multicap.scoring.intervals import difference_interval, score_interval
+from multicap.scoring.metrics import score
 
 HARDNESS = np.random.default_rng(0).exponential(100, 40)  # what all models' scores share
 NOISE = np.tile([5.0, -5.0], 20)
@@ -43,25 +44,49 @@ def ranked(ciders, models=None, **metrics):
     return ranking
 
 
-def test_the_paired_interval_is_scipys():
-    ours, theirs = HARDNESS + np.random.default_rng(1).normal(0, 20, (2, 40))
-    expected = stats.bootstrap(
-        (ours, theirs),
-        lambda a, b, axis: a.mean(axis) - b.mean(axis),
-        paired=True,
-        method="percentile",
-        random_state=0,
-    ).confidence_interval
-    found = Difference.of(ours - theirs)
-    assert (found.low, found.high) == pytest.approx(tuple(expected), abs=0.6)
+def exact_p(differences):
+    return stats.permutation_test((differences,), np.mean, permutation_type="samples").pvalue
+
+
+@pytest.mark.parametrize("items", range(6, 13))
+def test_the_paired_interval_ends_where_the_exact_test_changes_its_verdict(items):
+    differences = np.random.default_rng(items).exponential(30, items) - 20
+    low, high = difference_interval(differences)
+    rejected = [
+        exact_p(differences - x - step) <= 0.05 for x in (low, high) for step in (-1e-6, 1e-6)
+    ]
+    assert rejected == [True, False, False, True]
+
+
+def test_the_paired_interval_of_many_items_is_students_in_any_order():
+    differences = np.random.default_rng(1).normal(3, 20, 40)
+    expected = stats.ttest_1samp(differences, 0).confidence_interval()
+    assert difference_interval(differences) == pytest.approx(tuple(expected), abs=0.3)
+    assert difference_interval(differences[::-1]) == difference_interval(differences)
+
+
+@pytest.mark.parametrize("items", [10, 40])
+def test_five_better_captions_may_be_chance_and_six_are_a_lead(items):
+    gains = np.pad([30.0, 40, 50, 60, 70, 80], (items - 6, 0))
+    five = np.where(gains > 30, gains, 0)
+    assert exact_p(five[-10:]) == 0.0625
+    level = HARDNESS[:items]
+    assert ranked({"a": level + five, "b": level}).verdicts()[0].endswith("may be chance.")
+    assert ranked({"a": level + gains, "b": level}).verdicts()[0].endswith("a clear lead.")
+
+
+def test_no_lead_is_clear_on_five_items():
+    assert ranked({"a": HARDNESS[:5] + 90, "b": HARDNESS[:5]}).verdicts() == [
+        "a leads b by 90.0 CIDEr (too few items), which may be chance."
+    ]
 
 
 def test_a_lead_is_clear_although_the_separate_intervals_overlap():
     ciders = {"third": HARDNESS - 20, "second": HARDNESS, "first": HARDNESS + 4 + NOISE}
-    assert bootstrap_interval(ciders["first"])[0] < bootstrap_interval(ciders["second"])[1]
+    assert score_interval(ciders["first"] / 100)[0] < score_interval(ciders["second"] / 100)[1]
     ranking = ranked(ciders)
     assert [row.name for row in ranking.rows] == ["first", "second", "third"]
-    assert ranking.rows[2].from_leader.mean == pytest.approx(-24)
+    assert ranking.rows[2].minus(ranking.rows[0]).mean == pytest.approx(-24)
     (verdict,) = ranking.verdicts()
     assert re.fullmatch(r"first leads second by 4.0 CIDEr \(2.\d to 5.\d\), a clear lead.", verdict)
 
@@ -89,8 +114,8 @@ def test_unlabelled_pictures_do_not_take_the_lead_from_text_alone():
     ciders = {"adapted": HARDNESS + 9, "plus": HARDNESS + 2, "paper": HARDNESS}
     assert ranked(ciders, adapted={"unlabelled": 30, "seen_pictures": 0.5}).verdicts() == [
         "plus leads paper by 2.0 CIDEr (2.0 to 2.0), a clear lead.",
-        "adapted (with unlabelled pictures) leads plus by 7.0 CIDEr (7.0 to 7.0), a clear lead. "
-        "A leak may flatter adapted.",
+        "adapted (with unlabelled pictures) leads plus by 7.0 CIDEr (7.0 to 7.0), "
+        "which may come of its leak.",
     ]
 
 
@@ -132,7 +157,11 @@ def committed(work, monkeypatch):
     """A project that DVC has run, within a larger repository, whose commit has the tag `first`."""
     monkeypatch.chdir(work.project)
     shutil.rmtree(".git")
+    for name in ("plus-en", "plus-zh"):  # its five items are too few for a verdict
+        rewrite(name, lambda items: items | {f"{i} again": x for i, x in items.items()})
     git("init ..", "config user.name test", "config user.email test@example.com")
+    with Repo() as repo:
+        repo.commit("score", force=True)
     git("add .", "commit --message=Run", "tag first")
     return work
 
@@ -144,6 +173,11 @@ def rewrite(name, change):
     after = change(json.loads(json.dumps(before)))
     storage.write_json(path, stored | {"items": [*after.items()]})
     return before, after
+
+
+def cider_of(items):
+    columns = ({item: x[key] for item, x in items} for key in ("caption", "references"))
+    return score(*columns, "zh")["CIDEr"]
 
 
 def perfect(items):
@@ -159,13 +193,13 @@ def changes(cli, revision):
 
 
 def test_results_against_a_commit_and_an_experiment(committed, cli):
-    cider = committed.read("data/results/plus-zh/metrics.json")["CIDEr"]
     before, _ = rewrite("plus-zh", perfect)
+    cider = cider_of(before.items())
     rows, _ = changes(cli, "HEAD")
     assert float(rows["plus-zh"][0]) == pytest.approx(cider, abs=0.06)
     assert float(rows["plus-zh"][2]) == pytest.approx(1000 - cider, abs=0.06)
-    assert (rows["plus-zh"][1], *rows["plus-zh"][4:]) == ("1000.0", "higher", "5")
-    assert rows["plus-en"][2:] == ["+0.0", "0.0 to 0.0", "same captions", "5"]
+    assert (rows["plus-zh"][1], *rows["plus-zh"][4:]) == ("1000.0", "higher", "10")
+    assert rows["plus-en"][2:] == ["+0.0", "0.0 to 0.0", "same captions", "10"]
 
     with Repo() as repo:
         repo.commit("score@plus-zh", force=True)
@@ -183,10 +217,8 @@ def test_only_items_with_the_same_references_are_compared_and_both_are_scored_an
     before, _ = rewrite("plus-zh", correct_one)
     rewrite("plus-en", lambda items: {f"new {item}": x for item, x in items.items()})
     rows, output = changes(cli, "first")
-    kept = [*before.items()][1:]
-    columns = ({item: x[key] for item, x in kept} for key in ("caption", "references"))
-    assert float(rows["plus-zh"][0]) == pytest.approx(score(*columns, "zh")["CIDEr"], abs=0.06)
-    assert rows["plus-zh"][4:] == ["same captions", "4"]
+    assert float(rows["plus-zh"][0]) == pytest.approx(cider_of([*before.items()][1:]), abs=0.06)
+    assert rows["plus-zh"][4:] == ["same captions", "9"]
     assert "first has no comparable result for: plus-en." in output
 
 

@@ -18,8 +18,9 @@ from multicap import UserError
 from multicap.scoring import meteor, metrics, words
 from multicap.scoring.cider import cider_scores
 from multicap.scoring.files import pair_files
-from multicap.scoring.metrics import bootstrap_interval, score
-from multicap.scoring.words import has_java, to_words
+from multicap.scoring.intervals import score_interval
+from multicap.scoring.metrics import score
+from multicap.scoring.words import has_java, tokenize
 
 needs_java = pytest.mark.skipif(not has_java(), reason="Java is not installed")
 
@@ -63,15 +64,6 @@ def test_the_command_gives_pycocoevalcaps_own_figures(score_files):
 
 
 @needs_java
-def test_meteor_survives_decimal_commas_line_breaks_its_separator_and_an_empty_caption(monkeypatch):
-    monkeypatch.setenv("JAVA_TOOL_OPTIONS", "-Duser.language=de -Duser.country=DE")
-    texts = {1: "A dog\nruns ||| on the\u2028beach.", 2: "Two cats\r\nsleep here.", 3: "A bus."}
-    found = score(texts | {3: ""}, {item: [text] for item, text in texts.items()}, "en")
-    assert found["ROUGE_L"] == pytest.approx(200 / 3, abs=0.01)
-    assert 40 < found["METEOR"] < 100
-
-
-@needs_java
 def test_without_java_the_scores_are_the_same_here_and_the_difference_is_told(monkeypatch, capsys):
     with_java = score(PREDICTIONS, REFERENCES, "en", meteor=False)
     for module in (words, metrics):
@@ -92,7 +84,7 @@ def test_without_java_the_scores_are_the_same_here_and_the_difference_is_told(mo
     ],
 )
 def test_words_are_lower_cased_and_without_punctuation(lang, sentence, expected):
-    assert to_words([sentence], lang) == [expected]
+    assert tokenize({1: sentence}, {1: [sentence]}, lang) == ([[expected]], [expected])
 
 
 def test_one_item_has_no_cider(capsys):
@@ -104,13 +96,24 @@ def test_one_item_has_no_cider(capsys):
     ("predictions", "message"),
     [
         ([(1, "A dog."), ("1", "A cat.")], "several captions for: 1"),
-        ([(1, "A dog."), ("01.jpg", "A cat.")], "several captions for: 1, 01.jpg"),
+        ([(1, "A dog."), ("01.jpg", "A cat.")], "no reference for 2 of 2 items: 1, 01.jpg"),
         ([(1, "A dog."), (9, "A cat.")], "no reference for 1 of 2 items: 9"),
         ([(1, "一只狗。")], "is not English"),
     ],
 )
 def test_predictions_that_do_not_fit_are_refused(predictions, message, score_files):
     assert message in score_files(predictions)[0]
+
+
+def test_namesakes_each_get_their_own_references(write):
+    names = ["7.jpg", "007.jpg", "shirt.jpg", "shirt.gif", "red/1.jpg", "blue/1.jpg"]
+    references = results_file(write, "r.json", [(name, f"Of {name}.") for name in names])
+    predictions = results_file(write, "p.json", [(name, "A dog.") for name in names[::-1]])
+    found = pair_files(predictions, references, "en", "utf-8")[1]
+    assert found == {name: [f"Of {name}."] for name in names}
+    predictions = results_file(write, "p.json", [("1.jpg", "A dog."), ("7.jpg", "A cat.")])
+    with pytest.raises(UserError, match=r"no reference for 1 of 2 items: 1\.jpg"):
+        pair_files(predictions, references, "en", "utf-8")
 
 
 def test_references_without_a_prediction_are_left_out_with_a_warning(write, capsys):
@@ -122,13 +125,18 @@ def test_references_without_a_prediction_are_left_out_with_a_warning(write, caps
 
 
 @needs_java
-def test_two_runs_at_once_each_get_their_own_figures():
-    own = {item: texts[0] for item, texts in REFERENCES.items()}
+def test_two_runs_of_meteor_at_once_survive_decimal_commas_and_odd_captions(monkeypatch):
+    monkeypatch.setenv("JAVA_TOOL_OPTIONS", "-Duser.language=de -Duser.country=DE")
+    texts = {1: "A dog\nruns ||| on the\u2028beach.", 2: "Two cats\r\nsleep here.", 3: "A bus."}
+    truth = {item: [text] for item, text in texts.items()}
     with ThreadPoolExecutor(2) as pool:
-        one, other = pool.map(lambda texts: score(texts, REFERENCES, "en"), [own, PREDICTIONS])
-    assert (one["METEOR"], one["ROUGE_L"]) == (100, 100)
-    assert other.pop("METEOR") == 33.13  # as pycocoevalcap's `Meteor` gives
-    assert other == score(PREDICTIONS, REFERENCES, "en", meteor=False)
+        odd, plain = pool.map(
+            score, [texts | {3: ""}, PREDICTIONS], [truth, REFERENCES], ["en"] * 2
+        )
+    assert odd["ROUGE_L"] == pytest.approx(200 / 3, abs=0.01)
+    assert 40 < odd["METEOR"] < 100
+    assert plain.pop("METEOR") == 33.13  # as pycocoevalcap's `Meteor` gives
+    assert plain == score(PREDICTIONS, REFERENCES, "en", meteor=False)
 
 
 def test_plain_files_are_scored_line_by_line(cli, write):
@@ -179,12 +187,17 @@ def test_spice_is_handed_the_tokenized_captions_and_its_figure_is_scaled(monkeyp
     assert score(guesses, truth, "en", meteor=False, spice=True)["SPICE"] == 50
 
 
-def test_the_bootstrap_interval_is_about_two_standard_errors_in_any_order():
-    scores = np.random.default_rng(1).exponential(size=1000)
-    low, high = bootstrap_interval(scores)
-    error = 1.96 * scores.std() / 1000**0.5
-    assert (low, high) == pytest.approx((scores.mean() - error, scores.mean() + error), abs=0.006)
-    assert bootstrap_interval(scores[::-1]) == (low, high)
+@pytest.mark.parametrize("items", [5, 10, 100])
+def test_the_interval_holds_the_true_mean_about_19_times_in_20(items):
+    samples = np.random.default_rng(0).exponential(0.6, (2_000, items))  # skewed, as CIDEr is
+    low, high = np.transpose([score_interval(sample) for sample in samples])
+    assert 0.925 < np.mean((low <= 0.6) & (high >= 0.6)) < 0.97
+
+
+def test_the_interval_stays_within_what_cider_can_be():
+    low, high = score_interval(np.array([0.0, 5.0]))
+    assert (0 < low < 0.01, high) == (True, 10)
+    assert score_interval(np.zeros(3)) == (0, 0)
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -215,7 +228,7 @@ def test_scoring_shows_its_progress_and_holds_under_20_kilobytes_an_item(monkeyp
 @needs_java
 def test_words_do_not_depend_on_the_locale(monkeypatch):
     monkeypatch.setenv("JAVA_TOOL_OPTIONS", "-Duser.language=tr -Duser.country=TR")
-    assert to_words(["IT IS 3.5"], "en") == ["it is 3.5"]
+    assert tokenize({1: "IT IS 3.5"}, {1: ["A."]}, "en")[1] == ["it is 3.5"]
 
 
 @needs_java

@@ -77,7 +77,7 @@ def test_a_teammate_trains_from_features_and_never_loses_them(clone):
     clone.set(training__seed=1)
     output = run(TRAIN)
     needed = {"fit@plus", "train@plus", "predict@plus-en", "report@index"}
-    assert needed <= stages_run(output) <= needed | {"score@plus-en"}
+    assert needed <= stages_run(output) <= needed | {"score@plus-en", "received@test-en"}
     assert "| plus-en " in output
     assert not [*clone.root.glob("xdg/multicap"), *clone.root.glob("hub/hub")]
 

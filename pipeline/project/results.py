@@ -6,15 +6,15 @@ from collections.abc import Iterable, Sequence
 from .. import layout
 from ..errors import UserError, some_of, warn
 from ..params import Params
-from ..reporting.caveats import caveats, learnt_unlabelled
-from ..reporting.changes import change
+from ..reporting.caveats import caveats
+from ..reporting.changes import COLUMNS, change
 from ..reporting.comparison import rankings
 from ..reporting.evaluation import Evaluation, load_evaluation
 from ..reporting.studies import evaluations_by_seeds
 from ..reporting.table import cell, choose_columns, late_translations
 from .history import evaluations_at
 
-PAIRED = "with 95% intervals from a paired bootstrap over the items"
+PAIRED = "with 95% intervals from a paired permutation test over the items"
 
 
 def scores_table(params: Params, columns: Sequence[str] | None = None) -> str:
@@ -26,7 +26,7 @@ def scores_table(params: Params, columns: Sequence[str] | None = None) -> str:
     for name, members in evaluations_by_seeds(params, scores).items():
         runs = [scores[member] for member in members]
         row = [_label(name, members), *(cell(runs, key) for key in columns), str(runs[0]["items"])]
-        (adapted if learnt_unlabelled(runs[0]) else plain).append(row)
+        (adapted if "unlabelled" in runs[0] else plain).append(row)
     header = ["evaluation", *columns, "items"]
     parts = [_table(header, plain)] if plain else []
     parts += ["With unlabelled pictures:", _table(header, adapted)] if adapted else []
@@ -48,22 +48,15 @@ def changes_table(params: Params, revision: str) -> str:
     before = evaluations_at(revision, now.values())
     rows, compared = [], []
     for name, members in evaluations_by_seeds(params, before).items():
-        if found := change([before[m] for m in members], [now[m] for m in members]):
-            moved = found.difference
-            verdict = ("higher" if moved.mean > 0 else "lower") if moved.clear else "may be chance"
-            numbers = f"{found.before:.1f}", f"{found.now:.1f}", f"{moved.mean:+z.1f}"
-            verdict = verdict if found.rewritten else "same captions"
-            rows.append(
-                [_label(name, members), *numbers, moved.interval, verdict, str(found.items)]
-            )
+        if cells := change([before[m] for m in members], [now[m] for m in members]):
+            rows.append([_label(name, members), *cells])
             compared += members
     if not rows:
         raise UserError(
             f"{revision} has nothing to compare with. That takes an evaluation of the same name "
             "as one here, on two or more of the same items with the same references."
         )
-    header = ["evaluation", "before", "now", "change", "95% interval", "verdict", "items"]
-    parts = [f"CIDEr since {revision}, {PAIRED}:", _table(header, rows)]
+    parts = [f"CIDEr since {revision}, {PAIRED}:", _table(["evaluation", *COLUMNS], rows)]
     if left_out := [name for name in now if name not in compared]:
         parts.append(f"{revision} has no comparable result for: {', '.join(left_out)}.")
     notes = caveats({name: before[name].metrics for name in compared})

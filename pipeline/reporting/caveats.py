@@ -4,31 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ..scoring.overlap import UNUSUAL
-
-Metrics = Mapping[str, Any]
-
-# A metric, the percentage above which it is a leak, and what it is a percentage of.
-LEAKS = (
-    ("seen_items", 0, "of the scored items have an id that is also in the training data"),
-    ("seen_references", UNUSUAL, "of the long references are in the training text"),
-    ("seen_pictures", 0, "of the scored pictures are among the unlabelled ones"),
-)
+from ..scoring.overlap import leaks
 
 
-def learnt_unlabelled(metrics: Metrics) -> bool:
-    return "unlabelled" in metrics
-
-
-def has_leak(metrics: Metrics) -> bool:
-    return any(_leaks(metrics))
-
-
-def caveats(scores: Mapping[str, Metrics]) -> list[str]:
+def caveats(scores: Mapping[str, Mapping[str, Any]]) -> list[str]:
     """Each sentence once, after the names of the evaluations that it is true of."""
     names: dict[str, list[str]] = defaultdict(list)
     for name, metrics in scores.items():
-        for sentence in (*_leaks(metrics), *_others(metrics)):
+        for sentence in _sentences(metrics):
             names[sentence].append(name)
     return [
         f"{'Each evaluation' if len(found) == len(scores) > 1 else ', '.join(found)}: {sentence}"
@@ -36,14 +19,9 @@ def caveats(scores: Mapping[str, Metrics]) -> list[str]:
     ]
 
 
-def _leaks(metrics: Metrics) -> Iterator[str]:
-    for key, usual, meaning in LEAKS:
-        if metrics.get(key, 0) > usual:
-            yield f"{metrics[key]:g}% {meaning}. Such a leak makes scores too high."
-
-
-def _others(metrics: Metrics) -> Iterator[str]:
-    if learnt_unlabelled(metrics):
+def _sentences(metrics: Mapping[str, Any]) -> Iterator[str]:
+    yield from leaks(metrics)
+    if "unlabelled" in metrics:
         yield f"the model also learnt from {metrics['unlabelled']:,} unlabelled pictures."
     if skipped := metrics.get("skipped"):
         listed = skipped + metrics["items"]

@@ -1,54 +1,38 @@
 """How an evaluation's CIDEr has changed since an earlier run of it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import islice
 
 import numpy as np
 
-from ..reading.rows import ItemId
 from ..scoring.cider import cider_scores
-from ..scoring.words import to_words
+from ..scoring.words import tokenize
 from .comparison import Difference
 from .evaluation import Evaluation
 
-
-@dataclass(frozen=True)
-class Change:
-    before: float
-    now: float
-    difference: Difference
-    items: int
-    rewritten: bool  # whether any caption differs
+COLUMNS = ("before", "now", "change", "95% interval", "verdict", "items")
 
 
-def change(before: Sequence[Evaluation], now: Sequence[Evaluation]) -> Change | None:
-    """Over the items whose references are the same, if two are. Each side has a run per seed.
+def change(before: Sequence[Evaluation], now: Sequence[Evaluation]) -> list[str] | None:
+    """The `COLUMNS`, over the items with the same references. Each side has a run per seed.
 
     Both sides are scored anew: stored scores depend on the other items and on the tokenizer.
     """
     runs = [*before, *now]
-    items = [
-        item
+    references = {
+        item: fields["references"]
         for item, fields in now[0].items.items()
         if all(run.items.get(item, {}).get("references") == fields["references"] for run in runs)
-    ]
-    if len(items) < 2:
+    }
+    if len(references) < 2:
         return None
-    old, new = (side.mean(axis=0) for side in np.split(_ciders(runs, items), 2))
-    rewritten = any(
-        earlier.items[item]["caption"] != later.items[item]["caption"]
-        for earlier, later in zip(before, now, strict=True)
-        for item in items
+    captions = [{item: run.items[item]["caption"] for item in references} for run in runs]
+    ciders = 100 * np.array(
+        [cider_scores(*tokenize(own, references, now[0].entry.lang)) for own in captions]
     )
-    return Change(old.mean(), new.mean(), Difference.of(new - old), len(items), rewritten)
-
-
-def _ciders(runs: Sequence[Evaluation], items: Sequence[ItemId]) -> np.ndarray:
-    """[runs, items]. All sentences are split into words at once, as that may start Java."""
-    references = [runs[0].items[item]["references"] for item in items]
-    sentences = [text for texts in references for text in texts]
-    sentences += [run.items[item]["caption"] for run in runs for item in items]
-    words = iter(to_words(sentences, runs[0].entry.lang))
-    truth = [[*filter(None, islice(words, len(texts)))] for texts in references]
-    return 100 * np.array([cider_scores(truth, [*islice(words, len(items))]) for _ in runs])
+    old, new = (side.mean(axis=0) for side in np.split(ciders, 2))
+    moved = Difference(new - old)
+    verdict = ("higher" if moved.mean > 0 else "lower") if moved.clear else "may be chance"
+    if captions[: len(before)] == captions[len(before) :]:
+        verdict = "same captions"
+    numbers = f"{old.mean():.1f}", f"{new.mean():.1f}", f"{moved.mean:+z.1f}"
+    return [*numbers, moved.interval, verdict, str(len(references))]

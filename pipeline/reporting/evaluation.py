@@ -19,6 +19,10 @@ class Evaluation:
     items: Items
 
 
+def load_exhibit(kind: str, name: str) -> dict[str, Any]:
+    return storage.load(layout.exhibit(kind, name), kind)
+
+
 def load_evaluation(params: Params, name: str) -> Evaluation:
-    stored = storage.load(layout.exhibit("scores", name), "scores")
+    stored = load_exhibit("scores", name)
     return Evaluation(name, params.evaluations[name], stored["metrics"], dict(stored["items"]))

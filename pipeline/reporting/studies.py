@@ -4,11 +4,17 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from .. import layout
-from ..entries import NO_FILE
 from ..params import Params
+from .table import late_translation
 
 Groups = dict[str, list[str]]  # from a label to names
+
+
+def models_by_method(params: Params) -> Groups:
+    found = defaultdict(list)
+    for name, entry in params.models.items():
+        found[params.methods[entry.method].chosen_kind].append(name)
+    return found
 
 
 def models_by_seeds(params: Params) -> Groups:
@@ -51,14 +57,6 @@ def switches(params: Params, model: str) -> str:
     return ", ".join(filter(None, phrases)) or "no CP, IA or FA"
 
 
-def few_shot_point(params: Params, evaluation: str) -> tuple[str, int] | None:
-    """The series and the number of labelled items, for a model that learnt from a sample."""
-    model = params.paired_models.get(params.evaluations[evaluation].model)
-    if model is None or (items := params.pairs[model.pairs].limit) is None:
-        return None
-    return "supervised" if model.start == NO_FILE else "tuned", items
-
-
 def _by_seeds(params: Params, models: dict[str, str], settings: Callable[[str], object]) -> Groups:
     """`models` maps each name to its model."""
     runs, repeats = defaultdict(list), Counter[str]()
@@ -96,10 +94,6 @@ def _recipe(params: Params, model: str) -> dict[str, Any]:
 
 def _test(params: Params, evaluation: str) -> object:
     """All that decides an evaluation, apart from its model."""
-    entry, output = params.evaluations[evaluation], layout.predictions(evaluation).as_posix()
-    translators = [
-        translation.model_dump(exclude={"input", "output"})
-        for translation in params.translations.values()
-        if translation.output == output
-    ]
-    return entry.references, sorted(entry.overrides.items()), translators
+    entry, late = params.evaluations[evaluation], late_translation(params, evaluation)
+    translator = late and late.model_dump(exclude={"input", "output"})
+    return entry.references, sorted(entry.overrides.items()), translator

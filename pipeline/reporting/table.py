@@ -10,7 +10,7 @@ from ..errors import UserError
 from ..params import Params
 
 METRICS = ("Bleu_1", "Bleu_4", "METEOR", "ROUGE_L", "CIDEr")
-INTERVAL = "95% interval"  # of CIDEr, by the bootstrap; for several seeds, the mean of their bounds
+INTERVAL = "95% interval"  # of CIDEr; for several seeds, the mean of their bounds
 
 Scores = Mapping[str, dict[str, Any]]  # each evaluation's metrics
 
@@ -23,17 +23,18 @@ def choose_columns(scores: Scores, wanted: Sequence[str] | None = None) -> Seque
     return wanted or [*METRICS, INTERVAL, *(["SPICE"] if "SPICE" in keys else [])]
 
 
+def mean(runs: Sequence[dict[str, Any]], key: str) -> float:
+    return fmean(metrics[key] for metrics in runs)
+
+
 def cell(runs: Sequence[dict[str, Any]], key: str) -> str:
     """From the metrics of each seed: their mean ± standard deviation."""
-    if key == INTERVAL:
-        if not all("CIDEr_low" in metrics for metrics in runs):
-            return ""
-        low, high = (fmean(run[f"CIDEr_{end}"] for run in runs) for end in ("low", "high"))
-        return f"{low:.1f} to {high:.1f}"
+    if key == INTERVAL and all("CIDEr_low" in metrics for metrics in runs):
+        return f"{mean(runs, 'CIDEr_low'):.1f} to {mean(runs, 'CIDEr_high'):.1f}"
     if not all(key in metrics for metrics in runs):
         return ""
-    values = [metrics[key] for metrics in runs]
-    return f"{fmean(values):.1f}" + (f" ± {stdev(values):.1f}" if len(values) > 1 else "")
+    spread = f" ± {stdev(metrics[key] for metrics in runs):.1f}" if len(runs) > 1 else ""
+    return f"{mean(runs, key):.1f}{spread}"
 
 
 def late_translation(params: Params, evaluation: str) -> TranslationParams | None:

@@ -5,6 +5,7 @@ import io
 from collections.abc import Mapping
 from pathlib import Path
 
+import numpy as np
 from PIL import Image
 from tqdm import tqdm
 
@@ -21,11 +22,7 @@ def thumbnail(path: Path, side: int = 200) -> Image.Image:
     side = side if len(frames) == 1 else side * 2 // 3
     for frame in frames:
         frame.thumbnail((side, side))
-    width, height = frames[0].size
-    strip = Image.new("RGB", (width * len(frames), height))
-    for number, frame in enumerate(frames):
-        strip.paste(frame, (number * width, 0))
-    return strip
+    return Image.fromarray(np.hstack([frame.resize(frames[0].size) for frame in frames]))
 
 
 def encoded_thumbnails(files: Mapping[ItemId, Path]) -> list[tuple[ItemId, str]]:

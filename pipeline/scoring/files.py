@@ -50,19 +50,13 @@ def pair_files(
     if repeated := [item for item, count in counts.items() if count > 1]:
         raise UserError(f"{predictions} has several captions for: {some_of(repeated)}. Keep one.")
     captions = {row.item: row.text for row in guesses if row.item is not None}
-    pooled: dict[ItemId, list[str]] = {}
+    pooled: dict[ItemId, list[str]] = defaultdict(list)
     for path, rows in files.items():  # one by one, as each may spell the ids in its own way
-        matched = find_references(rows, list(captions), path)
-        spellings = defaultdict(list)  # `42` and `42.jpg` are given the same list of references
+        matched = find_references(rows, list(captions), path, twins=False)
         for item, texts in matched.items():
-            spellings[id(texts)].append(item)
-            pooled.setdefault(item, []).extend(texts)
-        if twice := next((items for items in spellings.values() if len(items) > 1), None):
-            raise UserError(f"{predictions} has several captions for: {some_of(twice)}. Keep one.")
-        if (
-            unscored := len({str(row.item) for row in by_picture(rows) if row.text} - {"None"})
-            - len(matched)
-        ) > 0:
+            pooled[item] += texts
+        described = {str(row.item) for row in by_picture(rows) if row.text and row.item is not None}
+        if (unscored := len(described) - len(matched)) > 0:
             warn(f"{unscored:,} items of {path} have no prediction, and are left out.")
     if split and pooled and (others := len(captions) - len(pooled)):
         warn(f"{others:,} predictions have no reference in the split {split}, and are left out.")

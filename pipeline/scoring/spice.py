@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-from collections.abc import Mapping
 from contextlib import redirect_stdout
 from pathlib import Path
 from zipfile import BadZipFile
@@ -10,13 +9,12 @@ from zipfile import BadZipFile
 from pycocoevalcap.spice import spice
 
 from ..errors import UserError, first_line
-from ..reading.rows import ItemId
 from .words import has_java
 
 _WITHOUT = "To go without SPICE, set scoring.spice to false, or leave out --spice."
 
 
-def spice_score(truth: Mapping[ItemId, list[str]], guesses: Mapping[ItemId, list[str]]) -> float:
+def spice_score(truth: list[list[str]], guesses: list[str]) -> float:
     if not has_java():
         raise UserError(f"SPICE needs Java, which is not installed. {_WITHOUT}")
     try:
@@ -28,10 +26,9 @@ def spice_score(truth: Mapping[ItemId, list[str]], guesses: Mapping[ItemId, list
             "stanford-corenlp-3.6.0.jar and stanford-corenlp-3.6.0-models.jar into "
             f"{Path(spice.__file__).with_name('lib')}. {_WITHOUT}"
         ) from error
-    try:  # by position: it sorts the ids, which may mix numbers and text
-        return scorer.compute_score(
-            dict(enumerate(truth[item] for item in guesses)), dict(enumerate(guesses.values()))
-        )[0]
+    try:
+        captions = {number: [guess] for number, guess in enumerate(guesses)}
+        return scorer.compute_score(dict(enumerate(truth)), captions)[0]
     except subprocess.CalledProcessError as error:
         raise UserError(
             f"SPICE's Java process stopped. It is made for Java 8, and asks for 8 GB. {_WITHOUT}"

@@ -1,16 +1,21 @@
 """Sentences to the lower-cased words, without punctuation, that the metrics compare."""
 
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
+from itertools import islice
 from pathlib import Path
 
 from pycocoevalcap.tokenizer import ptbtokenizer
 from tqdm import tqdm
 
-from ..errors import UserError
+from ..errors import UserError, some_of
 from ..languages import primary
+from ..reading.rows import ItemId
 from ..text.words import plain_words
+
+Predictions = Mapping[ItemId, str]
+References = Mapping[ItemId, Sequence[str]]  # with an entry for each prediction
 
 # In the user's locale, METEOR cannot read its own decimal points, and Turkish lowers I to ı.
 JAVA = ["java", "-Duser.language=en", "-Duser.country=US", "-Dfile.encoding=UTF-8"]
@@ -30,13 +35,21 @@ def tokenizer_name(lang: str) -> str:
     return "ptb" if primary(lang) == "en" and has_java() else "regex"
 
 
-def to_words(sentences: Sequence[str], lang: str) -> list[str]:
-    """Each sentence as its words, joined by single spaces."""
+def tokenize(
+    predictions: Predictions, references: References, lang: str
+) -> tuple[list[list[str]], list[str]]:
+    """Each prediction's references, and each prediction, as words joined by single spaces."""
+    sentences = [*(x for item in predictions for x in references[item]), *predictions.values()]
     # The Java tools work by lines, so a line break of any kind would shift all that follows.
     lines = [" ".join(sentence.split()) for sentence in sentences]
     if tokenizer_name(lang) == "ptb":
-        return _penn_treebank(lines)
-    return plain_words(tqdm(lines, "words", unit=" sentences", delay=1, leave=False), lang)
+        words = iter(_penn_treebank(lines))
+    else:
+        words = iter(plain_words(tqdm(lines, "words", delay=1, leave=False), lang))
+    truth = {item: [*filter(None, islice(words, len(references[item])))] for item in predictions}
+    if wordless := [item for item, texts in truth.items() if not texts]:
+        raise UserError(f"The references of these items hold no words: {some_of(wordless)}.")
+    return [*truth.values()], [*words]
 
 
 def _penn_treebank(lines: list[str]) -> list[str]:

@@ -7,7 +7,7 @@ from .. import layout, storage
 from ..encoding.features import load_features
 from ..params import Params
 from ..scoring.metrics import Metrics, score_items
-from ..scoring.overlap import Seen, overlap, picture_overlap
+from ..scoring.overlap import Seen, overlap
 
 
 def main(params: Params, name: str) -> None:
@@ -20,15 +20,14 @@ def main(params: Params, name: str) -> None:
     if references:
         wanted = params.scoring.meteor, params.scoring.spice
         metrics, ciders = score_items(predictions, references, entry.lang, *wanted)
-    if all("copied" in result for result in results):
-        metrics["copied"] = round(100 * fmean(result["copied"] for result in results), 2)
     seen = Seen.load(layout.seen(entry.model))
-    if references:
-        scored = {item: references[item] for item in predictions}
-        metrics |= overlap(seen, scored, name)
-    if seen.pictures:
-        hashes = load_features(layout.features("media", entry.dataset)).hashes
-        metrics |= picture_overlap(seen, hashes, name)
+    if entry.output == "predictions":  # a late translation does not show what was copied
+        # A model that started from another project's knows sentences that this one never saw.
+        copies = [result.get("copied") or seen.has(result["caption"]) for result in results]
+        metrics["copied"] = round(100 * fmean(copies), 2)
+    media = load_features(layout.features("media", entry.dataset))
+    scored = {item: references[item] for item in predictions if references}
+    metrics |= overlap(seen, scored, dict(zip(media.ids, media.hashes, strict=True)), name)
     listed = storage.load(layout.dataset(entry.dataset), "dataset")["items"]
     metrics["skipped"] = len(listed) - len(predictions)
     storage.write_json(layout.metrics(name), metrics)

@@ -26,7 +26,7 @@ def commonest_words(
     """For each class, its `top` words and their counts. `parser` is a spaCy model."""
     if primary(lang) == "zh":
         counts = Counter(word for text in sentences for word in cut_chinese(tidy(text, lang)))
-        classes = _chinese_classes(list(counts))
+        classes = {word: _chinese_class(word) for word in counts}
     else:
         counts = Counter(word for text in sentences for word in WORD.findall(text.lower()))
         classes = _tagged_classes(sentences, lang, parser)
@@ -37,19 +37,14 @@ def commonest_words(
     }
 
 
-def _chinese_classes(words: Sequence[str]) -> dict[str, str | None]:
+def _chinese_class(word: str) -> str:
     from jieba import posseg
 
-    tags = posseg.dt.word_tag_tab
-    return {
-        word: "adjectives" if _COLOUR.fullmatch(word) else _JIEBA.get(tags.get(word, "x")[0])
-        for word in words
-    }
+    tag = posseg.dt.word_tag_tab.get(word, "x")
+    return "adjectives" if _COLOUR.fullmatch(word) else _JIEBA.get(tag[0], "")
 
 
-def _tagged_classes(
-    sentences: Sequence[str], lang: str, parser: str | None
-) -> dict[str, str | None]:
+def _tagged_classes(sentences: Sequence[str], lang: str, parser: str | None) -> dict[str, str]:
     from .spacy_model import load_spacy
 
     code = primary(lang)
@@ -68,4 +63,4 @@ def _tagged_classes(
     for document in tqdm(tagged, "words", len(chosen), unit=" sentences", delay=2):
         for token in document:
             votes[token.lower_][token.pos_] += 1
-    return {word: _SPACY.get(tags.most_common(1)[0][0]) for word, tags in votes.items()}
+    return {word: _SPACY.get(tags.most_common(1)[0][0], "") for word, tags in votes.items()}
