@@ -419,6 +419,21 @@ def test_only_a_loopback_address_is_local():
     ]
 
 
+def test_a_stop_ends_the_process_although_its_work_goes_on():
+    program = """
+import signal, threading
+from multicap.serving.stop import Stop
+def stuck():
+    signal.raise_signal(signal.SIGTERM)
+    threading.Event().wait()
+with Stop() as stop:
+    stop.wait_for(stuck)
+signal.raise_signal(signal.SIGINT)
+"""
+    ended = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=60)
+    assert (ended.returncode, ended.stderr) == (0, b"")
+
+
 @pytest.mark.slow
 def test_a_terminal_that_is_closed_while_it_loads_still_gets_the_table_written(write):
     write(FILE, "image,caption\nb.png,Mine\n")

@@ -150,8 +150,9 @@ class Review:
                     return True
                 if item.decision != was:
                     return False
-                # An edit spares the hidden rows of other names, as of a folder that is archived.
-                old = [*self._rows_of(item, renamed=not new)] or [*filter(None, [item.saved])]
+                old, own = [*self._rows_of(item)], self.corrections.rows_named(str(item.path))
+                if new:  # an edit spares the hidden rows of other names, as of an archived folder
+                    old[1:] = [row for row in old[1:] if row in own]
                 if self.file.save(old, new):
                     item.withdrawn = not new
                     self._find_decisions(i for i in self.items.values() if i.hash == item.hash)
@@ -194,12 +195,12 @@ class Review:
         for item in items:
             self._change(item, saved=next(self._rows_of(item), None))
 
-    def _rows_of(self, item: Item, renamed: bool = True) -> Iterator[Correction]:
+    def _rows_of(self, item: Item) -> Iterator[Correction]:
         """The row that holds, and then those that it hides."""
         named = self.corrections.rows_named(str(item.path))
         # Until a file is read, the page shows what was decided under its name. No export does.
         own = [row for row in named[::-1] if item.hash is None or row.hash in ("", item.hash)]
-        same = self.corrections.rows_of_content(item.hash or "") if renamed else []
+        same = self.corrections.rows_of_content(item.hash or "")
         moved = (row for row in same[::-1] if row not in own and not _is_of_copy(row, item.path))
         rows = (row for row in chain(own, moved) if (row.lang or self._default_lang) == self.lang)
         return takewhile(lambda row: row.caption, rows)
