@@ -10,6 +10,7 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager, suppress
+from dataclasses import asdict, replace
 from pathlib import Path
 from signal import SIGHUP, SIGINT, SIGTERM, raise_signal
 from threading import Event, Timer
@@ -225,6 +226,19 @@ def test_nothing_is_exported_or_saved_for_a_file_that_has_changed_its_content(ca
         edit(review, "a.png", "Of the picture that was shown")
     assert exported(review, reviewed_only=False) == {"b.png": "", "a.png": "First"}
     assert decided(review) == {"more/a.png": "First"}
+
+
+def test_the_page_and_the_export_get_the_captioners_own_record(captioner):
+    caption_all(review := opened(), captioner)
+    (right,) = captioner.caption("photos/b.png", alternatives=3)
+    assert (
+        review.items["b.png"].view()["suggestion"].items()
+        >= asdict(replace(right, path="b.png")).items()
+    )
+    assert review.entries(reviewed_only=False)[1] == right
+    edit(review, "b.png", "Mistake")
+    edit(review, "b.png", None)
+    assert exported(review) == {"b.png": ""}
 
 
 def test_two_reviews_in_two_languages_share_a_file():

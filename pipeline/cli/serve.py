@@ -65,7 +65,7 @@ def review(args: Namespace) -> int:
         exporter = Exporter(state, outputs)
         with server.listen(LOOPBACK, args.port) as listener:
             # Late, so that the refusals above do not wait for torch.
-            from ..captioning.captioner import Captioner
+            from ..captioning.captioner import Captioner, Media
             from ..serving.suggester import Suggester
 
             captioner = Captioner.load(args.model, backbone=args.backbone)
@@ -76,7 +76,7 @@ def review(args: Namespace) -> int:
             outputs.check([lang], facts := table_of(options))
             state.begin(lang, captioner.languages[0], facts, args.max_chars)
             # What the weights, the cache or the options refuse, they refuse before the address.
-            trial = [server.BLANK, next(iter(state.items.values())).path]
+            trial: list[Media] = [server.BLANK, next(iter(state.items.values())).path]
             stop.wait_for(lambda: captioner.caption(trial, lang, frames=args.frames, **options))
             if not stop.heard:
                 suggester = Suggester(state, captioner, args.frames, options)
