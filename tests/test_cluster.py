@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 import tiny
 from distributed import Client, LocalCluster
-from workspace import Workspace, stages_run
+from workspace import Workspace
 
 from multicap import UserError
 from multicap.encoding import cluster as cluster_module
@@ -43,23 +43,25 @@ def backbone(siglip, client, monkeypatch):
     return load_backbone(str(siglip))
 
 
-def test_the_stages_give_the_features_of_one_process(client, siglip, write, tmp_path, monkeypatch):
-    write("text.txt", "\n".join(f"A dog {n}." for n in range(300)))
-    (tmp_path / "media").mkdir()
+def test_the_stages_give_the_features_of_one_process(
+    client, siglip, init, write, tmp_path, monkeypatch, capsys
+):
+    text = write("text.txt", "\n".join(f"A dog {n}{' and a cat' * (n % 5)}." for n in range(300)))
+    (media := tmp_path / "media").mkdir()
     for n in range(40):
-        tiny.picture(n).save(tmp_path / f"media/{n}.jpg")
-    tiny.video(tmp_path / "media/clip.mp4")
-    work, stages = Workspace(tmp_path), ("embed_captions", "embed_media")
-    options = ["--corpus", "text.txt", "--media", "media", "--backbone", str(siglip)]
-    work.run("multicap", "init", "project", *options, cwd=tmp_path)
+        tiny.picture(n).save(media / f"{n}.jpg")
+    tiny.video(media / "clip.mp4")
+    init("--corpus", text, "--media", media, "--backbone", siglip)
+    work, stages = Workspace(tmp_path), ("embed_captions@own", "embed_media@test")
     files = [work.project / f"data/features/{name}.h5" for name in ("captions/own", "media/test")]
-    work.run_in_process("embed_captions@own", "embed_media@test")
+    work.run_in_process(*stages)
     alone = [load_features(file) for file in files]
     for folder in (tmp_path / "cache", work.project / "data/features"):
         shutil.rmtree(folder)
 
     monkeypatch.setenv(ADDRESS, address := client.scheduler.address)
-    output = work.run("multicap", "repro", *stages)
+    work.repro(*stages)
+    output = capsys.readouterr().err
     assert f"Embedded 300 sentences ({address})" in output
     assert f"Embedded 41 files ({address})" in output
     for file, expected in zip(files, alone, strict=True):
@@ -67,7 +69,7 @@ def test_the_stages_give_the_features_of_one_process(client, siglip, write, tmp_
         assert (found.ids, found.hashes) == (expected.ids, expected.hashes)
         np.testing.assert_allclose(found.vectors, expected.vectors, atol=1e-3)
     monkeypatch.delenv(ADDRESS)
-    assert stages_run(work.run("multicap", "repro", *stages)) == set()
+    assert work.repro(*stages) == set()
 
 
 def test_a_worker_killed_in_the_middle_loses_nothing(client, backbone, tmp_path, monkeypatch):
