@@ -359,6 +359,8 @@ def test_a_mistake_in_the_command_is_named_before_any_address(cli, write, monkey
     assert "holds the corrections" in error("photos", "--csv", FILE)
     facts = "--facts", write("shop.csv", "image,alt\nb.png,\n"), "--csv", "out.csv"
     assert "has no column 'title'" in error("photos", *facts, "--fill", "title")
+    write("shop.csv", "image,colour\na.png,\nb.png,red\nmore/a.png,tan\n")
+    assert "holds no captions" in error("photos", *facts, "--fill", "colour")
     monkeypatch.setenv("MULTICAP_CACHE", str(write("no-folder", "")))
     assert "MULTICAP_CACHE" in error("photos")
     write(FILE, "image,text\na.png,Mine\n")
@@ -375,7 +377,7 @@ def test_one_signal_at_any_time_ends_it_and_writes_the_reviewed_captions(
     cli, write, monkeypatch, number, owner, name
 ):
     def signalling(*arguments, **options):
-        if name != "caption" or arguments[1]:
+        if name != "caption" or arguments[1] is server.BLANK:
             with suppress(BaseException):  # as some imports do
                 raise_signal(number)
             if name == "caption":

@@ -65,7 +65,7 @@ def review(args: Namespace) -> int:
         exporter = Exporter(state, outputs)
         with server.listen(LOOPBACK, args.port) as listener:
             # Late, so that the refusals above do not wait for torch.
-            from ..captioning.captioner import Captioner, Media
+            from ..captioning.captioner import Captioner
             from ..serving.suggester import Suggester
 
             captioner = Captioner.load(args.model, backbone=args.backbone)
@@ -75,9 +75,15 @@ def review(args: Namespace) -> int:
             options = steering_options(args, captioner, [str(args.path)])
             outputs.check([lang], facts := table_of(options))
             state.begin(lang, captioner.languages[0], facts, args.max_chars)
-            # What the weights, the cache or the options refuse, they refuse before the address.
-            trial: list[Media] = [server.BLANK, next(iter(state.items.values())).path]
-            stop.wait_for(lambda: captioner.caption(trial, lang, frames=args.frames, **options))
+
+            def trial() -> None:
+                """What the weights, the cache or the outputs refuse comes before the address."""
+                captioner.caption(server.BLANK, lang)
+                first = next(iter(state.items.values())).path
+                sample = captioner.caption(first, lang, frames=args.frames, **options)
+                outputs.check([lang], facts, *sample)
+
+            stop.wait_for(trial)
             if not stop.heard:
                 suggester = Suggester(state, captioner, args.frames, options)
                 app = review_app(state, exporter, token)
