@@ -18,12 +18,12 @@ from multicap.encoding.backbone import load_backbone
 from multicap.encoding.embed_media import embed_files
 from multicap.encoding.embed_text import embed_sentences
 from multicap.entries import CorpusParams, DatasetParams, ReferenceParams
-from multicap.project.summary import Work, minutes
 from multicap.reading.captions import read_captions
 from multicap.reading.cells import cell_text
 from multicap.reading.columns import Choice
 from multicap.reading.corpus import read_corpus
 from multicap.reading.dataset import list_dataset, read_references
+from multicap.reading.folders import visible_files
 from multicap.scoring.files import pair_files
 
 EN = ["A fox crosses a road.", "Two owls sit on a barn.", "A hare hides in the grass."]
@@ -65,6 +65,7 @@ def json_lines(records):
 
 RECORDS = [{"image": f"{n}.jpg", "caption": text} for n, text in enumerate(EN)]
 COLUMNS = {key: [record[key] for record in RECORDS] for key in RECORDS[0]}
+FAR = pyarrow.scalar(10**8, pyarrow.date32())
 WITH_IDS = {
     "weights.csv": table(
         "Handle,Title,Body (HTML),Image Src,Variant Weight Unit",
@@ -132,6 +133,24 @@ WITH_IDS = {
         [
             {"image": {"bytes": b"\xff\xd8", "path": f"{n}.jpg"}, "caption": [x], "vector": [0.5]}
             for n, x in enumerate(EN)
+        ]
+    ),
+    "commas-in-names.csv": table(
+        "No;Kinds (a,b,c);Description;Shown (0 = no, 1 = yes, 2 = later);Image URLs (a,b,c)",
+        "{n};Wild;{en};1;" + CDN + "/{n}.jpg",
+    ),
+    "long-names.csv": table(
+        "Year in which the print was bought,Name of the one who gave it,Caption,Picture,"
+        "Is the print on show this year?",
+        "199{n},Trust,{en},{n}.jpg,no",
+    ),
+    "long-unknown-names.csv": table("Bild;Was auf dem Bild zu sehen ist", "{n}.jpg;{en}"),
+    "alts.csv": f"images;alt texts\n0.jpg,1.jpg;{EN[0]},{EN[1]}\n2.jpg,3.jpg;{EN[2]},",
+    "times.parquet": parquet_of(
+        [
+            record
+            | {"at": pyarrow.scalar(1, pyarrow.timestamp("ns")), "seen": {"on": FAR}, "on": FAR}
+            for record in RECORDS
         ]
     ),
     "book.xlsx": workbook(
@@ -284,6 +303,7 @@ def test_broken_markup_never_stops_the_reader(seed):
             "has no 'caption'",
         ),
         ("a.xls", b"\xd0\xcf\x11\xe0", "Save it as .xlsx"),
+        ("a.tar", "0.jpg", "Unpack it"),
         ("a.xlsx", "image,caption", "not a readable workbook"),
         ("a.parquet", "image,caption", "not a readable Parquet file"),
         ("a.txt.gz", gzip.compress(b"A fox.")[:-6], "not a whole gzip file"),
@@ -388,8 +408,57 @@ def test_descriptions_in_each_rows_language_are_kept_apart(write, cli, capsys):
     assert '"item": "v_0_9"' in shown
 
 
-def test_shards_of_parquet_have_the_splits_of_their_names(write, tmp_path):
-    for name, record in zip(("train-0-of-2", "train-1-of-2", "test-0-of-1"), RECORDS, strict=True):
+def test_a_break_in_a_translation_memory_is_a_space_and_other_codes_are_nothing(write):
+    segment = (
+        "Two<ph>&lt;BR /&gt;</ph>barn<ph type='lb'/>owls and a <bpt>&lt;i&gt;</bpt>wood"
+        "<ept>&lt;/i&gt;</ept>peck<ph>&amp;shy;</ph>er"
+    )
+    path = write("a.tmx", f"<tmx><tu><tuv xml:lang='en'><seg>{segment}</seg></tuv></tu></tmx>")
+    assert corpus(path).source == ["Two barn owls and a woodpecker"]
+
+
+@pytest.mark.parametrize("suffix", ["txt", "caption"])
+def test_each_line_of_a_sidecar_is_a_caption(suffix, write):
+    lines = ["A fox on a road", "fox, road, dusk", "a red fox", EN[0]]
+    write("set/fox.jpg", "")
+    write("set/fox.json", '{"width": 3}')
+    assert corpus(write(f"set/fox.{suffix}", "\r\n\r\n".join(lines)).parent).source == lines
+
+
+def test_a_folder_may_have_a_json_file_for_each_object(write, init):
+    write("objects/README.txt", "Read me.")
+    for name, text in zip(("cat", "owls", "9/fox"), EN, strict=True):
+        write(f"objects/{name}.json", json.dumps({"title": text, "shows": [{"title": "Spring"}]}))
+    found = read_corpus(init("--corpus", "objects", "--column", "title").corpora["own"])
+    assert (found.source, found.items) == (EN, ["cat", "owls", "9/fox"])
+
+
+def test_an_image_folder_may_have_a_table_in_each_split(write):
+    write("set/train/metadata.csv", f"file_name,text\n0.jpg,{EN[0]}")
+    path = write("set/test/metadata.jsonl", json.dumps({"file_name": "0.jpg", "text": EN[1]}))
+    rows = read_captions(path.parents[1]).rows
+    assert {(row.split, row.item, row.text) for row in rows} == {
+        ("train", "train/0.jpg", EN[0]),
+        ("test", "test/0.jpg", EN[1]),
+    }
+
+
+def test_a_storage_servers_own_folders_are_hidden(write):
+    for name in ("@eaDir/a.jpg/thumb.jpg", "#Recycle/b.jpg", "x/$RECYCLE.BIN/c.jpg", "#1/d.jpg"):
+        write(f"share/{name}", "")
+    folder = write("share/a.jpg", "").parent
+    assert [path.name for path in visible_files(folder)] == ["a.jpg", "d.jpg"]
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("train-0-of-2", "train-1-of-2", "test-0-of-1"),
+        ("split=train/0", "split=train/1", "split=later/0"),
+    ],
+)
+def test_shards_of_parquet_have_the_splits_of_their_names(names, write, tmp_path):
+    for name, record in zip(names, RECORDS, strict=True):
         write(f"set/data/{name}.parquet", parquet_of([record]))
     assert corpus(tmp_path / "set", split="train").source == EN[:2]
 
@@ -545,12 +614,6 @@ def test_init_says_what_it_read_and_what_is_cached(write, siglip, tmp_path, monk
         f'"{EN[0]}" = "{DE[0]}" "{EN[1]}" = "{DE[1]}"',
         "photos: 2 pictures. Passed over for their type: 1 (.psd 1).",
         "Cached 1 of 3 distinct sentences, 1 of 2 files",
-        "about 1 minute on this machine",
+        "about 2 minutes on two CPU cores",
     ):
         assert part in printed
-
-
-def test_the_estimate_follows_the_work_and_the_machine():
-    hour = Work(sentences=11 * 3600, images=0, characters=0, captions=0)  # at the measured rate
-    assert minutes(hour, gflops=118) == pytest.approx(60, rel=0.1)
-    assert minutes(hour, gflops=236) == pytest.approx(30, rel=0.1)

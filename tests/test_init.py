@@ -156,3 +156,19 @@ def test_a_reference_without_words_is_blank_and_not_scored(write, run):
         write(f"photos/{name}.jpg", "")
     run("--corpus a.txt --media photos --references r.csv")
     assert scored() == ["a.jpg"]
+
+
+def test_a_photo_library_is_a_corpus_and_pairs(write, run):
+    xmp = (
+        '<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-'
+        'syntax-ns#"><rdf:Description xmlns:dc="http://purl.org/dc/elements/1.1/"><dc:description>'
+        '<rdf:Alt><rdf:li xml:lang="x-default">{}</rdf:li></rdf:Alt></dc:description>'
+        "</rdf:Description></rdf:RDF></x:xmpmeta>"
+    )
+    write("photos/README.txt", "Read me.")
+    for name, text in zip(("cat", "fox"), EN, strict=False):
+        write(f"photos/{name}.jpg", "")
+        write(f"photos/{name}.jpg.xmp", xmp.format(text))
+    run("--corpus photos --pairs photos photos")
+    assert learnt() == EN[:2]
+    assert list(list_dataset(load_params().datasets["pairs"])) == ["cat", "fox"]

@@ -7,7 +7,6 @@ import random
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import openpyxl
 import pytest
 import tiny
 from servers import MODEL, caption_all, load_captioner
@@ -80,7 +79,7 @@ def test_fill_keeps_a_tables_encoding(cli):
 
 def test_fill_completes_a_short_row_and_replaces_a_text_only_on_request():
     table = "image,size,alt\na.jpg\nb.jpg,2,Mine\nc.jpg,3,Theirs\n"
-    right = 'image,size,alt\na.jpg,,"\'=""x"", y"\nb.jpg,2,A cat.\nc.jpg,3,Theirs\n'
+    right = 'image,size,alt\na.jpg,,"""x"", y"\nb.jpg,2,A cat.\nc.jpg,3,Theirs\n'
     assert filled(table, "3", caption='="x", y', overwrite=True) == right
 
 
@@ -295,17 +294,6 @@ def test_export_counts_what_it_wrote_and_names_the_dialogs_control(write):
     assert "0 of 2 files" in answer["message"]
     assert "use “Replace existing texts”" in answer["message"]
     assert exporter.export(Choices(**choices, overwrite=True))["written"] == 2
-
-
-def test_a_workbook_is_filled_into_csv():
-    book = openpyxl.Workbook()
-    for row in ["image", "alt", "price"], ["a.jpg", None, 7], ["b.jpg", "Mine, too", 1.5]:
-        book.active.append(row)
-    book.save("in.xlsx")
-    outputs = Outputs(Path("out.csv"), ["alt"])
-    written(outputs, said("a.jpg", "A dog."), facts=read_facts("in.xlsx", []))
-    right = 'image,alt,price\na.jpg,A dog.,7\nb.jpg,"Mine, too",1.5\n'
-    assert Path("out.csv").read_text("utf-8-sig") == right
 
 
 @pytest.mark.parametrize(

@@ -7,12 +7,11 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from ..errors import UserError, some_of, warn
-from ..reading.cells import cell_text
+from ..reading.catalogue import Catalogue, picture_columns
 from ..reading.columns import id_columns
 from ..reading.ids import bare_id, names_in
 from ..reading.named_files import FilePath, NamesByFile
 from ..reading.names import ITEM_COLUMNS
-from ..reading.shops import filled_down
 from ..reading.table import Record, Table, plain_name
 from ..reading.tables import read_table
 
@@ -30,9 +29,10 @@ class FactsTable:
         self.table, self.ids, self._columns, self.encoding = table, ids, columns, encoding
         self.files = files
         self._rows: dict[str, list[Record]] = defaultdict(list)
-        for row in filled_down(table, table.rows(), columns.values()):
-            for name in names_in(row.cells[ids]):
-                self._rows[name].append(row)
+        self.catalogue = Catalogue(table, [ids])
+        for line, names in self.catalogue.pictures(None).items():
+            for name in names:
+                self._rows[str(name)].append(self.catalogue.rows[line])
         # The table of one folder may also serve for copies of its pictures in another.
         home = Path(os.path.abspath(table.path)).parent
         at_home = all(Path(os.path.abspath(file)).is_relative_to(home) for file in files)
@@ -77,7 +77,8 @@ class FactsTable:
         """A picture may have several rows, as a product does for its sizes, if they agree."""
         values: dict[str, str] = {}
         for column, index in self._columns.items():
-            lines = {value: row.line for row in rows if (value := cell_text(row.cells[index]))}
+            cells = ((self.catalogue.cell(row.line, index), row.line) for row in rows)
+            lines = {value: line for value, line in cells if value}
             if len(lines) > 1:
                 given = " and ".join(f"{value!r} in line {line}" for value, line in lines.items())
                 raise UserError(f"{self.table.path}: the {column} of {name} is {given}. Keep one.")
@@ -104,7 +105,8 @@ def read_facts(
         warn(f"{path} has no column {fact!r}, so no caption will state that fact.")
     files = list(files)
     ids = _id_column(table, {bare_id(os.fspath(file)).casefold() for file in files})
-    return FactsTable(table, ids, columns, encoding, files)
+    pictures = picture_columns(table)
+    return FactsTable(table, pictures[0] if ids in pictures else ids, columns, encoding, files)
 
 
 def _id_column(table: Table, pictures: set[str]) -> int:

@@ -21,11 +21,13 @@ def column_arguments(add: Callable[..., object], file: str = "") -> None:
 
 
 def choice_of(args: Namespace, file: str = "") -> "Choice":
+    from ..languages import language
     from ..reading.columns import Choice
 
     start = f"{file}_" if file else ""
     texts, ids = (getattr(args, start + option) for option in ("column", "id_column"))
-    return Choice(texts, ids, prefix=_prefix(file))
+    lang = None if file else language(getattr(args, "lang", None) or "en")
+    return Choice(texts, ids, prefix=_prefix(file), lang=lang)
 
 
 def _prefix(file: str) -> str:

@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     from ..captioning.result import Caption, Unreadable
     from ..writing.outputs import Outputs
 
-NOT_CSV = (".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ".json", ".jsonl", ".gz")
+WORKBOOKS = (".xlsx", ".xlsm")
+NOT_CSV = (*WORKBOOKS, ".xls", ".ods", ".parquet", ".json", ".jsonl", ".gz")
 
 
 def output_arguments(parser: ArgumentParser, title: str = "to write files too") -> None:
@@ -46,8 +47,12 @@ def outputs_of(args: Namespace, paths: Sequence[str], downloads: bool = False) -
         raise UserError("--metadata describes one folder. Give that folder alone.")
     if args.fill and not (args.facts and (args.csv or downloads)):
         raise UserError("--fill needs --facts TABLE, to read, and --csv FILE, to write.")
-    if args.fill and args.csv and args.csv.suffix.lower() in NOT_CSV:
-        raise UserError(f"--fill writes plain text. Name a .csv file, not {args.csv}.")
+    if args.fill and args.csv:
+        kind, given = Path(args.facts).suffix.lower(), args.csv.suffix.lower()
+        if kind in WORKBOOKS and given != kind:
+            raise UserError(f"A workbook stays one. Give --csv a {kind} file, not {args.csv}.")
+        if kind not in WORKBOOKS and given in NOT_CSV:
+            raise UserError(f"--fill writes plain text. Name a .csv file, not {args.csv}.")
     if args.csv and args.corrections and args.csv.resolve() == args.corrections.resolve():
         raise UserError(f"{args.csv} holds the corrections. Give --csv another file.")
     folder = Path(paths[0]) if args.metadata else None

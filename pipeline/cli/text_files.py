@@ -3,15 +3,11 @@
 import json
 from argparse import ArgumentParser, Namespace
 from collections import Counter
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from .arguments import AddCommand, count, encoding_argument
 from .columns import choice_of, column_arguments
-
-if TYPE_CHECKING:
-    from ..reading.rows import Captions
 
 
 def register(command: AddCommand) -> None:
@@ -48,14 +44,6 @@ def _file_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--split", metavar="NAME", help="only the rows of this split")
 
 
-def _read(args: Namespace) -> "Captions":
-    from ..reading.captions import only_split, read_captions
-
-    return only_split(
-        read_captions(args.file, args.encoding, choice_of(args)), args.split, args.file
-    )
-
-
 def score(args: Namespace) -> int:
     """Score captions against references."""
     from ..languages import language
@@ -75,10 +63,11 @@ def score(args: Namespace) -> int:
 def words(args: Namespace) -> int:
     """Count a corpus's commonest nouns, verbs and adjectives, in each of its languages."""
     from ..languages import language
-    from ..reading.captions import in_language
+    from ..reading.captions import in_language, in_split, read_captions
     from ..text.word_counts import commonest_words
 
-    captions, found = _read(args), {}
+    captions, found = read_captions(args.file, args.encoding, choice_of(args)), {}
+    captions = replace(captions, rows=in_split(captions.rows, args.split, args.file))
     languages = dict.fromkeys(row.lang or "en" for row in captions.rows if row.text)
     for lang in [language(args.lang)] if args.lang else languages:
         sentences = [row.text for row in in_language(captions, lang, args.file)]
@@ -94,23 +83,19 @@ def words(args: Namespace) -> int:
 
 def inspect(args: Namespace) -> int:
     """Show how a corpus or annotation file is read."""
-    from ..reading.rows import by_picture
+    from ..reading.captions import in_split, read_captions
 
-    captions = _read(args)
-    rows = [row for row in captions.rows if row.text]
+    captions = read_captions(args.file, args.encoding, choice_of(args))
+    every = in_split(captions.rows, args.split, args.file)
+    rows = [row for row in every if row.text]
     if not args.rows:
-        print(f"format: {captions.format}")
-        if captions.columns:
-            print(f"columns: {captions.columns}")
-        print(f"captions: {len(rows):,}, and {len(captions.rows) - len(rows):,} blank")
-        print(f"items: {len({row.item for row in by_picture(rows)} - {None}):,}")
+        print(*captions.described(), sep="\n")
+        print(f"captions: {len(rows):,}, and {len(every) - len(rows):,} blank")
+        print(f"items: {len({name for row in rows for name in row.pictures}):,}")
         for label, field in (("languages", "lang"), ("splits", "split")):
             if counts := Counter(filter(None, (getattr(row, field) for row in rows))):
                 print(f"{label}: " + ", ".join(f"{key} {n:,}" for key, n in counts.items()))
-        for reason in captions.skipped:
-            print(f"skipped: {reason}")
     for row in rows if args.rows else rows[:5]:
-        fields = {key: value for key, value in asdict(row).items() if value not in (None, ())}
-        del fields["line"]
+        fields = {key: x for key, x in asdict(row).items() if x not in (None, ()) and key != "line"}
         print(json.dumps(fields, ensure_ascii=False))
     return 0

@@ -1,13 +1,9 @@
 """What `init` read, and about how long the project's first run will take."""
 
-import math
-import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from math import ceil, inf
 from pathlib import Path
-from typing import Any
-
-import numpy as np
+from statistics import fmean
 
 from ..encoding.cache import EmbeddingCache
 from ..encoding.features import MEDIA_PREPROCESSING, TEXT_PREPROCESSING
@@ -24,25 +20,11 @@ from ..sampling import smallest_hashes
 from ..storage import text_hash
 from .create import Inputs
 
-# Each costs as much time as this many billion operations of a large matrix product, with the
-# default backbone and the small decoder. They follow from the rates in docs/performance.md.
-SENTENCE, IMAGE, LEARNT_CHARACTER, CAPTION = 11, 45, 0.007, 6
-START_SECONDS = 30  # of the stages
+# Seconds for each on two CPU cores, with the default backbone and the small decoder. They follow
+# from the rates in docs/performance.md.
+SENTENCE, IMAGE, LEARNT_CHARACTER, CAPTION = 0.09, 0.35, 0.00006, 0.05
+START = 60  # seconds in which the stages load their libraries
 MOST_HASHED = 100_000_000  # bytes of media; the cache's share of the rest is estimated from them
-
-
-@dataclass(frozen=True)
-class Work:
-    sentences: int  # to embed
-    images: int  # pictures and video frames to embed
-    characters: int  # of text to learn, over all epochs
-    captions: int  # to write
-
-
-def minutes(work: Work, gflops: float) -> float:
-    cost: float = work.sentences * SENTENCE + work.images * IMAGE
-    cost += work.characters * LEARNT_CHARACTER + work.captions * CAPTION
-    return (START_SECONDS + cost / gflops) / 60
 
 
 def summary(inputs: Inputs) -> str:
@@ -54,8 +36,10 @@ def summary(inputs: Inputs) -> str:
     if estimated := len(everything) - len(distinct):
         about = f"the features of {estimated:,} distinct sentences, from the {len(distinct):,} that"
         lines.append(("Estimated", f"{about} are embedded. `--exact all` embeds them all."))
-    new = len(EmbeddingCache(f"{identity} {TEXT_PREPROCESSING}").lacks(map(text_hash, distinct)))
-    cached, images = [f"{len(distinct) - new:,} of {len(distinct):,} distinct sentences"], 0
+    cache = EmbeddingCache(f"{identity} {TEXT_PREPROCESSING}")
+    new = len(cache.lacks(f"{key}/v2" for key in cache.lacks(map(text_hash, distinct))))
+    cached = [f"{len(distinct) - new:,} of {len(distinct):,} distinct sentences"]
+    seconds = START + new * SENTENCE
     for name, files in inputs.datasets.items():
         entry = params.datasets[name]
         paths = [Path(entry.media, file) for file in files.values()]
@@ -63,25 +47,21 @@ def summary(inputs: Inputs) -> str:
         label = "Media" if name == "test" else name.capitalize()
         lines.append((label, _about_media(Path(entry.media), len(paths), videos)))
         share, exact = _cached_share(paths, entry.frames, identity)
-        cached.append(
-            f"{'' if exact else 'about '}{round(share * len(paths)):,} of {len(paths):,} files"
-        )
-        images += round((1 - share) * (len(paths) + videos * (entry.frames - 1)))
+        cached.append(f"{'about ' * (not exact)}{share * len(paths):,.0f} of {len(paths):,} files")
+        seconds += (1 - share) * (len(paths) + videos * (entry.frames - 1)) * IMAGE
     texts, training = [x for lang in corpus.targets.values() for x in lang if x], params.training
-    shown = min(
-        len(texts) * training.epochs, (training.max_steps or math.inf) * training.batch_size
-    )
-    characters = round(shown * sum(map(len, texts)) / len(texts))
-    captions = sum(len(inputs.datasets[entry.dataset]) for entry in params.evaluations.values())
-    estimate = _minutes_here(Work(new, images, characters, captions))
-    lines += [("Cached", ", ".join(cached)), ("Time", _about_time(estimate, params))]
+    shown = min(len(texts) * training.epochs, (training.max_steps or inf) * training.batch_size)
+    seconds += shown * fmean(map(len, texts)) * LEARNT_CHARACTER
+    seconds += sum(len(inputs.datasets[x.dataset]) for x in params.evaluations.values()) * CAPTION
+    lines += [("Cached", ", ".join(cached)), ("Time", _about_time(seconds / 60, params))]
     return "\n".join(f"{label:<11}{text}" for label, text in lines)
 
 
 def _about_text(entry: CorpusParams, corpus: Corpus) -> list[tuple[str, str]]:
     parts = [entry.path]
     parts += [", ".join(entry.files.values())] if entry.files else []
-    parts += [f"column {', '.join(corpus.columns)}"] if corpus.columns else []
+    if corpus.captions and not (table := corpus.captions.catalogue.table).roles:
+        parts.append(f"column {', '.join(table.name(i) for i, _ in corpus.captions.roles.texts)}")
     parts += [f"split {entry.split}"] if entry.split else []
     targets = {entry.source: corpus.source} | corpus.targets
     counts = (f"{sum(map(bool, texts)):,} {lang}" for lang, texts in targets.items())
@@ -110,8 +90,8 @@ def _about_media(folder: Path, taken: int, videos: int) -> str:
 
 def _about_time(estimate: float, params: Params) -> str:
     amount, unit = (estimate / 60, "hour") if estimate > 120 else (estimate, "minute")
-    rounded = 5 * round(amount / 5) if amount > 20 else math.ceil(amount)
-    text = f"about {_counted(rounded, unit)} on this machine"
+    rounded = 5 * round(amount / 5) if amount > 20 else ceil(amount)
+    text = f"about {_counted(rounded, unit)} on two CPU cores"
     if not params.backbone.name.endswith("base-patch16-224"):
         text += ", if the backbone is as large as the default"
     return text + ", without the translation" * bool(params.translations)
@@ -142,27 +122,3 @@ def _cached_share(paths: Sequence[Path], frames: int, identity: str) -> tuple[fl
             keys.append("")
     lacking = EmbeddingCache(f"{identity} {MEDIA_PREPROCESSING}").lacks(keys)
     return 1 - len(lacking) / len(keys), len(keys) == len(paths)
-
-
-def _minutes_here(work: Work) -> float:
-    """torch knows of a GPU or of bfloat16, but takes seconds to load, so only a long run asks."""
-    if (estimate := minutes(work, _gflops(np.ones((768, 768), np.float32)))) < 10:
-        return estimate
-    import torch
-
-    from ..hardware import detect_hardware
-
-    hardware = detect_hardware()
-    size = 768 if hardware.device.type == "cpu" else 4096
-    matrix = torch.ones(size, size, dtype=hardware.dtype, device=hardware.device)
-    return minutes(work, _gflops(matrix))
-
-
-def _gflops(matrix: Any) -> float:
-    """The best of a few products of a square array or tensor with itself."""
-    seconds = []
-    for _ in range(8):
-        start = time.perf_counter()
-        (matrix @ matrix)[0, 0].item()  # which waits for a GPU
-        seconds.append(time.perf_counter() - start)
-    return 2 * len(matrix) ** 3 / min(seconds) / 1e9

@@ -3,22 +3,71 @@
 import io
 from collections.abc import Iterator
 from contextlib import redirect_stderr
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..entries import Splits
-from ..errors import UserError, warn
+from ..errors import UserError, some_of, warn
 from ..languages import closest_language, require_script
+from .catalogue import Catalogue
 from .cells import is_file, is_url, mostly
 from .columns import Choice, choose_roles, id_columns
 from .folders import visible_files
 from .ids import is_media, match, without_suffix
-from .rows import Captions, ItemId, Row, by_picture, has_items
-from .table import Roles, Table, plain_name
-from .table_rows import read_rows
+from .rows import ItemId, Row, by_picture, has_items
+from .table import Roles, plain_name
+from .table_rows import read_rows, usable_records
 from .tables import read_table
 
 NO_CHOICE = Choice()
+
+
+@dataclass(frozen=True)
+class Captions:
+    catalogue: Catalogue  # the table that they are from
+    roles: Roles
+    rows: list[Row]
+
+    @property
+    def languages(self) -> list[str]:
+        return list(dict.fromkeys(row.lang for row in self.rows if row.lang))
+
+    @property
+    def has_items(self) -> bool:
+        return has_items(self.rows)
+
+    @property
+    def facts(self) -> list[str]:
+        """The names of each row's facts."""
+        return [*map(self.catalogue.table.name, self.roles.facts)]
+
+    @property
+    def other_ids(self) -> list[str]:
+        """More columns that may name the pictures."""
+        table, used = self.catalogue.table, [*self.roles.ids, *dict(self.roles.texts)]
+        return [table.name(i) for i in id_columns(table) if i not in used and not table.roles]
+
+    def described(self) -> Iterator[str]:
+        """How the file was read, and which of its lines were passed over."""
+        table, roles, layout = self.catalogue.table, self.roles, self.catalogue.layout.name
+        parts = (
+            table.format,
+            table.sheet and f"sheet {table.sheet}",
+            layout and f"{layout}'s layout",
+        )
+        yield f"format: {', '.join(filter(None, parts))}"
+        taken = {roles.split: "split", roles.lang: "language"} | dict.fromkeys(roles.ids, "ids")
+        taken |= {index: f"{lang or ''} captions".strip() for index, lang in roles.texts}
+        if not table.roles:
+            columns = (f"{table.name(i)} ({taken.get(i, 'unused')})" for i in range(table.width))
+            yield f"columns: {', '.join(columns)}"
+        yield from (
+            f"skipped: line {r.line}: above the header" for r in table.above if not r.is_blank
+        )
+        unread = [record for record in table.records if record.line not in self.catalogue.rows]
+        for blank, kind in ((True, "empty rows"), (False, "headers, other views' or broken rows")):
+            if lines := [record.line for record in unread if record.is_blank == blank]:
+                yield f"skipped: {len(lines):,} {kind}: line {some_of(lines)}"
 
 
 def read_captions(
@@ -29,27 +78,11 @@ def read_captions(
     roles = choose_roles(table, choice, needs_text)
     for warning in table.warnings:
         warn(warning)
-    rows, skipped = read_rows(table, roles)
+    catalogue = Catalogue(table, roles.ids, usable_records(table, roles))
+    rows = read_rows(catalogue, roles)
     if not any(row.text if roles.texts else row.item is not None for row in rows):
         raise UserError(f"{path} holds no captions.")
-    texts = [index for index, _ in roles.texts]
-    open_ids = [] if choice.ids or table.roles else id_columns(table)
-    return Captions(
-        table.format + (f", sheet {table.sheet}" if table.sheet else ""),
-        rows,
-        skipped,
-        columns="" if table.roles else _describe(table, roles),
-        text_columns=() if table.roles else tuple(map(table.name, texts)),
-        facts=tuple(map(table.name, roles.facts)),
-        other_ids=tuple(table.name(i) for i in open_ids if i not in (*roles.ids, *texts)),
-        language_column=None if roles.lang is None else table.name(roles.lang),
-    )
-
-
-def _describe(table: Table, roles: Roles) -> str:
-    taken = {roles.split: "split", roles.lang: "language"} | dict.fromkeys(roles.ids, "ids")
-    taken |= {index: f"{lang or ''} captions".strip() for index, lang in roles.texts}
-    return ", ".join(f"{table.name(i)} ({taken.get(i, 'unused')})" for i in range(table.width))
+    return Captions(catalogue, roles, rows)
 
 
 def under_each_id(
@@ -60,7 +93,7 @@ def under_each_id(
     A shop's pictures may have the names of their addresses, or of its products' numbers.
     """
     yield (first := read_captions(path, encoding, choice, needs_text))
-    for name in first.other_ids:
+    for name in () if choice.ids else first.other_ids:
         with redirect_stderr(io.StringIO()):  # the first reading gave the same warnings
             captions = read_captions(path, encoding, replace(choice, ids=[name]), needs_text)
         yield captions
@@ -72,16 +105,16 @@ def rows_with_pictures(path: Path, encoding: str, choice: Choice, folder: Path) 
         raise UserError(f"The media folder {folder} is missing.")
     files = [f.relative_to(folder).as_posix() for f in visible_files(folder) if is_media(f.name)]
     for captions in under_each_id(path, encoding, choice):
-        named = [(row.file or row.item, row) for row in by_picture(captions.rows) if row.text]
-        if found := match((name for name, _ in named if name is not None), files).files:
-            return [row for name, row in named if name in found]
+        rows = [row for row in captions.rows if row.text]
+        if found := match((name for row in rows for name in row.pictures), files).files:
+            return [row for row in rows if not found.keys().isdisjoint(row.pictures)]
     return []
 
 
 def in_language(captions: Captions, lang: str, path: Path) -> list[Row]:
     """Rows that name no language are in any, unless a column of their table is in `lang`."""
     named = closest_language(lang, captions.languages)
-    wanted = {named, None} if captions.language_column else {named}
+    wanted = {named, None} if captions.roles.lang is not None else {named}
     rows = [row for row in captions.rows if row.lang in wanted]
     if not rows:
         raise UserError(f"{path} has no {lang!r} text; it has: {', '.join(captions.languages)}.")
@@ -102,10 +135,6 @@ def in_split(rows: list[Row], split: Splits, path: Path) -> list[Row]:
             raise UserError(f"{path} has no split {name!r}; it has: {', '.join(splits) or 'none'}.")
         wanted.update(found)
     return [row for row in rows if row.split in wanted]
-
-
-def only_split(captions: Captions, split: Splits, path: Path) -> Captions:
-    return replace(captions, rows=in_split(captions.rows, split, path))
 
 
 def items_of(rows: list[Row]) -> dict[ItemId, ItemId]:
@@ -131,12 +160,9 @@ def read_line_ids(path: Path, files: dict[Path, list[Row]], encoding: str) -> li
 
 def require_same_length(files: dict[Path, list[Row]]) -> None:
     """Files that align by line must agree in length, blank lines at the end aside."""
-    lengths = {path: max(row.number or 0 for row in rows) for path, rows in files.items()}
-    filled = {
-        path: max((row.number or 0 for row in rows if row.text), default=0)
-        for path, rows in files.items()
-    }
-    if len(set(lengths.values())) > 1 and len(set(filled.values())) > 1:
+    lengths = {max(row.number or 0 for row in rows) for rows in files.values()}
+    filled = {path: max(row.number or 0 for row in x if row.text) for path, x in files.items()}
+    if len(lengths) > 1 and len(set(filled.values())) > 1:
         counts = ", ".join(f"{path} has {count:,} lines" for path, count in filled.items())
         raise UserError(
             f"Aligned files differ in length: {counts}. Each line must match the same line of "

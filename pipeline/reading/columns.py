@@ -2,19 +2,20 @@
 
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 from statistics import fmean
 from typing import Self
 
-from ..entries import TableParams
+from ..entries import CorpusParams, TableParams
 from ..errors import UserError, some_of, warn
-from ..languages import find_language, fits_script, other_language
+from ..languages import find_language, fits_script, other_language, primary
 from . import names
+from .catalogue import picture_columns, spellings
 from .cells import cell_text, is_file, is_prose, is_words, mostly
 from .ids import names_in
-from .table import Roles, Table, plain_name
+from .table import Roles, Table
 
 Texts = list[tuple[int, str | None]]  # columns, each with its language if it has one
 NEARLY_EMPTY = 0.25  # of the rows, for a column that has no rival
@@ -29,6 +30,7 @@ class Choice:
     ids: Sequence[str] = ()
     facts: Sequence[str] = ()
     prefix: str = "--"  # of the options that say so for this file, such as `--pairs-`
+    lang: str | None = None  # of a field's columns that name none; by default, its fullest one's
     one_kind: bool = False  # the texts will be learnt together, so they must be of one kind
 
     @classmethod
@@ -36,7 +38,8 @@ class Choice:
         def listed(given: object) -> list[str]:
             return [*map(str, given if isinstance(given, list) else [given])] if given else []
 
-        return cls(listed(entry.column), listed(entry.id_column), facts)
+        lang = entry.source if isinstance(entry, CorpusParams) else None
+        return cls(listed(entry.column), listed(entry.id_column), facts, lang=lang)
 
     @property
     def names(self) -> list[str]:
@@ -45,8 +48,11 @@ class Choice:
 
 def choose_roles(table: Table, choice: Choice, needs_text: bool = True) -> Roles:
     """Without `needs_text`, a table of ids is taken whether its text is clear or not."""
+    split = _first(table, names.SPLIT_COLUMNS, names.SPLIT_NAME.fullmatch)
     roles = table.roles or Roles(
-        ids=_default_ids(table), split=_split_column(table), lang=_language_column(table)
+        ids=_default_ids(table),
+        split=next(iter(_named(table, ["split"])), split),
+        lang=_first(table, names.LANGUAGE_COLUMNS, find_language),
     )
     if choice.ids:
         advice = f"Give one's name or number to {choice.prefix}id-column."
@@ -59,24 +65,22 @@ def choose_roles(table: Table, choice: Choice, needs_text: bool = True) -> Roles
     texts = _given_texts(table, choice) or list(roles.texts) or _guess_texts(table, roles, choice)
     if facts := [table.name(index) for index, _ in texts if index in roles.facts]:
         raise UserError(f"{table.place}: {facts[0]} is the text, so it cannot be a fact too.")
-    if table.header and needs_text:
+    if needs_text:
         _warn_of_other_languages(table, texts, choice)
-    used = [index for index, _ in texts]
-    ids = roles.ids if choice.ids else [index for index in roles.ids if index not in used]
+    ids = roles.ids if choice.ids else [index for index in roles.ids if index not in dict(texts)]
     return replace(roles, texts=texts, ids=ids, lang=None if texts[0][1] else roles.lang)
 
 
 def id_columns(table: Table) -> list[int]:
     """Those that may name each row's picture, the likeliest first."""
     pictures = [i for i in range(table.width) if mostly(_names_a_file, table.sample(i))]
-    # A shop's column of variants' pictures may be the fuller, but repeats a few of the product's.
     pictures.sort(key=lambda index: -len(set(table.sample(index, len(table.records)))))
-    found = [*_named(table, names.FILE_COLUMNS), *pictures, *_named(table, names.KEY_COLUMNS)]
-    return list(dict.fromkeys(found))
+    named = picture_columns(table)[:1] + _named(table, names.FILE_COLUMNS)
+    return list(dict.fromkeys([*named, *pictures, *_named(table, names.KEY_COLUMNS)]))
 
 
 def _names_a_file(cell: str) -> bool:
-    return is_file(names_in(cell)[0])
+    return any(map(is_file, names_in(cell)))
 
 
 def _default_ids(table: Table) -> list[int]:
@@ -94,21 +98,15 @@ def _default_ids(table: Table) -> list[int]:
 
 def _named(table: Table, wanted: Sequence[str]) -> list[int]:
     """The columns of these names that are not empty, in the order of the names."""
-    header = [plain_name(name) for name in table.header]
-    return [i for name in wanted for i, own in enumerate(header) if own == name and table.sample(i)]
+    return [index for name in wanted for index in table.named(name) if table.sample(index, 1)]
 
 
-def _split_column(table: Table) -> int | None:
-    for index in _named(table, names.SPLIT_COLUMNS):
-        is_split = plain_name(table.header[index]) == "split"
-        if is_split or mostly(names.SPLIT_NAME.fullmatch, table.sample(index)):
-            return index
-    return None
+def _first(table: Table, wanted: Sequence[str], test: Callable[[str], object]) -> int | None:
+    return next((i for i in _named(table, wanted) if mostly(test, table.sample(i))), None)
 
 
-def _language_column(table: Table) -> int | None:
-    columns = _named(table, names.LANGUAGE_COLUMNS)
-    return next((index for index in columns if mostly(find_language, table.sample(index))), None)
+def _has_words(table: Table, index: int) -> bool:
+    return mostly(is_words, [cell for cell in table.sample(index) if cell_text(cell)])
 
 
 def _filled(table: Table, index: int) -> int:
@@ -125,8 +123,11 @@ def _parse(text: str) -> tuple[str, str | None]:
 def _given_texts(table: Table, choice: Choice) -> Texts:
     texts = []
     for name, lang in map(_parse, choice.texts):
+        if spelt := _spelt(table, name, lang or choice.lang):
+            texts += spelt
+            continue
         index = table.column(name, f"Give one's name or number to {choice.prefix}column.")
-        if not mostly(is_words, table.sample(index)):
+        if not _has_words(table, index):
             raise _ask(table, choice, f"has no text in its column {table.name(index)}")
         named = names.language_in(table.header[index])[1] if table.header else None
         texts.append((index, lang or named))
@@ -141,6 +142,15 @@ def _given_texts(table: Table, choice: Choice) -> Texts:
                 "captions of one picture go together if named as caption_1 and caption_2 are.",
             )
     return list(dict.fromkeys(texts))
+
+
+def _spelt(table: Table, field: str, lang: str | None) -> Texts:
+    """All the columns of a field that has one for each spelling of a language, or else none."""
+    columns = [index for index in spellings(table, field) if table.sample(index, 1)]
+    named = {i: primary(own) for i in columns if (own := names.language_in(table.header[i])[1])}
+    fullest = max(named, key=lambda index: _filled(table, index), default=None)
+    default = None if fullest is None else primary(lang or named[fullest])
+    return [(index, named.get(index, default)) for index in columns]
 
 
 def _are_alike(table: Table, *columns: int) -> bool:
@@ -161,7 +171,7 @@ def _guess_texts(table: Table, roles: Roles, choice: Choice) -> Texts:
     free = [index for index in range(table.width) if index not in taken]
     if table.width == 1:
         return [(0, names.language_in(table.header[0])[1] if table.header else None)]
-    groups = _text_groups(table, [i for i in free if mostly(is_words, table.sample(i))])
+    groups = _text_groups(table, [i for i in free if _has_words(table, i)])
     likely = [name for name in names.LIKELY_TEXT_COLUMNS if name in groups]
     sure = [name for name in (*names.TEXT_COLUMNS, "", "translation") if name in groups]
     if not sure and len(likely) != 1:
@@ -175,13 +185,14 @@ def _guess_texts(table: Table, roles: Roles, choice: Choice) -> Texts:
                 raise _ask(table, choice, fault)
         raise _ask(table, choice, "has several columns, and no header says which holds the text")
     texts = groups[(sure or likely)[0]]
+    texts = _spelt(table, table.header[texts[0][0]].partition("[")[0], choice.lang) or texts
     if sure[1:] == [""] and all(lang is None for _, lang in texts):  # `caption` beside `German`
         texts = texts + groups[""]
     rivals = [
         index
         for name in (*sure, *likely, *names.TITLE_COLUMNS)
-        for index, lang in groups.get(name, [])[:1]
-        if (index, lang) not in texts
+        for index, _ in groups.get(name, [])[:1]
+        if index not in dict(texts)
     ]
     _check_against(table, texts, rivals, choice)
     return texts
@@ -204,7 +215,7 @@ def _text_groups(table: Table, columns: Sequence[int]) -> dict[str, Texts]:
 
 def _check_against(table: Table, texts: Texts, rivals: list[int], choice: Choice) -> None:
     """Say which was chosen, and never choose a nearly empty column in silence."""
-    filled = max(_filled(table, index) for index, _ in texts)
+    filled = sum(_filled(table, index) for index, _ in texts)
     rows, name = sum(not record.is_blank for record in table.records), table.name(texts[0][0])
     fault = f"has text in only {filled:,} of the {rows:,} rows of its column {name}"
     titles = _named(table, names.TITLE_COLUMNS)  # every row has one, so they are no measure
@@ -221,11 +232,11 @@ def _check_against(table: Table, texts: Texts, rivals: list[int], choice: Choice
 
 
 def _warn_of_other_languages(table: Table, texts: Texts, choice: Choice) -> None:
-    used, languages = {index for index, _ in texts}, {lang for _, lang in texts}
-    stems = {"", *(names.language_in(table.header[index])[0] for index in used)}
+    used = dict(texts)
+    stems = {"", *(names.language_in(table.name(index))[0] for index in used)}
     for index, name in enumerate(table.header):
         stem, lang = names.language_in(name)
-        is_other = lang and lang not in languages and stem in stems and index not in used
+        is_other = lang and lang not in used.values() and stem in stems and index not in used
         if is_other and mostly(is_prose, table.sample(index)):
             option = f"{choice.prefix}column {shlex.quote(f'{lang}={table.name(index)}')}"
             warn(f"{table.place}: the column {name} is not read. For that language, add {option}.")

@@ -9,6 +9,7 @@ from ..errors import UserError, warn
 from ..languages import closest_language, other_language
 from ..storage import text_hash
 from .captions import (
+    Captions,
     in_language,
     in_split,
     items_of,
@@ -19,7 +20,7 @@ from .captions import (
 )
 from .columns import Choice
 from .ids import match, without_suffix
-from .rows import Captions, ItemId, Row, by_picture, has_items
+from .rows import ItemId, Row, by_picture, has_items
 from .sentences import split_rows
 
 # How the names of splits start. Karpathy's `restval` is for training.
@@ -32,23 +33,27 @@ class Corpus:
     targets: dict[str, list[str]]  # by language, the source's too; "" where there is no translation
     items: list[ItemId] = field(default_factory=list)  # those that the sentences describe
     facts: dict[str, list[str]] = field(default_factory=dict)  # by column; "" for a blank cell
-    columns: tuple[str, ...] = ()  # of a table: those that the text is from
+    rows: list[Row] = field(default_factory=list)  # the one that each sentence is from
+    captions: Captions | None = None  # the source language's whole file
     left_out: tuple[str, ...] = ()  # which rows are not learnt, in words
 
 
 def read_corpus(params: CorpusParams) -> Corpus:
     root = Path(params.path)
-    paths, columns, names = (_read_files if params.files else _read_one)(root, params)
-    source_path = paths[params.source]
-    rows = [row for row in columns[params.source] if row.text]
+    files = (_read_files if params.files else _read_one)(root, params)
+    paths = {lang: root / params.files.get(lang, "") for lang in files}
+    columns = {lang: in_language(captions, lang, paths[lang]) for lang, captions in files.items()}
+    if params.files:
+        require_same_length({paths[k]: rows for k, rows in columns.items() if not has_items(rows)})
+    source_path, source = paths[params.source], columns[params.source]
+    rows = [row for row in source if row.text]
     if params.numbers:
         rows = [row for row in rows if row.item is not None and row.number in params.numbers]
     described: dict[int | None, ItemId] = {}  # by line
     if not params.ids:
         rows = in_split(rows, params.split, source_path)
-    elif not has_items(columns[params.source]) and not params.split:
-        lines = {source_path: columns[params.source]}
-        ids = read_line_ids(root / params.ids, lines, params.encoding)
+    elif not has_items(source) and not params.split:
+        ids = read_line_ids(root / params.ids, {source_path: source}, params.encoding)
         described = {row.number: row.text for row in ids if row.text}
     else:
         listed = read_captions(root / params.ids, params.encoding, needs_text=False).rows
@@ -63,11 +68,7 @@ def read_corpus(params: CorpusParams) -> Corpus:
 
     targets = {}
     for lang, column in columns.items():
-        targets[lang] = (
-            [row.text for row in rows]
-            if lang == params.source
-            else _translations(rows, columns[params.source], column, lang, paths[lang])
-        )
+        targets[lang] = _translations(rows, source, column, lang, paths[lang])
         if found := other_language(targets[lang], lang):
             warn(
                 f"{paths[lang]} is taken for {lang}, but reads like {found}. "
@@ -81,36 +82,32 @@ def read_corpus(params: CorpusParams) -> Corpus:
     if blank := [name for name, values in facts.items() if not any(values)]:
         raise UserError(f"{source_path}: the fact {blank[0]} is blank beside every sentence.")
     items = dict.fromkeys(described.get(row.number, row.item) for row in by_picture(rows))
-    items.pop(None, None)
-    return Corpus(targets[params.source], targets, list(items), facts, names, left_out)
+    named, captions = [item for item in items if item is not None], files[params.source]
+    return Corpus(targets[params.source], targets, named, facts, origins, captions, left_out)
 
 
-# Each language's file, its rows, and the names of the columns that they are from.
-Columns = tuple[dict[str, Path], dict[str, list[Row]], tuple[str, ...]]
-
-
-def _read_one(path: Path, params: CorpusParams) -> Columns:
+def _read_one(path: Path, params: CorpusParams) -> dict[str, Captions]:
     """One file, or a folder that is read as one table."""
     captions = read_captions(path, params.encoding, Choice.of(params, params.facts))
     if params.ids:
         raise UserError(f"{path}: a corpus with `ids` needs a folder and its `files`.")
     named = closest_language(params.source, captions.languages)
     others = [lang for lang in captions.languages if lang != named]
-    if captions.language_column and others and not _are_translations(captions):
+    spoken = captions.roles.lang
+    if spoken is not None and others and not _are_translations(captions):
         counts = Counter(row.lang for row in captions.rows if row.text and row.lang in others)
         warn(
-            f"{path}: by its column {captions.language_column}, some rows are not in "
-            f"{params.source}, and are left out: {_listed(counts)}. To learn every row as "
+            f"{path}: by its column {captions.catalogue.table.name(spoken)}, some rows are not "
+            f"in {params.source}, and are left out: {_listed(counts)}. To learn every row as "
             f"{params.source}, use --column {params.source}=NAME."
         )
         others = []
-    if named and not captions.language_column and any(r.text and not r.lang for r in captions.rows):
+    if named and spoken is None and any(r.text and not r.lang for r in captions.rows):
         warn(
             f"{path}: a column of text names no language, and is left out. "
             "Give its language with --lang, or each column's as in --column de=NAME."
         )
-    paths = dict.fromkeys([params.source, *others], path)
-    return paths, {lang: in_language(captions, lang, path) for lang in paths}, captions.text_columns
+    return dict.fromkeys([params.source, *others], captions)
 
 
 def _are_translations(captions: Captions) -> bool:
@@ -121,7 +118,7 @@ def _are_translations(captions: Captions) -> bool:
     return single and shared and "und" not in captions.languages
 
 
-def _read_files(root: Path, params: CorpusParams) -> Columns:
+def _read_files(root: Path, params: CorpusParams) -> dict[str, Captions]:
     if root.is_file():
         raise UserError(f"{root} is a file; a corpus with `files` needs a folder.")
     if params.source not in params.files:
@@ -129,15 +126,12 @@ def _read_files(root: Path, params: CorpusParams) -> Columns:
             f"{root} is a folder, so the corpus's `files` must name a file in it for the source "
             f"language, {params.source}."
         )
-    paths, columns = {lang: root / name for lang, name in params.files.items()}, {}
-    names: list[str] = []
-    for lang, path in paths.items():
-        choice = Choice.of(params, params.facts if lang == params.source else ())
-        captions = read_captions(path, params.encoding, choice)
-        columns[lang] = in_language(captions, lang, path)
-        names += captions.text_columns
-    require_same_length({paths[k]: rows for k, rows in columns.items() if not has_items(rows)})
-    return paths, columns, tuple(dict.fromkeys(names))
+    return {
+        lang: read_captions(
+            root / name, params.encoding, Choice.of(params, params.facts * (lang == params.source))
+        )
+        for lang, name in params.files.items()
+    }
 
 
 def in_training(rows: list[Row]) -> list[Row]:
@@ -190,6 +184,8 @@ def _translations(
     rows: list[Row], source: list[Row], column: list[Row], lang: str, path: Path
 ) -> list[str]:
     """Of `rows`, which are some of `source`."""
+    if column is source:
+        return [row.text for row in rows]
     by_key = {key: row.text for key, row in zip(_keys(column), column, strict=True)}
     by_row = {id(row): by_key.get(key, "") for key, row in zip(_keys(source), source, strict=True)}
     texts = [by_row[id(row)] for row in rows]

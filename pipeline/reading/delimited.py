@@ -1,8 +1,7 @@
-"""CSV, TSV, and their cousins with `;` or `|`."""
+"""CSV, TSV, and their cousins with `;` or `|`. Python's `csv` parses them all."""
 
 import csv
 import re
-from collections import Counter
 from collections.abc import Collection, Iterator
 from itertools import islice
 from pathlib import Path
@@ -17,8 +16,6 @@ from .table import Dialect, Record, Table
 from .text_file import BOM, TABLE_SUFFIXES, line_end, suffix_of
 
 SEPARATORS = "\t|;,"  # the rarest in prose first
-# `csv` would end a row at a break within a line. No text holds NUL, so that stands in for it.
-_INNER_BREAK, _HIDDEN = re.compile(r"\n|\r(?!\r*$)"), {"\r": "\0r", "\n": "\0n"}
 
 
 class Trial(NamedTuple):
@@ -29,95 +26,87 @@ class Trial(NamedTuple):
     rows: list[list[str]]  # from the start on, without the blank ones
 
     @property
-    def is_divided(self) -> bool:
-        return len(self.rows[0]) > 1 and 2 * sum(len(row) > 1 for row in self.rows) > len(self.rows)
-
-    @property
-    def alike(self) -> int:
-        """How many rows have the commonest number of cells."""
-        return max(Counter(map(len, self.rows)).values())
-
-    @property
-    def has_line_breaks(self) -> bool:
-        """Within cells, as only a spreadsheet's export has. With tabs, a quote may be text."""
-        broken = any("\n" in cell for row in self.rows for cell in row)
-        return broken and self.separator in ",;" and self.alike == len(self.rows)
+    def fit(self) -> tuple[bool, bool, int, int]:
+        """Whether the rows are divided, whether evenly, the header's known names, the even rows."""
+        widths = [len(row) for row in self.rows]
+        divided = widths[0] > 1 and mostly(lambda width: width > 1, widths)
+        even = widths.count(widths[0])
+        return divided, even == len(widths) and self.start.is_header, self.start.known, even
 
     @property
     def is_tight(self) -> bool:
         """Prose has a space after its punctuation, and the rows of a table seldom do."""
-        return not mostly(lambda cell: cell.startswith(" "), [row[-1] for row in self.rows])
+        return not mostly(lambda row: row[-1].startswith(" "), self.rows)
+
+    @property
+    def is_more_than_ids_and_captions(self) -> bool:
+        """It has a header, a quoted cell of several lines, or a third column."""
+        even = self.fit[3] == len(self.rows)
+        broken = any("\n" in cell for row in self.rows for cell in row)
+        if self.start.is_header or (broken and even and self.separator in ",;"):
+            return True
+        rows = [row for row in self.rows if "".join(row[2:]).strip() and " " not in row[0].strip()]
+        # With a space after each separator, the id's too, only their even number gives it away.
+        spaced = even and len(rows) > 1 and mostly(lambda row: row[1].startswith(" "), rows)
+        tight = mostly(lambda row: re.match("[!-~]|$", row[-1]), rows)
+        return 2 * len(rows) > len(self.rows) and (self.separator == "\t" or tight or spaced)
 
 
 def find_columns(path: Path, lines: list[str], expected: Collection[str]) -> Trial | None:
     """The best way to cut the lines into several columns. None if they are not so divided."""
-    first = next((line for line in lines if line.strip()), "")
-    trials = []
-    for separator in SEPARATORS:
-        records = list(islice(_parse(lines, separator, strict=False), 4 * SAMPLE))
-        if not all(record.is_blank for record in records):
-            start = find_header(records, expected)
-            rows = [record.cells for record in records[start.row :] if not record.is_blank]
-            trials.append(Trial(separator, start, rows))
+    first = next(filter(str.strip, lines), "")
+
+    def trials() -> Iterator[Trial]:
+        for separator in SEPARATORS:
+            records = list(islice(_parse(lines[: 100 * SAMPLE], separator, False), 4 * SAMPLE))
+            if not all(record.is_blank for record in records):
+                start = find_header(records, expected)
+                rows = [record.cells for record in records[start.row :] if not record.is_blank]
+                yield Trial(separator, start, rows)
 
     def is_table(trial: Trial) -> bool:
         if len(trial.rows[0]) > 1 and trial.start.known > 1:
             return True
-        if not trial.is_divided or (is_known(first) and not trial.is_tight):
+        if not trial.fit[0] or (is_known(first) and not trial.is_tight):
             return False
         starts = [row[0].strip() for row in trial.rows]
         if trial.separator == "\t" or suffix_of(path) == ".csv" or mostly(is_file, starts):
             return True
         # In other files a line may be a sentence, so there must be a column of single words.
         columns = zip(*(row for row in trial.rows if len(row) > 1), strict=False)
-        has_keys = any(all(re.fullmatch(r"[!-~]*", cell) for cell in cells) for cells in columns)
+        has_keys = any(re.fullmatch("[!-~]*", "".join(cells)) for cells in columns)
         return has_keys and trial.is_tight and (trial.start.known > 0 or len(trial.rows) > 1)
 
-    tables = filter(is_table, trials)
-    return max(tables, key=lambda t: (t.is_divided, t.start.known, t.alike), default=None)
+    return max(filter(is_table, trials()), key=lambda trial: trial.fit, default=None)
 
 
 def read_columns(
-    path: Path, text: str, lines: list[str], separator: str, expected: Collection[str]
-) -> Table:
-    records = _records(path, lines, separator)
-    row, is_header, _ = find_header(records, expected)
-    return Table(
-        path,
-        f"a table, separated by {separator!r}",
-        records[row].cells if is_header else [],
-        records[row + is_header :],
-        records[:row],
-        dialect=Dialect(separator, line_end(text), text.startswith(BOM)),
-        lines=lines,
-    )
-
-
-def read_one_column(
-    path: Path, text: str, lines: list[str], expected: Collection[str]
+    path: Path, text: str, lines: list[str], separator: str | None, expected: Collection[str]
 ) -> Table | None:
-    """None unless a name stands above the lines."""
-    cells = ((i, unquote(line).strip()) for i, line in enumerate(lines))
-    first = list(islice(((i, cell) for i, cell in cells if cell), SAMPLE))
-    is_table = suffix_of(path) in TABLE_SUFFIXES
-    named = (
-        i
-        for i, cell in first[: 5 if is_table else 1]  # in plain text, a title is a sentence
-        if find_header([Record(i, [cell])], expected).known
-    )
-    row = next(named, None)
-    if row is None and is_table and re.fullmatch(r"[A-Za-z_]+", first[0][1]):
-        row = first[0][0] if len(first) > 2 and all(is_prose(s) for _, s in first[1:6]) else None
-    if row is None:
+    """Without a separator it is one column, and a table only if a name stands above the lines."""
+    if separator:
+        kind, records = f"a table, separated by {separator!r}", _records(path, lines, separator)
+        row, is_header, _ = find_header(records, expected)
+    elif line := _line_of_name(path, lines, expected):
+        kind, separator = "a table of one column", "," if suffix_of(path) == ".csv" else "\t"
+        records = [Record(r.line, ["\t".join(r.cells)]) for r in _records(path, lines, "\t")]
+        row, is_header = sum(r.line <= line for r in records) - 1, True  # a title may span lines
+    else:
         return None
-    records = [
-        Record(record.line, ["\t".join(record.cells)]) for record in _records(path, lines, "\t")
-    ]
-    row = sum(record.line <= row + 1 for record in records) - 1  # a title may span lines
-    separator = "," if suffix_of(path) == ".csv" else "\t"
+    header, below = records[row].cells if is_header else [], records[row + is_header :]
     dialect = Dialect(separator, line_end(text), text.startswith(BOM))
-    header, below, above = records[row].cells, records[row + 1 :], records[:row]
-    return Table(path, "a table of one column", header, below, above, dialect=dialect, lines=lines)
+    return Table(path, kind, header, below, records[:row], dialect=dialect, lines=lines)
+
+
+def _line_of_name(path: Path, lines: list[str], expected: Collection[str]) -> int | None:
+    cells = (Record(number, [unquote(line).strip()]) for number, line in enumerate(lines, 1))
+    first, *below = islice((record for record in cells if not record.is_blank), 6)
+    if suffix_of(path) not in TABLE_SUFFIXES:  # in plain text, a title is a sentence
+        below = []
+    named = (record.line for record in [first, *below[:4]] if find_header([record], expected).known)
+    above_prose = len(below) > 1 and all(is_prose(record.cells[0]) for record in below)
+    is_word = re.fullmatch(r"[A-Za-z_]+", first.cells[0])
+    return next(named, first.line if is_word and above_prose else None)
 
 
 def unquote(cell: str) -> str:
@@ -128,41 +117,34 @@ def unquote(cell: str) -> str:
 def _records(path: Path, lines: list[str], separator: str) -> list[Record]:
     try:
         return list(_parse(lines, separator, strict=True))
-    except _StrayQuote as error:
+    except csv.Error as error:
         if separator not in "\t|":
             raise UserError(
-                f'{path}, line {error.args[0]}: a stray quote. Put the cell in "quotes", '
+                f'{path}, line {error}: a stray quote. Put the cell in "quotes", '
                 "and double the quotes inside it."
             ) from error
     # These are often written without quoting, and then a quote is a part of the text.
-    return [
-        Record(number, [unquote(cell) for cell in line.rstrip("\r").split(separator)])
-        for number, line in enumerate(lines, 1)
-    ]
-
-
-class _StrayQuote(Exception):
-    """Its argument is the line."""
+    cut = (line.rstrip("\r").split(separator) for line in lines)
+    return [Record(number, [*map(unquote, cells)]) for number, cells in enumerate(cut, 1)]
 
 
 def _parse(lines: list[str], separator: str, strict: bool) -> Iterator[Record]:
+    """An error's message is its line."""
     csv.field_size_limit(2**31 - 1)
-    looked_at = lines if strict else lines[: 100 * SAMPLE]
-    hidden = (_INNER_BREAK.sub(lambda found: _HIDDEN[found[0]], line) + "\n" for line in looked_at)
-    spaced = any(f'{separator} "' in line for line in looked_at)
-    reader = csv.reader(
-        hidden, delimiter=separator, skipinitialspace=spaced and strict, strict=strict
-    )
+    ended = (re.sub(r"\r(?!\r*$)", " ", line) + "\n" for line in lines)  # `csv` ends rows at CR
+    spaced = strict and any(f'{separator} "' in line for line in lines)
+    reader = csv.reader(ended, delimiter=separator, skipinitialspace=spaced, strict=strict)
     first = 0
     try:
         for cells in reader:
             spanned = lines[first : reader.line_num]
             if strict and len(spanned) > 1 and _each_is_a_row(spanned, separator, len(cells)):
-                raise _StrayQuote(first + 1)
-            yield Record(first + 1, [x.replace("\0r", "\r").replace("\0n", "\n") for x in cells])
+                raise csv.Error
+            yield Record(first + 1, cells)
             first = reader.line_num
     except csv.Error as error:
-        raise _StrayQuote(first + 1) from error
+        if strict:
+            raise csv.Error(first + 1) from error
 
 
 def _each_is_a_row(lines: list[str], separator: str, width: int) -> bool:

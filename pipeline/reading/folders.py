@@ -1,16 +1,28 @@
 """The files in a folder, and the two ways in which text is laid out there."""
 
 import os
-from collections.abc import Iterator
-from itertools import takewhile
+import re
+from collections.abc import Iterator, Sequence
+from itertools import filterfalse, takewhile
 from pathlib import Path
+
+import regex
 
 from ..errors import UserError, some_of, warn
 from ..languages import find_language
 from .ids import is_media, without_suffix
 from .names import SPLIT_NAME
 from .table import Record, Roles, Table
-from .text_file import read_text
+from .text_file import read_text, split_lines
+
+SIDECARS = (".txt", ".caption")  # in order of preference
+# Beside hidden names: the thumbnails, bins and snapshots of a NAS, of Windows and of macOS.
+_HIDDEN = re.compile(
+    r"(?is)\..*|@eaDir|[#@]recycle|#snapshot|@Recently-Snapshot|\$RECYCLE\.BIN|__MACOSX"
+    "|System Volume Information"
+)
+# A sentence that goes on in lower case after a line break, up to its full stop.
+_WRAPPED = regex.compile(r"(?m)^\p{Lu}(?:.*[^.!?\n]\n(?=\p{Ll}))+.*[.!?]$")
 
 
 def visible_files(folder: Path) -> Iterator[Path]:
@@ -19,7 +31,7 @@ def visible_files(folder: Path) -> Iterator[Path]:
     trees = {root}  # those that are read whole
     for parent, folders, names in os.walk(folder, followlinks=True):
         here, kept = Path(parent).resolve(), []
-        for name in sorted(name for name in folders if not name.startswith(".")):
+        for name in sorted(filterfalse(_HIDDEN.fullmatch, folders)):
             path = Path(parent, name)
             if (real := path.resolve()) in trees:
                 continue
@@ -35,7 +47,7 @@ def visible_files(folder: Path) -> Iterator[Path]:
 
 def _is_shown_in(folder: Path, trees: set[Path]) -> bool:
     """Whether it is below one of `trees`, with no hidden folder on the way."""
-    shown = takewhile(lambda step: not step.name.startswith("."), (folder, *folder.parents))
+    shown = takewhile(lambda step: not _HIDDEN.fullmatch(step.name), (folder, *folder.parents))
     return any(step.parent in trees for step in shown)
 
 
@@ -43,14 +55,11 @@ def files_by_language(folder: Path) -> dict[str, str]:
     """Such as `train.en` and `de.txt`. Empty if the folder's text is laid out in another way."""
     files = [p for p in sorted(folder.iterdir()) if p.is_file() and not p.name.startswith(".")]
     pictures = {without_suffix(p.name) for p in files if is_media(p.name)}
-    texts = [path for path in files if not is_media(path.name)]
+    texts = [path for path in files if without_suffix(path.stem) not in pictures]
     named = {path: lang for path in texts if (lang := _language_of(path.name))}
     # One of many captions may be in `cat.txt` or `tea_my.txt` by chance.
-    sidecars = [path for path in texts if _is_txt(path)]
-    if all(map(_is_txt, named)) and (
-        any(without_suffix(path.stem) in pictures for path in named)
-        or 2 * sum(p.stat().st_size for p in named) <= sum(p.stat().st_size for p in sidecars)
-    ):
+    sizes = {path: path.stat().st_size for path in files if _is_sidecar(path)}
+    if named.keys() <= sizes.keys() and 2 * sum(sizes[x] for x in named) <= sum(sizes.values()):
         return {}
     found: dict[str, str] = {}
     for path, lang in named.items():
@@ -68,38 +77,40 @@ def _language_of(name: str) -> str | None:
     return next(filter(None, map(find_language, ends)), None)
 
 
-def _is_txt(path: Path) -> bool:
-    return path.suffix.lower() == ".txt"
+def _is_sidecar(path: Path) -> bool:
+    return path.suffix.lower() in (*SIDECARS, ".json")
 
 
-def read_sidecars(folder: Path, encoding: str) -> Table:
-    """Each `.txt` file is one caption, of the picture or video that has its name."""
-    names = [path.relative_to(folder) for path in visible_files(folder)]
-    media = {without_suffix(n.as_posix()) for n in names if is_media(n.name)}
-    texts = {name: name.with_suffix("").as_posix() for name in names if _is_txt(name)}
-    if not texts:
-        raise UserError(
-            f"{folder} has no file named for its language, such as train.en or de.txt, and no "
-            ".txt file for each picture. Name one file of captions instead."
-        )
-    beside = {name: item for name, item in texts.items() if without_suffix(item) in media}
+def sidecars_in(names: Sequence[Path]) -> tuple[dict[str, Path], dict[str, Path]]:
+    """The text files by their items' names, and those of them that lie beside their pictures."""
+    media = {without_suffix(name.as_posix()) for name in names if is_media(name.name)}
+    texts = [name for kind in SIDECARS[::-1] for name in names if name.suffix.lower() == kind]
+    items = {name.with_suffix("").as_posix(): name for name in texts}
+    return items, {item: name for item, name in items.items() if without_suffix(item) in media}
+
+
+def read_sidecars(folder: Path, names: Sequence[Path], encoding: str) -> Table:
+    """Each line of a text file is a caption of the picture or video that has the file's name."""
+    texts, beside = sidecars_in(names)
     # Where captions lie beside pictures, the other files are notes or licences.
-    captions = beside if 2 * len(beside) >= len(texts) else texts
-    records = []
-    for number, (name, item) in enumerate(captions.items(), 1):
-        split = name.parts[0] if name.parts[1:] and SPLIT_NAME.fullmatch(name.parts[0]) else ""
-        records.append(Record(number, [item, read_text(folder / name, encoding), split]))
-    others = [name for name in texts if name not in captions]
+    captions, records = beside if 2 * len(beside) >= len(texts) else texts, []
+    for number, (item, name) in enumerate(captions.items(), 1):
+        text = "\n".join(map(str.strip, split_lines(read_text(folder / name, encoding))))
+        text = _WRAPPED.sub(lambda sentence: sentence[0].replace("\n", " "), text)
+        lines, split = [*filter(None, text.split("\n"))], split_of(name)
+        if not beside and len(lines) > (20 if len(captions) > 3 else 2):
+            raise UserError(
+                f"{folder}: each text file would describe one picture, but {name} has many lines. "
+                "Name that file itself, or name the files for their languages, as en.txt."
+            )
+        records.append(Record(number, [item, text, split], [item, lines, split]))
+    others = [name for item, name in texts.items() if item not in captions]
     told = [f"{folder}: passed over, for no picture has their names: {some_of(others)}."]
-    most_lines = (
-        20 if len(records) > 3 else 2
-    )  # of a caption, unless its picture shows that it is one
-    long = [cells[0] for _, cells, _ in records if len(cells[1].strip().split("\n")) > most_lines]
-    if long and not beside:
-        raise UserError(
-            f"{folder}: each .txt file would be one caption, but {long[0]}.txt has many lines. "
-            "Name that file itself, or name the files for their languages, as en.txt."
-        )
     header, roles = ["file", "caption", "split"], Roles([(1, None)], ids=[0], split=2)
-    kind = "a .txt file for each caption"
+    kind = "a text file for each picture"
     return Table(folder, kind, header, records, roles=roles, warnings=told if others else [])
+
+
+def split_of(name: Path) -> str:
+    """The split that a file's outermost folder is named for, if any."""
+    return name.parts[0] if name.parts[1:] and SPLIT_NAME.fullmatch(name.parts[0]) else ""

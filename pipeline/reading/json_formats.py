@@ -1,7 +1,7 @@
 """JSON: the benchmarks' annotations, stored corpora, and records in their common wrappings."""
 
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +11,12 @@ from .ids import without_suffix
 from .names import SPLIT_NAME, is_known, language_in
 from .records import table_of
 from .table import Roles, Table, plain_name
-from .text_file import BOM, line_end
+from .text_file import BOM, line_end, read_text
 
 
 def read_json(path: Path, text: str, expected: Collection[str]) -> Table:
     try:
-        kind, content = _parse(path, text.removeprefix(BOM))
+        kind, content = _parse(path, text)
         if content and _is_list_of(content, list):
             return table_of(path, kind, _from_rows(content))
         if isinstance(content, list):
@@ -24,9 +24,7 @@ def read_json(path: Path, text: str, expected: Collection[str]) -> Table:
         if not isinstance(content, dict):
             raise ValueError("it holds a single value")
         return _benchmark(path, content) or table_of(path, kind, _records(content, expected))
-    except RecursionError as error:
-        raise UserError(f"{path} is nested too deeply to be a caption file.") from error
-    except (KeyError, TypeError, AttributeError, ValueError) as error:
+    except (KeyError, RecursionError, TypeError, AttributeError, ValueError) as error:
         fault = f"an entry has no {error}" if isinstance(error, KeyError) else error
         raise UserError(
             f"{path} is not a caption file: {fault}. Give COCO, Karpathy, MSR-VTT or VATEX "
@@ -34,26 +32,30 @@ def read_json(path: Path, text: str, expected: Collection[str]) -> Table:
         ) from error
 
 
-def _parse(path: Path, text: str) -> tuple[str, Any]:
+def read_objects(folder: Path, names: Sequence[Path], encoding: str) -> Table:
+    """Each file is one record, as a museum's collection has them."""
+    records = []
+    for name in names:
+        content = _parse(folder / name, read_text(folder / name, encoding))[1]
+        if isinstance(content, dict):
+            records.append({"file": name.with_suffix("").as_posix()} | content)
+    if 2 * len(records) <= len(names):
+        raise UserError(f"The JSON files in {folder} are not one record each. Name one of them.")
+    return table_of(folder, "a JSON file for each record", records)
+
+
+def _parse(path: Path, text: str, above: int | None = None) -> tuple[str, Any]:
+    """`above` counts the lines above one of JSON Lines."""
     try:
-        return "JSON records", json.loads(text)
+        return "JSON records", json.loads(text.removeprefix(BOM))
+    except RecursionError as error:
+        raise UserError(f"{path} is nested too deeply to be a caption file.") from error
     except json.JSONDecodeError as error:
-        if error.msg != "Extra data":
-            raise _invalid(path, error, error.lineno) from error
-    return "JSON Lines", list(_json_lines(path, text))
-
-
-def _invalid(path: Path, error: json.JSONDecodeError, line: int) -> UserError:
-    return UserError(f"{path}, line {line}, column {error.colno}: invalid JSON ({error.msg}).")
-
-
-def _json_lines(path: Path, text: str) -> Iterator[Any]:
-    for number, line in enumerate(text.split(line_end(text)[-1]), 1):
-        try:
-            if line.strip():
-                yield json.loads(line.removeprefix(BOM))
-        except json.JSONDecodeError as error:
-            raise _invalid(path, error, number) from error
+        if error.msg != "Extra data" or above is not None:
+            place = f"line {(above or 0) + error.lineno}, column {error.colno}"
+            raise UserError(f"{path}, {place}: invalid JSON ({error.msg}).") from error
+    lines = enumerate(text.removeprefix(BOM).split(line_end(text)[-1]))
+    return "JSON Lines", [_parse(path, line, n)[1] for n, line in lines if line.strip()]
 
 
 def _records(content: dict[str, Any], expected: Collection[str]) -> list[Any]:

@@ -4,7 +4,6 @@ import re
 from pathlib import Path
 
 from ..errors import UserError, warn
-from .cells import mostly
 from .delimited import SEPARATORS, unquote
 from .ids import MEDIA_SUFFIX
 from .table import Record, Roles, Table
@@ -25,16 +24,13 @@ _KEYED = [
 
 
 def read_keyed(path: Path, lines: list[str]) -> Table | None:
-    """None unless most lines are an id followed by text, and by nothing else."""
+    """None unless most lines are an id followed by text."""
     filled = [(n, line) for n, line in enumerate(lines, 1) if line.strip(SEPARATORS + ' "\r')]
     sample = [line for _, line in filled[:200]]
     for pattern in _KEYED:
-        matches = [m for line in sample if (m := pattern.fullmatch(line)) and m["text"]]
-        if 2 * len(matches) > len(sample):
+        if 2 * sum(bool((m := pattern.fullmatch(x)) and m["text"]) for x in sample) > len(sample):
             break
     else:
-        return None
-    if _has_more_columns(matches):
         return None
     records: list[Record] = []
     above = []
@@ -54,21 +50,6 @@ def read_keyed(path: Path, lines: list[str]) -> Table | None:
             )
     roles = Roles([(1, None)], ids=[0], number=2)
     return Table(path, "an id and a caption a line", [], records, above, roles)
-
-
-def _has_more_columns(matches: list[re.Match[str]]) -> bool:
-    """The id's separator comes again in most lines, and not as the punctuation of a sentence."""
-    separator = matches[0]["separator"][-1]
-    texts = [re.sub(r'"[^"]*"', "_", m["text"]).strip(f"\r {separator}") for m in matches]
-    if mostly(lambda text: "\t" in text, texts):
-        return True
-    if separator == " " or not mostly(lambda text: separator in text, texts):
-        return False
-    if mostly(lambda text: re.search(rf"[{separator}][!-~][^{separator}]*$", text), texts):
-        return True
-    # With a space after each separator, the id's too, only their even number gives columns away.
-    spaced = mostly(lambda text: text.startswith(" "), [match["text"] for match in matches])
-    return spaced and len(texts) > 1 and len({text.count(separator) for text in texts}) == 1
 
 
 def read_plain(path: Path, lines: list[str]) -> Table:

@@ -14,7 +14,8 @@ TEXT_COLUMNS = ("caption", "text", "sentence", "comment", "description")
 LIKELY_TEXT_COLUMNS = (
     *("alttext", "imagealttext", "imagealt", "alt", "captionstr", "captiontext", "imagecaption"),
     *("imagedescription", "captionrendered", "sentencesraw", "bodyhtml", "shortdescription"),
-    *("seodescription", "imagesalt", "productdescription"),
+    *("seodescription", "imagesalt", "productdescription", "imagealttexts", "imagealttextsxyz"),
+    *("dcdescription", "dcdescriptionabstract"),
 )
 TITLE_COLUMNS = ("title", "name")  # never chosen, but offered
 

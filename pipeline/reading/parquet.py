@@ -15,9 +15,10 @@ from .text_file import require_size
 def read_parquet(path: Path, files: Sequence[Path]) -> Table:
     def records() -> Iterator[dict[str, Any]]:
         for file in files:
-            # `train-00000-of-00002.parquet`, or `train/0000.parquet`
-            words = re.split(r"[-./]", file.relative_to(path).as_posix())
-            split = next(filter(SPLIT_NAME.fullmatch, words), None)
+            # `train-00000-of-00002.parquet`, or `train/0000.parquet`, or Hive's `split=train/`
+            name = file.relative_to(path).as_posix()
+            words = filter(SPLIT_NAME.fullmatch, re.split(r"[-./=]", name))
+            split = next(iter(re.findall(r"(?i)\bsplit=([^/]+)/", name) or words), None)
             for record in _records(file):
                 yield record | {"split": split} if split and "split" not in record else record
 
@@ -28,6 +29,7 @@ def _records(path: Path) -> list[dict[str, Any]]:
     """Without pictures and vectors, which may be most of the file and are never loaded."""
     import pyarrow
     from pyarrow import parquet
+    from pyarrow.types import is_temporal
 
     try:
         with parquet.ParquetFile(path) as file:
@@ -36,12 +38,16 @@ def _records(path: Path) -> list[dict[str, Any]]:
             require_size(
                 path, sum(g.column(i).total_uncompressed_size for g in groups for i in kept)
             )
-            return file.read(list(kept.values()), use_threads=False).to_pylist()
+            table = file.read(list(kept.values()), use_threads=False)
+        # Python's times hold no nanoseconds and no far dates.
+        columns = [x.cast("string") if is_temporal(x.type) else x for x in table.columns]
+        return pyarrow.table(columns, names=table.column_names).to_pylist()
     except (pyarrow.ArrowException, OSError, ValueError) as error:
         raise UserError(f"{path} is not a readable Parquet file ({first_line(error)}).") from error
 
 
 def _is_readable(leaf: Any) -> bool:
-    if leaf.logical_type.type == "STRING":
-        return True
-    return leaf.physical_type != "BYTE_ARRAY" and not leaf.max_repetition_level
+    kind = leaf.logical_type.type
+    is_time = kind in ("TIMESTAMP", "DATE", "TIME") or leaf.physical_type == "INT96"
+    nested = leaf.max_repetition_level or (is_time and leaf.path != leaf.name)
+    return kind == "STRING" or (leaf.physical_type != "BYTE_ARRAY" and not nested)

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 ItemId = str | int
 # Byte-order marks, anywhere in files joined with `cat`; NUL padding; a terminal's colour codes.
@@ -22,25 +22,9 @@ class Row:
     also: tuple[str, ...] = ()  # more pictures that the text describes, as a product has
     line: int = 0  # of its record in the table
 
-
-@dataclass(frozen=True)
-class Captions:
-    format: str
-    rows: list[Row]
-    skipped: list[str] = field(default_factory=list)  # lines passed over, with the reason
-    columns: str = ""  # what a table's columns were taken for
-    text_columns: tuple[str, ...] = ()  # their names, where a table has a choice of them
-    facts: tuple[str, ...] = ()  # the names of each row's facts
-    other_ids: tuple[str, ...] = ()  # more columns that may name the pictures
-    language_column: str | None = None  # the one that names each row's language
-
     @property
-    def languages(self) -> list[str]:
-        return list(dict.fromkeys(row.lang for row in self.rows if row.lang))
-
-    @property
-    def has_items(self) -> bool:
-        return has_items(self.rows)
+    def pictures(self) -> list[ItemId]:
+        return [] if self.item is None else [self.file or self.item, *self.also]
 
 
 def has_items(rows: Iterable[Row]) -> bool:

@@ -2,9 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -20,6 +20,11 @@ class Record(NamedTuple):
     @property
     def is_blank(self) -> bool:
         return not any(map(str.strip, self.cells))
+
+    def listed(self, index: int) -> list[Any]:
+        """A cell's values: several only where its format has lists."""
+        value = (self.values or self.cells)[index]
+        return value if isinstance(value, list) else [value]
 
 
 @dataclass(frozen=True)
@@ -63,6 +68,14 @@ class Table:
     def place(self) -> str:
         return f"{self.path} (sheet {self.sheet})" if self.sheet else str(self.path)
 
+    @cached_property
+    def named(self) -> Callable[[str], list[int]]:
+        """The columns whose `plain_name` matches a regular expression."""
+        names = [plain_name(name) for name in self.header]
+        return cache(
+            lambda pattern: [i for i, x in enumerate(names) if x and re.fullmatch(pattern, x)]
+        )
+
     def find(self, name: str | int) -> int | None:
         """A column's index, by its name in any case, or by its number from 1."""
         wanted = str(name).strip()
@@ -104,13 +117,14 @@ class Table:
         start = f"{self.place} {fault}. Its columns are:"
         return UserError("\n".join([start, *lines, *self.warnings, advice]))
 
+    def fault(self, record: Record, fault: str) -> UserError:
+        unit = "record" if record.values else "line"
+        return UserError(f"{self.place}, {unit} {record.line}: {fault}.")
+
     def rows(self, free_text: int | None = None) -> list[Record]:
         """The records that hold data, each as wide as the table."""
-        return [
-            self.fitted(record, free_text)
-            for record in self.records
-            if not record.is_blank and not self.repeats_header(record)
-        ]
+        kept = (row for row in self.records if not row.is_blank and not self.repeats_header(row))
+        return [self.fitted(row, free_text) for row in kept]
 
     def repeats_header(self, record: Record) -> bool:
         """As where files were joined."""
@@ -130,10 +144,8 @@ class Table:
             *before, text = self.lines[record.line - 1].rstrip("\r").split(separator, free_text)
             if '"' not in "".join(before) and not text.lstrip().startswith('"'):
                 return record._replace(cells=[*before, text])
-        raise UserError(
-            f"{self.path}, line {record.line}: {len(cells)} cells, but the header has {width}. "
-            f'Name each column, and put a cell that holds {separator!r} in "quotes".'
-        )
+        advice = f'Name each column, and put a cell that holds {separator!r} in "quotes"'
+        raise self.fault(record, f"{len(cells)} cells, but the header has {width}. {advice}")
 
 
 def plain_name(name: str) -> str:

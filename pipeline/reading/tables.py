@@ -1,22 +1,26 @@
 """Any file or folder of text, as a `Table`. Each format has its one line here."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from ..errors import UserError
-from .delimited import SEPARATORS, find_columns, read_columns, read_one_column
-from .folders import read_sidecars, visible_files
-from .json_formats import read_json
+from .delimited import SEPARATORS, find_columns, read_columns
+from .folders import read_sidecars, sidecars_in, split_of, visible_files
+from .ids import is_media
+from .json_formats import read_json, read_objects
 from .line_formats import read_keyed, read_plain
 from .parquet import read_parquet
+from .records import table_of
 from .table import Table
 from .text_file import BOM, is_json, read_text, split_lines, suffix_of
 from .tmx import read_tmx
 from .workbook import read_workbook
 
-_UNREAD = (".xls", ".xlsb", ".ods", ".numbers", ".doc", ".docx", ".rtf", ".pdf", ".zip", ".arrow")
-_METADATA = ("metadata.jsonl", "metadata.csv", "metadata.parquet")  # of a Hugging Face image folder
+_UNREAD = (".xls", ".xlsb", ".ods", ".numbers", ".doc", ".docx", ".rtf", ".pdf", ".arrow")
+_METADATA = ("metadata.parquet", "metadata.csv", "metadata.jsonl")  # of a Hugging Face image folder
 _DOCUMENT = re.compile(r"<(\?xml|!doctype|html)", re.IGNORECASE)
 
 
@@ -28,6 +32,8 @@ def read_table(path: Path, encoding: str = "utf-8", expected: Collection[str] = 
         raise UserError(f"{path} is missing.")
     if (suffix := suffix_of(path)) in _UNREAD:
         raise UserError(f"{path}: {suffix} files are not read. Save it as .xlsx, CSV or text.")
+    if suffix in (".tar", ".tgz", ".zip"):
+        raise UserError(f"{path} is an archive. Unpack it, and give the folder.")
     if suffix in (".xlsx", ".xlsm"):
         return read_workbook(path, expected)
     if suffix == ".parquet":
@@ -54,22 +60,50 @@ def _is_document(text: str) -> bool:
 
 
 def _read_folder(folder: Path, encoding: str, expected: Collection[str]) -> Table:
-    files = list(visible_files(folder))
-    if not any(file.suffix.lower() == ".txt" for file in files):
-        if metadata := [folder / name for name in _METADATA if (folder / name).is_file()]:
-            return read_table(metadata[0], encoding, expected)
-        if shards := [file for file in files if file.suffix == ".parquet"]:
+    names = [path.relative_to(folder) for path in visible_files(folder)]
+    texts, beside = sidecars_in(names)
+    metadata = {name.parent: name for kind in _METADATA for name in names if name.name == kind}
+    objects = [name for name in names if name.suffix.lower() == ".json"]
+    if not beside:
+        if Path() in metadata:
+            return read_table(folder / metadata[Path()], encoding, expected)
+        if metadata:
+            parts = (_in_folder(folder, name, encoding, expected) for name in metadata.values())
+            return table_of(folder, "a table in each folder", chain.from_iterable(parts))
+        if shards := [folder / name for name in names if name.suffix == ".parquet"]:
             return read_parquet(folder, shards)
-    return read_sidecars(folder, encoding)
+        pictures = sum(is_media(name.name) for name in names)
+        if len(objects) > max(len(texts), pictures / 2):
+            return read_objects(folder, objects, encoding)
+        if pictures:
+            from .metadata import read_library  # it loads Exiv2
+
+            if library := read_library(folder):
+                return library
+    if not texts:
+        raise UserError(
+            f"{folder} has no file named for its language, such as train.en or de.txt, no text "
+            "file for each picture, and no picture with a description. Name one file of captions, "
+            "or unpack any archives first."
+        )
+    return read_sidecars(folder, names, encoding)
+
+
+def _in_folder(
+    root: Path, name: Path, encoding: str, expected: Collection[str]
+) -> Iterator[dict[str, Any]]:
+    """The records of `train/metadata.csv`, with their split and their paths from the root."""
+    table = read_table(root / name, encoding, expected)
+    for row in table.rows():
+        record = dict(zip(table.header, row.values or row.cells, strict=False))
+        file = (name.parent / str(record.get("file_name"))).as_posix()
+        yield {"split": split_of(name)} | record | {"file_name": file}
 
 
 def _read_lines(path: Path, text: str, expected: Collection[str]) -> Table:
     lines = split_lines(text)
     found = find_columns(path, lines, expected)
-    # A header, or a quoted cell of several lines, shows that the lines are no ids with captions.
-    is_table = found and (found.start.is_header or found.has_line_breaks)
-    if not is_table and (table := read_keyed(path, lines)):
+    if not (found and found.is_more_than_ids_and_captions) and (table := read_keyed(path, lines)):
         return table
-    if found:
-        return read_columns(path, text, lines, found.separator, expected)
-    return read_one_column(path, text, lines, expected) or read_plain(path, lines)
+    separator = found.separator if found else None
+    return read_columns(path, text, lines, separator, expected) or read_plain(path, lines)

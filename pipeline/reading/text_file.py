@@ -1,9 +1,11 @@
 """A file's bytes as text, and that text's lines."""
 
 import gzip
+import io
 import re
 import zlib
 from pathlib import Path
+from typing import IO, cast
 
 from ..errors import UserError
 
@@ -29,18 +31,28 @@ def require_size(path: Path, size: int) -> None:
         raise UserError(f"{path} is over {MAX_BYTES:,} bytes. Use a part of it.")
 
 
-def read_bytes(path: Path) -> bytes:
-    _check_size(path)
-    return gzip.decompress(path.read_bytes()) if _is_gzip(path) else path.read_bytes()
+def open_bytes(path: Path) -> IO[bytes]:
+    """Unpacked, if it is a `.gz`."""
+    if not path.is_file():
+        raise UserError(f"{path} is {'a folder, not a file' if path.is_dir() else 'missing'}.")
+    require_size(path, path.stat().st_size)
+    if path.suffix.lower() != ".gz":
+        return path.open("rb")
+    try:
+        with gzip.open(path) as file:
+            require_size(path, file.seek(MAX_BYTES + 1))
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise UserError(f"{path} is not a whole gzip file ({error}).") from error
+    return cast(IO[bytes], gzip.open(path))
 
 
 def read_text(path: Path, encoding: str = "utf-8") -> str:
     """As it is, with any byte-order mark and its own line ends."""
     remedy = "Save it as UTF-8, or name its encoding with the `encoding` param or --encoding."
     try:
-        _check_size(path)
         _check_lines(path, encoding)
-        text = read_bytes(path).decode(encoding)
+        with open_bytes(path) as file:
+            text = file.read().decode(encoding)
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise UserError(f"{path}, line {line}: not valid {encoding}. {remedy}") from error
@@ -66,33 +78,14 @@ def split_lines(text: str) -> list[str]:
     return text.removeprefix(BOM).removesuffix(end).split(end)
 
 
-def _is_gzip(path: Path) -> bool:
-    return path.suffix.lower() == ".gz"
-
-
-def _check_size(path: Path) -> None:
-    if not path.is_file():
-        raise UserError(f"{path} is {'a folder, not a file' if path.is_dir() else 'missing'}.")
-    require_size(path, path.stat().st_size)
-    if _is_gzip(path):
-        try:
-            with gzip.open(path) as file:
-                require_size(path, file.seek(MAX_BYTES + 1))
-        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-            raise UserError(f"{path} is not a whole gzip file ({error}).") from error
-
-
 def _check_lines(path: Path, encoding: str) -> None:
     """One by one, so that a huge line is refused before it is in memory."""
     most = MAX_ROW if suffix_of(path) in TABLE_SUFFIXES else MAX_LINE
-    opener = gzip.open if _is_gzip(path) else open
-    with opener(path, "rt", encoding=encoding, errors="replace") as file:
+    with open_bytes(path) as raw, io.TextIOWrapper(raw, encoding, errors="replace") as file:
         if is_json(path, file.read(MAX_LINE)):
             return
         file.seek(0)
         for number, line in enumerate(iter(lambda: file.readline(most + 1), ""), 1):
             if len(line.removesuffix("\n")) > most:
-                raise UserError(
-                    f"{path}, line {number}: over {most:,} characters. "
-                    "Put one sentence on each line."
-                )
+                fault = f"line {number}: over {most:,} characters"
+                raise UserError(f"{path}, {fault}. Put one sentence on each line.")

@@ -1,21 +1,24 @@
 """TMX, the format in which translators exchange their memories."""
 
+import re
 from pathlib import Path
 from xml.etree import ElementTree
 
 from ..errors import UserError
 from ..languages import short_codes
 from .table import Record, Roles, Table
-from .text_file import read_bytes
+from .text_file import open_bytes
 
 _LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 _CODES = ("bpt", "ept", "it", "ph", "ut")  # they hold the formatting of the original document
+_BREAK = re.compile(r"\b([lpc]b|[bh]r|break|line|par|tab|p|li|div|td)\b|\\n|^\s+$|&#(10|xA);", re.I)
 
 
 def read_tmx(path: Path) -> Table:
     """A column for each language. XML names its own encoding."""
     try:
-        root = ElementTree.fromstring(read_bytes(path))
+        with open_bytes(path) as file:
+            root = ElementTree.parse(file).getroot()
     except (ElementTree.ParseError, ValueError, LookupError) as error:
         raise UserError(f"{path} is not valid TMX ({error}).") from error
     units = [
@@ -38,5 +41,8 @@ def read_tmx(path: Path) -> Table:
 def _text(element: ElementTree.Element) -> str:
     parts = [element.text or ""]
     for child in element:
-        parts += ["" if child.tag.rpartition("}")[2] in _CODES else _text(child), child.tail or ""]
+        inner = _text(child)
+        if child.tag.rpartition("}")[2] in _CODES:
+            inner = " " * any(map(_BREAK.search, (inner, child.get("type", ""))))
+        parts += [inner, child.tail or ""]
     return "".join(parts)

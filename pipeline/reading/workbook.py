@@ -16,11 +16,7 @@ from .text_file import require_size
 
 def read_workbook(path: Path, expected: Collection[str]) -> Table:
     """The sheet that a name such as `Spring!title` asks for, or else that with the best header."""
-    sheets = {
-        name: records
-        for name, records in _sheets(path).items()
-        if not all(record.is_blank for record in records)
-    }
+    sheets = {name: records for name, records in read_sheets(path).items() if records}
     if not sheets:
         raise UserError(f"{path} is empty.")
     asked = {name.rpartition("!")[0].casefold() for name in expected}
@@ -39,15 +35,15 @@ def read_workbook(path: Path, expected: Collection[str]) -> Table:
     return Table(path, "a workbook", header, below, records[:row], warnings=told, sheet=sheet)
 
 
-def _sheets(path: Path) -> dict[str, list[Record]]:
-    """The visible ones. A formula gives the value that was saved with it."""
+def read_sheets(path: Path, formulas: bool = False) -> dict[str, list[Record]]:
+    """The visible ones. Without `formulas`, each gives the value that was saved with it."""
     import openpyxl
 
     try:
         with zipfile.ZipFile(path) as archive:
             require_size(path, sum(entry.file_size for entry in archive.infolist()))
         with warnings.catch_warnings(action="ignore"), path.open("rb") as file:  # about styles
-            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+            book = openpyxl.load_workbook(file, read_only=True, data_only=not formulas)
             return {s.title: _records(s) for s in book.worksheets if s.sheet_state == "visible"}
     except (UserError, PermissionError):
         raise
@@ -62,7 +58,7 @@ def _records(sheet: Any) -> list[Record]:
     sheet.reset_dimensions()  # some programs write wrong ones, which would cut the table
     rows = [[*map(_cell, row)] for row in sheet.iter_rows(values_only=True)]
     for cells in rows:  # a format alone makes a cell exist
-        while cells and not cells[-1]:
+        while cells and not cells[-1].strip():
             cells.pop()
     while rows and not rows[-1]:
         rows.pop()

@@ -87,7 +87,8 @@ class Exporter:
                 overwrite = self._named.overwrite or choices.overwrite
                 return replace(self._named, overwrite=overwrite, control=REPLACE)
             case "fill" if review.facts:
-                name = f"{review.facts.table.path.stem}-filled.csv"
+                table = review.facts.table
+                name = f"{table.path.stem}-filled{table.path.suffix if table.sheet else '.csv'}"
                 return replace(chosen, csv=scratch / name, fill=[choices.column])
             case "fill" | "csv":
                 return replace(chosen, csv=scratch / "captions.csv")

@@ -8,14 +8,18 @@ from ..captioning.facts_table import FactsTable
 from ..errors import UserError
 from ..reading.table import Table
 from ..reading.tables import read_table
+from ..reading.workbook import read_sheets
 from .record import COPIED, Foreign, Record
+from .sheet_draft import SheetDraft
+from .slots import Slots
 from .table_draft import TableDraft
 
 Row = dict[str, str]  # its cells, by their columns' names
+Draft = TableDraft | SheetDraft
 
 
 def carry_over(
-    old: Path | None, facts: FactsTable, draft: TableDraft, columns: Iterable[int], record: Record
+    old: Path | None, facts: FactsTable, draft: Draft, columns: Iterable[int], record: Record
 ) -> None:
     """Into `draft` go `old`'s captions, and the rows that were added to it or changed by hand."""
     table, ids = facts.table, facts.table.name(facts.ids)
@@ -37,14 +41,13 @@ def carry_over(
             free[source[line][ids]].append(line)
     for row, twin in zip(earlier, twins, strict=True):
         texts = {name: row[name] for name in filled if row[ids] and row.get(name)}
-        authors = {name: record.author((row[ids], name), text) for name, text in texts.items()}
         by_hand = not twin and not record.author("row", shape(row))
         if line := twin or (free[row[ids]].popleft() if free[row[ids]] else 0):
             cells = {n: c for n, c in row.items() if by_hand and not (row[ids] and n in filled)}
-            for name, author in authors.items():
-                if author is None or (author != COPIED and not source[line][name].strip()):
-                    cells[name] = texts[name]
-        elif by_hand or None in authors.values():
+            for name, text in texts.items():
+                slots = Slots(facts.catalogue, line, at[name], row[ids])
+                cells[name] = _carried(text, source[line][name], slots, record)
+        elif by_hand or not all(record.author((row[ids], n), text) for n, text in texts.items()):
             line, cells = draft.append(), row
         else:  # it has left the source
             continue
@@ -53,10 +56,36 @@ def carry_over(
     for name in map(table.name, columns):
         filled.append(name)
         record.add("column", name, COPIED)
-    for row in source.values():
+    for line, row in source.items():
         record.add("row", shape(row), COPIED)
         for name in filter(row.get, filled):
-            record.add((row[ids], name), row[name], COPIED)
+            slots = Slots(facts.catalogue, line, at[name], row[ids])
+            for slot in (
+                (slots.place, row[name]),
+                *zip(slots.places, slots.split(row[name]), strict=True),
+            ):
+                record.add(*slot, COPIED)
+    if table.sheet:
+        record.add("sheets", _other_sheets(table.path, table), COPIED)
+        if old and not record.author("sheets", _other_sheets(old, table)):
+            raise Foreign  # they were changed by hand, and only this sheet is carried over
+
+
+def _carried(earlier: str, cell: str, slots: Slots, record: Record) -> str:
+    """The source's `cell`, with what was typed in the last version, and with captions if blank."""
+    if not record.author(slots.place, earlier) and earlier in slots.split(earlier):
+        return earlier
+    texts = slots.split(cell)
+    for index, slot in enumerate(zip(slots.places, slots.split(earlier), strict=True)):
+        author = record.author(*slot)
+        if slot[1] and (author is None or (author != COPIED and not texts[index].strip())):
+            texts[index] = slot[1]
+    return slots.changed(cell, texts)
+
+
+def _other_sheets(path: Path, table: Table) -> str:
+    sheets = read_sheets(path, formulas=True)
+    return ascii({name: rows for name, rows in sheets.items() if name != table.sheet})
 
 
 def _read(old: Path, facts: FactsTable, needed: list[str]) -> list[Row]:

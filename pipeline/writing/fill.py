@@ -1,5 +1,6 @@
 """`--fill`: the user's own table again, with the captions in one of its columns."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,12 +9,17 @@ from statistics import median
 from ..captioning.facts_table import FactsTable, read_facts
 from ..captioning.result import Caption
 from ..errors import UserError, some_of
-from ..languages import is_language, language
-from ..reading.ids import is_address, names_in
+from ..languages import is_language, language, primary
+from ..reading.catalogue import spellings
+from ..reading.cells import cell_text
+from ..reading.ids import is_address
+from ..reading.names import language_in
 from ..reading.table import Table
-from .carry_over import carry_over
-from .record import Record
-from .table_draft import TableDraft, inert
+from .carry_over import Draft, carry_over
+from .record import MODEL, Record
+from .sheet_draft import SheetDraft
+from .slots import Slots
+from .table_draft import FORMULA, TableDraft
 
 
 def filled_table(
@@ -24,30 +30,63 @@ def filled_table(
     old: Path | None,
     record: Record,
 ) -> bytes:
-    """`old` is what an earlier run left. A row of several pictures gets its first one's caption."""
+    """`old` is what an earlier run left."""
     # Anew, as the user may have changed it since the start.
     facts = read_facts(facts.table.path, [], facts.files, facts.encoding)
     table, columns = facts.table, fill_columns(facts, given, langs)
     for lang, column in columns.items():
         _require_captions(table, column, [c.caption for c in captions if c.lang == lang])
-    draft = TableDraft(table, encoding=facts.encoding)
+    draft = SheetDraft(table) if table.sheet else TableDraft(table, encoding=facts.encoding)
     if not (old and old.samefile(table.path)):
         carry_over(old, facts, draft, columns.values(), record)
-    for result in (result for result in captions if result.lang in columns):
-        column = columns[result.lang]
-        for row in facts.rows_of(result.path):
-            if names_in(row.cells[facts.ids])[0] in facts.names_of(result.path):
-                place = row.cells[facts.ids], table.name(column)
-                before, new = draft.cells[row.line][column], inert(result.caption)
-                draft.set(row.line, {column: record.settle(place, before, new, result)})
-    record.notes += _blank_rows(facts, [draft.cells[row.line] for row in table.rows()], columns)
+    for lang, column in columns.items():
+        own = {name: c for c in captions if c.lang == lang for name in facts.names_of(c.path)}
+        taken = _taken_rows(table, column, lang) | {x for x, at in draft.fixed if at == column}
+        for line, row in facts.catalogue.rows.items():
+            slots = Slots(facts.catalogue, line, column, row.cells[facts.ids])
+            results = [own.get(name) for name in slots.pictures]
+            if line in taken:
+                record.kept |= {result.path for result in results if result}
+            elif any(results) and facts.catalogue.holds(line, column):
+                cell = _settled(draft.cells[line][column], slots, results, record)
+                draft.set(line, {column: cell})
+        record.notes += _blank_rows(facts, draft, column)
     return draft.content()
 
 
-def _blank_rows(facts: FactsTable, rows: list[list[str]], columns: dict[str, int]) -> list[str]:
+def _settled(cell: str, slots: Slots, results: list[Caption | None], record: Record) -> str:
+    texts = [
+        record.settle(place, old, slots.fitted(_unguarded(new.caption)), new) if new else old
+        for place, old, new in zip(slots.places, slots.split(cell), results, strict=True)
+    ]
+    cell = slots.changed(cell, texts)
+    # A list is known as a whole too, for when its row has left the source.
+    known = (record.author(*slot) for slot in zip(slots.places, texts, strict=True) if slot[1])
+    if slots.places != [slots.place] and all(known):
+        record.add(slots.place, cell, MODEL)
+    return cell
+
+
+def _unguarded(caption: str) -> str:
+    """Without a first mark that would make it a formula. A shop would publish a `'` before it."""
+    return re.sub(r"^\s*-(?=\d)", "\u2013", caption).lstrip("".join(FORMULA) + " ")
+
+
+def _taken_rows(table: Table, column: int, lang: str) -> set[int]:
+    """Those that have the text under another spelling of the field, as in `dc.title[en_US]`."""
+    others = [
+        index
+        for index in spellings(table, table.name(column).partition("[")[0])
+        if index != column and primary(language_in(table.name(index))[1] or lang) == primary(lang)
+    ]
+    rows = (row for row in table.rows() if not row.cells[column].strip())
+    return {row.line for row in rows if any(row.cells[index].strip() for index in others)}
+
+
+def _blank_rows(facts: FactsTable, draft: Draft, column: int) -> list[str]:
     """Those that a picture seems to be there for."""
-    blank = [row for row in rows if not all(row[column].strip() for column in columns.values())]
-    lists = [names for row in blank if (names := names_in(row[facts.ids]))]
+    pictures = facts.catalogue.pictures(column).items()
+    lists = [[*map(str, x)] for line, x in pictures if x and not draft.cells[line][column].strip()]
     found, contested = facts.matches.files, facts.matches.contested
     reasons = {
         "the name fits several pictures, or another row's": [
@@ -62,7 +101,8 @@ def _blank_rows(facts: FactsTable, rows: list[list[str]], columns: dict[str, int
 
 def _require_captions(table: Table, column: int, captions: Sequence[str]) -> None:
     """Colours, prices and the like are one word or repeat, and are far shorter than a caption."""
-    cells, usual = table.sample(column, 1_000), median([*map(len, filter(None, captions))] or [0])
+    cells = [cell for cell in table.sample(column, 1_000) if cell_text(cell)]
+    usual = median([*map(len, filter(None, captions))] or [0])
     counts = Counter(cells)
     labels = [cell for cell in cells if len(cell.split()) == 1 or counts[cell] > 2]
     others = sum(2 * len(cell) <= usual or is_address(cell) for cell in labels)

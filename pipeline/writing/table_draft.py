@@ -19,8 +19,10 @@ def inert(cell: str) -> str:
 class TableDraft:
     """A row is known by its `Record.line` in `table`, whatever is added or removed above it.
 
-    A table that is no text file, such as a workbook, becomes CSV.
+    A table that is no text file, such as JSON, becomes CSV.
     """
+
+    fixed = frozenset[tuple[int, int]]()  # the cells that cannot change, by line and column
 
     def __init__(self, table: Table, free_text: int | None = None, encoding: str = "utf-8") -> None:
         self._path, self._encoding = table.path, encoding if table.dialect else "utf-8"

@@ -1,0 +1,128 @@
+"""A table as its layout has it: which rows count, which pictures a cell describes, its values."""
+
+import re
+from collections.abc import Sequence
+from functools import cache
+
+from .cells import cell_text, mostly
+from .ids import names_in
+from .layouts import Listing, layout_of
+from .rows import ItemId
+from .table import Record, Table
+
+_MARKS = ("||", "|", ";", ",")  # between values, the rarest in prose first
+_DEFAULT_VIEWS = ("", "admin", "default")
+
+
+class Catalogue:
+    """A row is known by its `Record.line`, and a column by its index."""
+
+    def __init__(self, table: Table, ids: Sequence[int], rows: Sequence[Record] | None = None):
+        self.table, self.ids, self.layout = table, list(ids), layout_of(table)
+        self.rows = {row.line: row for row in (table.rows() if rows is None else rows)}
+        for view in table.named(self.layout.view):
+            codes = {line: row.cells[view].strip().lower() for line, row in self.rows.items()}
+            found = {code for line, code in codes.items() if not self.rows[line].is_blank}
+            kept = next((code for code in _DEFAULT_VIEWS if code in found), min(found, default=""))
+            if kept not in _DEFAULT_VIEWS and len(found) > 1:
+                raise table.refusal("has several store views, and no default", "Keep one's rows.")
+            self.rows = {line: row for line, row in self.rows.items() if codes[line] == kept}
+        self._first: dict[int, Record] = {}  # for an item's later rows
+        for item in table.named(self.layout.item)[:1]:
+            firsts: dict[str, Record] = {}
+            for line, row in self.rows.items():
+                if (key := row.cells[item].strip()) and firsts.setdefault(key, row) is not row:
+                    self._first[line] = firsts[key]
+        self.pictures, self.listing = cache(self._pictures), cache(self._listing)
+        self._lists_texts = cache(self._has_text_for_each)
+
+    def cell(self, line: int, column: int) -> str:
+        """Its text. An item's later rows have that of its first, where theirs is blank."""
+        first = self._first.get(line, self.rows[line])
+        return cell_text(self.rows[line].cells[column].strip() or first.cells[column])
+
+    def values(self, line: int, column: int) -> list[str]:
+        """Those that a cell lists, as its keywords."""
+        parts = self.listing(column).split(self.cell(line, column))
+        return list(dict.fromkeys(filter(None, map(str.strip, parts))))
+
+    def holds(self, line: int, column: int) -> bool:
+        """Whether a text of this column belongs in this row, and not in its item's first."""
+        if line not in self._first:
+            return True
+        own = self.table.named(self.layout.per_row)
+        return column in own and self.ids != self.table.named(self.layout.item)[:1]
+
+    def text_for_each(self, line: int, column: int) -> Listing | None:
+        """How this cell lists a text for each of its pictures, if it does."""
+        if self._labelled(column):
+            return self.layout.listing
+        several = len(self.pictures(column)[line]) > 1
+        return self._like_pictures(line) if several and self._lists_texts(column) else None
+
+    def _pictures(self, column: int | None) -> dict[int, list[ItemId]]:
+        """By row, those that this column's text describes. Without a column, the row's own."""
+        groups, columns = [self.ids] if self.ids else [], picture_columns(self.table)
+        if columns and self.ids == columns[:1]:
+            groups = [[index] for index in self._labelled(column) or columns]
+        found = {
+            line: [name for group in groups for name in self._names(row, group)]
+            for line, row in self.rows.items()
+        }
+        for line, first in self._first.items():
+            if not (column is None or self.holds(line, column) or self.rows[line].cells[column]):
+                found[first.line] += found[line]
+                found[line] = []
+        if len(groups) > 1 or self._first:
+            return {line: list(dict.fromkeys(names)) for line, names in found.items()}
+        return found
+
+    def _names(self, row: Record, columns: Sequence[int]) -> list[ItemId]:
+        if len(columns) > 1:
+            cells = [row.cells[index].strip() for index in columns]
+            return ["_".join(cells)] if any(cells) else []
+        names: list[ItemId] = []
+        for one in row.listed(columns[0]):
+            if isinstance(one, str):
+                names += names_in(one)
+            elif isinstance(one, int) or (isinstance(one, float) and one.is_integer()):
+                names.append(int(one))
+            elif row.cells[columns[0]]:
+                raise self.table.fault(row, f"the id {one!r:.60} is no text or whole number")
+        return names
+
+    def _labelled(self, column: int | None) -> list[int]:
+        """The column of pictures that this one has the texts of."""
+        named = self.table.named
+        return [i for a, b in self.layout.labels.items() if column in named(a) for i in named(b)]
+
+    def _listing(self, column: int) -> Listing:
+        cells = "".join(self.table.sample(column, 1_000))
+        return self.layout.listing or Listing(next((x for x in _MARKS if x in cells), ","))
+
+    def _like_pictures(self, line: int) -> Listing | None:
+        row = self.rows[line]
+        marks = (mark for mark in _MARKS if mark in row.cells[self.ids[0]] and not row.values)
+        return next(map(Listing, marks), None)
+
+    def _has_text_for_each(self, column: int) -> bool:
+        """In a table of no vendor, a plural name says so, or bars as between the pictures do."""
+        agreeing = [
+            "|" in listing.separator and len(listing.split(cell)) == len(names)
+            for line, names in self.pictures(column).items()
+            if names[1:] and (cell := self.rows[line].cells[column])
+            if (listing := self._like_pictures(line))
+        ]
+        return column in self.table.named(".*(alt(text)?|label)s") or mostly(bool, agreeing)
+
+
+def picture_columns(table: Table) -> list[int]:
+    """Those of its layout that are not empty. As the ids, the first stands for them all."""
+    return [index for index in table.named(layout_of(table).pictures) if table.sample(index, 1)]
+
+
+def spellings(table: Table, field: str) -> list[int]:
+    """The columns of one field, such as `dc.title`, `dc.title[]` and `dc.title[en_US]`."""
+    suffix, wanted = layout_of(table).suffix, field.strip().casefold()
+    stems = [re.sub(suffix, "", name.strip()).casefold() for name in table.header]
+    return [index for index, stem in enumerate(stems) if suffix and stem == wanted]
