@@ -149,7 +149,7 @@ def test_a_filled_table_follows_its_source_and_keeps_all_that_was_done_to_it(wri
 def test_fill_keeps_another_runs_column_and_one_added_by_hand(write):
     write("in.csv", "image,price,alt,title\na.jpg,1,,\nb.jpg,1,,\n")
     fill(said("a.jpg", "A dog."))
-    write("out.csv", "image,price,alt,title,note\na.jpg,1,A dog.,,\nb.jpg,1,,,Ask\n")
+    write("out.csv", "IMAGE,Price,Alt,title,note\na.jpg,1,A dog.,,\nb.jpg,1,,,Ask\n")
     edit("in.csv", "a.jpg,1", "a.jpg,2")
     fill(said("a.jpg", "Dog"), columns=["title"])
     assert OUT.read_text() == "image,price,alt,title,note\na.jpg,2,A dog.,Dog,\nb.jpg,1,,,Ask\n"

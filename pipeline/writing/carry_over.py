@@ -23,7 +23,8 @@ def carry_over(
 ) -> None:
     """Into `draft` go `old`'s captions, and the rows that were added to it or changed by hand."""
     table, ids = facts.table, facts.table.name(facts.ids)
-    source, at = _rows(table), {table.name(index): index for index in range(table.width)}
+    at = {table.name(index): index for index in range(table.width)}
+    source = _rows(table, list(at))
     filled = [name for name in at if record.author("column", name)]
     earlier = _read(old, facts, [ids, *map(table.name, columns)]) if old else []
 
@@ -89,15 +90,18 @@ def _other_sheets(path: Path, table: Table) -> str:
 
 
 def _read(old: Path, facts: FactsTable, needed: list[str]) -> list[Row]:
+    """Under the source's names for its columns, which may differ in letter case."""
+    source = facts.table
     try:
-        table = read_table(old, facts.encoding if facts.table.dialect else "utf-8", needed)
-        if {table.name(index) for index in range(table.width)}.issuperset(needed):
-            return list(_rows(table).values())
+        table = read_table(old, facts.encoding if source.dialect else "utf-8", needed)
+        own = {table.find(name): name for name in map(source.name, range(source.width))}
+        names = [own.get(index, table.name(index)) for index in range(table.width)]
+        if set(names).issuperset(needed):
+            return list(_rows(table, names).values())
     except UserError as error:
         raise Foreign from error
     raise Foreign
 
 
-def _rows(table: Table) -> dict[int, Row]:
-    names = [table.name(index) for index in range(table.width)]
+def _rows(table: Table, names: list[str]) -> dict[int, Row]:
     return {row.line: dict(zip(names, row.cells, strict=True)) for row in table.rows()}
