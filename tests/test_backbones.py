@@ -209,13 +209,25 @@ def test_a_file_that_is_cut_short_is_named_as_damaged(library, cut, siglip, tmp_
         encode(load_backbone(name))
 
 
-def test_nllb_is_told_the_language_of_the_sentences(tmp_path):
+def with_nllbs_tokenizer(tmp_path, **options):
     letters = ["<s>", "<pad>", "</s>", "<unk>", *"▁abct."]
     tokenizer = transformers.NllbTokenizer(vocab={c: i for i, c in enumerate(letters)}, merges=[])
     tokenizer.save_pretrained(tiny.open_clip_backbone(tmp_path))
     config = json.loads((path := tmp_path / "open_clip_config.json").read_text())
     config["model_cfg"]["text_cfg"] |= {"hf_tokenizer_name": "some/nllb", "pool_type": "first"}
+    config["model_cfg"]["text_cfg"] |= options
     path.write_text(json.dumps(config))
+    return tokenizer
+
+
+def test_a_class_token_at_the_end_does_not_hide_a_long_row(tmp_path):
+    with_nllbs_tokenizer(tmp_path, tokenizer_mode="clips")  # of 77 tokens, a space and 3 marks
+    backbone = load_backbone(f"open_clip:local-dir:{tmp_path}")
+    assert backbone.fits(["a" * 73, "a" * 74]) == [True, False]
+
+
+def test_nllb_is_told_the_language_of_the_sentences(tmp_path):
+    tokenizer = with_nllbs_tokenizer(tmp_path)
 
     def marked_as(lang):
         backbone = load_backbone(f"open_clip:local-dir:{tmp_path}", lang=lang)

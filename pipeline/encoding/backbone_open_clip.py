@@ -66,7 +66,8 @@ class OpenClipBackbone:
 
     def fits(self, sentences: Sequence[str]) -> list[bool]:
         """A sentence that fits has only padding in a place after the window."""
-        wider = self._tokenizer([*sentences, ""], self._tokenizer.context_length + 1)[:, -1]
+        place = -2 if self._text_config.get("tokenizer_mode") == "clips" else -1  # its class token
+        wider = self._tokenizer([*sentences, ""], self._tokenizer.context_length + 1)[:, place]
         return (wider[:-1] == wider[-1]).tolist()
 
     @torch.inference_mode()
