@@ -28,6 +28,7 @@ from multicap.reporting.evaluation import Evaluation
 from multicap.reporting.figures import few_shot_charts, modality_maps
 from multicap.reporting.page import render_report
 from multicap.reporting.studies import ablations, evaluations_by_seeds
+from multicap.stages import received
 
 SCRIPT = "<svg onload=alert(1)>"  # the readers remove better-known tags
 NAME = 'x"><img src=x onerror=alert(2)>'
@@ -113,8 +114,8 @@ def test_the_gap_is_that_of_the_features_which_each_decoder_receives(reported):
     gaps = dict(re.findall(r"(\S+) on test-en: gap ([\d.]+)", html(reported).replace(">", " ")))
     assert float(gaps["ablation-base"]) == pytest.approx(gap, abs=0.006)
     assert float(gaps["plus"]) < gap / 2
-    received = load_features(data / "features/received/test-en.h5")
-    shown = {name: rows[8:] for name, rows in zip(received.ids, received.per_item(), strict=True)}
+    stored = load_features(data / "features/received/test-en.h5")
+    shown = {name: rows[8:] for name, rows in zip(stored.ids, stored.per_item(), strict=True)}
     assert (shown["ablation-base"] == captions.vectors).all()
     assert (
         0.9 < (shown["plus"] * captions.vectors).sum(axis=1, dtype=float).mean() < 0.9995
@@ -260,6 +261,14 @@ def test_the_worst_are_of_all_items_even_without_a_thumbnail(copied):
     assert f"<bdi>{markupsafe.escape(worst)}</bdi>" in card
     assert "No picture. Raise the <code>limit</code>" in card
     assert "<img " in own.split(">Random</h4>")[1].split("</article>")[0]
+
+
+def test_a_map_is_left_out_where_no_mapped_picture_could_be_read(copied):
+    references = load_features(path := layout.features("references", "test-en"))
+    lost = [("unreadable", "", references.vectors[:1])]
+    write_features(path, references.backbone, references.space, lost)
+    received.main(copied, "test-en")
+    assert [*modality_maps("test-en")] == []
 
 
 def test_a_teammate_without_the_thumbnails_gets_a_report_without_pictures(copied):

@@ -22,7 +22,7 @@ def thumbnail(path: Path, side: int = 200) -> Image.Image:
     side = side if len(frames) == 1 else side * 2 // 3
     for frame in frames:
         frame.thumbnail((side, side))
-    return Image.fromarray(np.hstack([frame.resize(frames[0].size) for frame in frames]))
+    return Image.fromarray(np.hstack([np.array(frame.resize(frames[0].size)) for frame in frames]))
 
 
 def encoded_thumbnails(files: Mapping[ItemId, Path]) -> list[tuple[ItemId, str]]:

@@ -59,7 +59,8 @@ class Seq2Seq:
             output = model.generate(**batch.to(device), **self.options, **search)
             # Some models are forced to end at the last step, so the one before it tells.
             ends = {tokenizer.eos_token_id, tokenizer.pad_token_id}
-            whole = [row if set(row[most - 1 :]) <= ends else [] for row in output.tolist()]
+            rows: list[list[int]] = output.tolist()
+            whole = [row if set(row[most - 1 :]) <= ends else [] for row in rows]
             written = tokenizer.batch_decode(whole, skip_special_tokens=True)
             yield dict(zip(texts, written, strict=True))
 
