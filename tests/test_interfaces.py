@@ -108,7 +108,7 @@ def test_a_file_is_replaced_only_on_request(cli, model, photos, option, name):
     (photos / name).write_text("mine")
     status, _ = cli("caption", photos, "--model", model, *option)
     assert (photos / name).read_text() == "mine"
-    assert status == 0 if name == "a.txt" else "To replace it, use --overwrite" in status
+    assert status == 0 if name == "a.txt" else "use --overwrite to replace it" in status
     assert cli("caption", photos, "--model", "gone", *option, "--overwrite")[0] != 0
     assert (photos / name).read_text() == "mine"
     assert cli("caption", photos, "--model", model, *option, "--overwrite")[0] == 0

@@ -189,6 +189,8 @@ def test_a_library_gives_its_peoples_descriptions_and_not_the_models(write):
     right = [["b.jpg", "Rewritten by a person", ""], ["c.jpg", "Of the RAW file too", "inside"]]
     assert library() == right
     assert "damaged: e.jpg" in read_library(Path()).warnings[0]
+    written(XMP, said("c.jpg", "A dog."))
+    assert (library(), Path("c.jpg.xmp").exists()) == (right, True)
 
 
 @pytest.mark.parametrize("outputs", [XMP, EMBED])

@@ -234,12 +234,12 @@ def test_an_earlier_releases_table_gains_certainty_and_keeps_its_rows(write):
     write(
         "out.csv",
         '\ufeff"path","lang","caption","confidence","concepts","error"\r\n'
-        '"./a.jpg","en","Earlier",0.9,"dog",""\r\n"b.jpg","","","","","cut short"\r\n',
+        '"./a.jpg"," EN","Earlier",0.9,"dog",""\r\n"b.jpg","","","","","cut short"\r\n',
     )
     results = said("a.jpg", "Now"), said("b.jpg", "A cat.", certainty=0.25), Unreadable("c", "bad")
     written(Outputs(OUT), *results)
     assert [list(row.values()) for row in rows()] == [
-        ["./a.jpg", "en", "Earlier", "0.9", "dog", "", ""],
+        ["./a.jpg", " EN", "Earlier", "0.9", "dog", "", ""],
         ["b.jpg", "en", "A cat.", "", "", "", "0.25"],
         ["c", "", "", "", "", "bad", ""],
     ]

@@ -26,8 +26,7 @@ def read_library(folder: Path) -> Table | None:
     records: list[Record] = []
     for picture in (path for path in visible_files(folder) if is_media(path.name)):
         try:
-            sidecar = sidecars.find(picture, shared=True)
-            layers = parse(sidecar.read_bytes() if sidecar.exists() else b""), inside(picture)
+            layers = read_sidecar(sidecars.find(picture, shared=True)), inside(picture)
         except UserError:
             faults.append(picture)
             continue
@@ -44,6 +43,10 @@ def read_library(folder: Path) -> Table | None:
     told = [f"{folder}: passed over, for their XMP is damaged: {some_of(faults)}."] * bool(faults)
     table = Table(folder, "pictures with descriptions", header, records, roles=roles, warnings=told)
     return table if records else None
+
+
+def read_sidecar(path: Path | None) -> exiv2.XmpData:
+    return parse(path.read_bytes() if path and path.exists() else "")
 
 
 def parse(packet: bytes | str) -> exiv2.XmpData:

@@ -49,7 +49,7 @@ def caption_table(
 
 
 def _row_key(path: str, lang: str) -> tuple[str, str]:
-    return os.path.abspath(path.removeprefix("'")), lang
+    return os.path.abspath(path.strip().removeprefix("'")), lang.strip().lower()
 
 
 def _cell(value: object) -> str:

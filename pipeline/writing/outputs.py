@@ -90,7 +90,7 @@ class Writer:
                     self._merged(path, path, merge)
             except Foreign:
                 if not self._results and not _spare(path).exists():
-                    advice = f"To replace it, use {self._outputs.control}."
+                    advice = f"Name a new file, or use {self._outputs.control} to replace it."
                     raise UserError(f"{path} exists, and is another table. {advice}") from None
 
     def _tables(self, results: Sequence[Result]) -> dict[Path, Merge]:
@@ -111,12 +111,12 @@ class Writer:
         picture, merges = Path(result.path), dict[Path, Merge]()
         if self._outputs.txt and (path := self._txt_of(picture)):
             merges[path] = partial(_text, result)
-        embeds = self._outputs.embed and picture.suffix.lower() in EMBEDDED
-        if embeds:
-            beside = self._sidecars.find(picture)
-            merges[picture] = lambda _, record: xmp.embedded(result, self._langs[0], beside, record)
-        if self._outputs.xmp or (self._outputs.embed and not embeds):
-            merges[self._sidecars.find(picture)] = partial(xmp.sidecar, result, self._langs[0])
+        if self._outputs.xmp or self._outputs.embed:
+            given = result, self._langs[0], self._sidecars.find(picture, shared=True)
+            if embeds := self._outputs.embed and picture.suffix.lower() in EMBEDDED:
+                merges[picture] = lambda _, record: xmp.embedded(*given, record)
+            if self._outputs.xmp or not embeds:
+                merges[self._sidecars.find(picture)] = partial(xmp.sidecar, *given)
         for path, merge in merges.items():
             try:
                 self._update(path, picture, merge)

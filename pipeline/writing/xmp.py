@@ -11,20 +11,34 @@ from PIL import Image, ImageSequence
 from ..captioning.result import Caption
 from ..errors import UserError
 from ..reading import metadata
-from ..reading.metadata import ALT_TEXT, DEFAULT, DESCRIPTION, WRITER, inside, parse, texts, values
+from ..reading.metadata import (
+    ALT_TEXT,
+    DEFAULT,
+    DESCRIPTION,
+    WRITER,
+    inside,
+    read_sidecar,
+    texts,
+    values,
+)
 from ..storage import keep_hash
 from .record import Record
 
 _DEVELOPMENT = ("crs", "darktable")  # already applied to a picture that holds these settings
 
 
-def sidecar(result: Caption, first_lang: str, old: Path | None, record: Record) -> bytes | None:
-    """A new one repeats what the picture holds, as programs let it stand for all of that."""
-    own = inside(Path(result.path))
-    xmp = parse(old.read_bytes() if old else b"")
-    for field in () if old else own:
-        if field.groupName() not in _DEVELOPMENT:
-            xmp.add(field)
+def sidecar(
+    result: Caption, first_lang: str, beside: Path, old: Path | None, record: Record
+) -> bytes | None:
+    """A new one repeats what was shown so far, as programs let it stand for all of that."""
+    xmp, own = read_sidecar(old), inside(Path(result.path))
+    if not old:
+        for field in read_sidecar(beside):  # the RAW file's
+            if field.groupName() in ("dc", "lr", "xmp"):
+                own[field.key()] = field.value()
+        for field in own:
+            if field.groupName() not in _DEVELOPMENT:
+                xmp.add(field)
     if not describe(xmp, own, result, first_lang, record):
         return None
     status, packet = exiv2.XmpParser.encode(xmp)
@@ -36,7 +50,7 @@ def sidecar(result: Caption, first_lang: str, old: Path | None, record: Record) 
 def embedded(result: Caption, first_lang: str, beside: Path, record: Record) -> bytes | None:
     """The picture again. A text in the sidecar `beside` it counts as its own."""
     picture = Path(result.path)
-    own, outer = inside(picture), parse(beside.read_bytes() if beside.exists() else b"")
+    own, outer = inside(picture), read_sidecar(beside)
     before = texts(DESCRIPTION, own).get(DEFAULT)
     if not (changed := describe(own, outer, result, first_lang, record)):
         return None
