@@ -32,7 +32,7 @@ VERSIONS = {
     "pairs": 1,
     "references": 1,
     "scores": 1,
-    "seen": 1,
+    "seen": 2,
     "source": 1,
     "targets": 1,
     "thumbnails": 1,
