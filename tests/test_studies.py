@@ -9,8 +9,7 @@ from contextlib import chdir
 import layouts
 import pytest
 import tiny
-from imports import ROOT
-from workspace import Workspace, best_constant, stages_run
+from workspace import Workspace, best_constant
 
 from multicap import Captioner, UserError
 from multicap.cli.main import main
@@ -48,7 +47,6 @@ def run_studies(root, bert, siglip):
     work.set(**{f"paired_models__{m}__training__learning_rate": 0.03 for m in ("nic", "cs-nic")})
     evaluate_on_training_pictures(work)
     with pytest.MonkeyPatch.context() as patch:  # Java's start would be most of the time
-        patch.syspath_prepend(ROOT)
         patch.setattr("multicap.scoring.words.has_java", lambda: False)
         work.run_in_process()
 
@@ -199,14 +197,14 @@ def test_a_user_fine_tunes_on_a_few_pairs_with_new_words_and_no_validation(tmp_p
 def test_dvc_runs_late_translation_and_fine_tuning_and_reruns_only_what_changed(flickr, tmp_path):
     work = flickr.copy(tmp_path / "work")
     targets = ["score@lt-nic-zh", "score@tuned-2-seed0-en"]
-    ran = stages_run(work.run("multicap", "repro", *targets))
+    ran = work.repro(*targets)
     assert {"predict@lt-nic-zh", "translate@lt-nic-zh", "train_pairs@tuned-2-seed0"} <= ran
     assert captions(work, "lt-nic-zh") == captions(flickr, "lt-nic-zh")
     assert '"CIDEr"' in (work.project / "data/curves/tuned-2-seed0.json").read_text()
     assert "tuned-2-seed0" in work.run("dvc", "plots", "show", "--json")
     shutil.rmtree(work.root / "flickr8k")
     work.set(**{"paired_models__tuned-2-seed0__training__epochs": 1})
-    ran = stages_run(work.run("multicap", "repro", targets[1]))
+    ran = work.repro(targets[1], allow_missing=True)
     assert "train_pairs@tuned-2-seed0" in ran
     assert {stage.split("@")[0] for stage in ran} <= {"train_pairs", "predict", "score"}
 
@@ -216,7 +214,7 @@ def test_two_queued_experiments_run_at_once_and_are_scored_on_the_validation_spl
     flickr, tmp_path
 ):
     work, target = flickr.copy(tmp_path / "work"), "score@trial-en-val"
-    work.run("multicap", "repro", target)
+    work.repro(target)
     identity = ("config user.name test", "config user.email test@example.com")
     for command in (*identity, "add --all", "commit --quiet --message=Run"):
         subprocess.run(["git", *command.split()], cwd=work.project, check=True)

@@ -148,13 +148,9 @@ def corrections_table(path: Path, encoding: str = "utf-8") -> Table:
     try:
         return read_table(path, encoding, COLUMNS)
     except UserError as error:
-        if not isinstance(cause := error.__cause__, UnicodeDecodeError):
-            raise
-        line = cause.object.count(b"\n", 0, cause.start) + 1
-        raise UserError(  # without the usual advice, for --encoding is that of the facts
-            f"{path}, line {line}: not valid {encoding}. Save the corrections as UTF-8, which "
-            "Excel calls `CSV UTF-8`."
-        ) from error
+        # The usual advice goes on to name --encoding, which is that of the facts.
+        fault, advice, _ = str(error).partition("Save it as UTF-8")
+        raise UserError(fault + (advice and f"{advice}, which Excel calls `CSV UTF-8`.")) from error
 
 
 def correction_rows(table: Table) -> list[Correction]:
