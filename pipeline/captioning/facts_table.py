@@ -64,7 +64,7 @@ class FactsTable:
                 f"has no row for any of the pictures, such as {Path(files[0]).name}",
                 "One column must hold the pictures' file names or ids.",
             )
-        if lost := [file for file in map(os.fspath, files) if file not in values]:
+        if lost := [file for file in files if os.fspath(file) not in values]:
             warn(f"{place} has no row for {len(lost):,} of the pictures: {some_of(lost)}.")
         for column in self._columns:
             if blank := [file for file, row in values.items() if column not in row]:

@@ -74,7 +74,7 @@ def add_pairs(media: Path, path: Path, encoding: str) -> str:
     files = [file.relative_to(media).as_posix() for file in media_files(media)]
     captions = read_captions(path, encoding)
     unnamed = any(row.text and not row.lang for row in captions.rows)  # taken for the first
-    given = {}
+    given: dict[tuple[str, Path], list[str]] = {}
     for lang in languages:
         if closest_language(lang, captions.languages) or (unnamed and lang == languages[0]):
             rows = rows_about(files, path, lang, encoding, NO_CHOICE)
