@@ -97,6 +97,12 @@ def test_a_table_of_facts_serves_its_own_folder_first_and_copies_elsewhere_too()
     assert read_facts(path, ["brand"], [copy]).of(copy) == {"brand": "Puma"}
 
 
+def test_a_first_column_of_pictures_wins_over_a_later_one_that_names_more():
+    files = pictures("p/1.jpg p/2.jpg")
+    path = table(["1.jpg,2,Puma", "3.jpg,1,Lee"], "image,stock,brand")
+    assert [*map(read_facts(path, ["brand"], files).of, files)] == [{"brand": "Puma"}, {}]
+
+
 def test_a_later_row_overrides_under_any_spelling_of_the_file():
     (file,) = pictures("p/42.jpg")
     for name in ("42", "42.jpg", "./p/42.jpg", Path(file).absolute()):

@@ -120,4 +120,5 @@ def _id_column(table: Table, pictures: set[str]) -> int:
 
     if not pictures:
         return named[0] if named else 0
-    return next(filter(matches, named), None) or max([*named, *range(table.width)], key=matches)
+    first = next(filter(matches, named), None)
+    return max([*named, *range(table.width)], key=matches) if first is None else first

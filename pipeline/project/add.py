@@ -78,7 +78,7 @@ def add_pairs(media: Path, path: Path, encoding: str) -> str:
     for lang in languages:
         if closest_language(lang, captions.languages) or (unnamed and lang == languages[0]):
             rows = rows_about(files, path, lang, encoding, NO_CHOICE)
-            found = find_references(rows, files, path, twins=False)
+            found = find_references(rows, files, path)
             given |= {(lang, media / str(item)): texts for item, texts in found.items()}
     if not given:
         raise UserError(f"{path} has no caption in {', '.join(languages)} for a file in {media}.")

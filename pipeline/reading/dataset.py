@@ -8,12 +8,12 @@ from os import PathLike
 from pathlib import Path
 
 from ..entries import NO_FILE, DatasetParams, ReferenceParams
-from ..errors import UserError, some_of, warn
+from ..errors import UserError, some_of
 from ..storage import text_hash
 from .captions import in_language, in_split, items_of, read_captions, read_line_ids, under_each_id
 from .columns import Choice
 from .folders import visible_files
-from .ids import Index, is_address, is_media, match, without_suffix
+from .ids import is_address, is_media, match, without_suffix
 from .rows import ItemId, Row, by_picture, has_items
 
 ID_ADVICE = (
@@ -101,13 +101,17 @@ def _find_items(params: DatasetParams, quiet: bool) -> dict[ItemId, str]:
             f"{len(missing):,} of the {len(listed):,} items of {params.ids} are not in {folder}: "
             f"{some_of(missing)}."
         )
-        if matches.doubts:
-            fault += f" {matches.advice}"
+        doubts = f" {matches.advice}" if matches.doubts else ""
         if not found:
-            raise UserError(f"{fault} Check that both are of the same data set. {ID_ADVICE}")
+            raise UserError(
+                f"{fault}{doubts} Check that both are of the same data set. {ID_ADVICE}"
+            )
         if not params.skip_missing:
-            raise UserError(f"{fault} Add the files, or set the data set's skip_missing to true.")
-        warn(f"{fault} They are left out.")
+            remedy = "Add the files, or set the data set's skip_missing to true."
+            raise UserError(f"{fault}{doubts} {remedy}")
+        matches.warn(params.ids)
+        if not quiet:
+            print(f"{fault} They are left out.", file=sys.stderr)
     return {own_ids[file] if is_address(item) else item: file for item, file in found.items()}
 
 
@@ -142,7 +146,7 @@ def read_references(params: ReferenceParams, items: Sequence[ItemId]) -> dict[It
             for path in paths
             for row in rows_about(items, path, params.lang, params.encoding, choice)
         ]
-    found = find_references(rows, items, root, twins=False)
+    found = find_references(rows, items, root)
     require_references(found, items, str(root))
     return found
 
@@ -161,12 +165,9 @@ def rows_about(
 
 
 def find_references(
-    rows: Sequence[Row], items: Sequence[ItemId], path: Path, twins: bool = True
+    rows: Sequence[Row], items: Sequence[ItemId], path: Path
 ) -> dict[ItemId, list[str]]:
-    """The references of those of `items` that have any.
-
-    With `twins`, two items may be one picture: `42` and `42.jpg` then get the very same list.
-    """
+    """The references of those of `items` that have any."""
     texts: dict[ItemId, list[str]] = {}
     for row in by_picture(rows):
         if row.item is not None and row.text:
@@ -176,20 +177,13 @@ def find_references(
             f"{path} does not say which picture each caption describes. "
             f"Give a table with `image` and `caption` columns, or an annotation file. {ID_ADVICE}"
         )
-    if nameless := [row.text for row in rows if row.item is None and row.text]:
-        warn(
-            f"{path}: {len(nameless):,} captions have no id, and are left out: {nameless[0]!r:.60}."
-        )
+    if nameless := sum(row.item is None for row in rows if row.text):  # usual in a catalogue
+        print(f"{path}: {nameless:,} captions name no picture, and are left out.", file=sys.stderr)
     matches = match(texts, items)
     matches.warn(path)
     found: dict[ItemId, list[str]] = {}
     for name, item in matches.files.items():
         found.setdefault(item, []).extend(texts[name])
-    if twins and len(found) < len(items):
-        index = Index(texts)
-        names = {item: fit[0] for item in items if len(fit := index.closest(item)[1]) == 1}
-        shared = Counter(names.values())
-        found |= {item: texts[name] for item, name in names.items() if shared[name] > 1}
     return {item: found[item] for item in items if item in found}
 
 

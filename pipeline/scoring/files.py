@@ -52,7 +52,7 @@ def pair_files(
     captions = {row.item: row.text for row in guesses if row.item is not None}
     pooled: dict[ItemId, list[str]] = defaultdict(list)
     for path, rows in files.items():  # one by one, as each may spell the ids in its own way
-        matched = find_references(rows, list(captions), path, twins=False)
+        matched = find_references(rows, list(captions), path)
         for item, texts in matched.items():
             pooled[item] += texts
         described = {str(row.item) for row in by_picture(rows) if row.text and row.item is not None}
