@@ -15,6 +15,7 @@ class Caption:
     doubtful_words: list[str] = field(default_factory=list)  # as they stand in the caption
     alternatives: list[str] = field(default_factory=list)  # best first, where they were asked for
     corrected: bool = False  # whether the caption is the user's own
+    new: list[str] = field(default_factory=list)  # the alternatives that name what the corpus lacks
 
     @property
     def doubtful(self) -> bool:
