@@ -86,6 +86,7 @@ WITH_IDS = {
     "excel.csv": table("sep=;\nimage;caption;;", "{n}.jpg;{en};;"),
     "pandas.csv": table(",image,caption", "{n},{n}.jpg,{en}"),
     "spaced.csv": table("image, caption", '{n}.jpg, "{en}"'),
+    "fenced.csv": table("```csv\nimage,caption", "{n}.jpg,{en}") + "```",
     "trailing.csv": table("", "{n}.jpg,{en},"),
     "joined.csv": table("image,caption", "{n}.jpg,{en}\n\ufeffimage,caption"),
     "mac.csv": table("image,caption", '{n}.jpg,"{en}"').replace("\n", "\r").replace(" a ", "\na "),
@@ -219,6 +220,8 @@ UNCLEAR = {
     ),
     "web.tsv": (table("", "{en}\t" + CDN + "/{n}.jpg"), "1"),
     "more.csv": (table("", "{n}.jpg,{en},train"), "2"),
+    "spaces.csv": (table("", "my print {n}.jpg,{en},train"), "2"),
+    "counted.csv": (table("", "{n}.jpg;7;{en} Yes, it is."), "3"),
     "more.txt": (table("", "{n}.jpg, {en}, train"), "2"),
     "numbered.txt": (table("", "{n}|{en}"), "2"),
     "chat.jsonl": (

@@ -51,6 +51,13 @@ def test_magento_gives_its_default_view_and_each_label_its_picture(write):
     ]
 
 
+def test_a_products_rows_and_main_picture_are_known_however_the_table_is_saved(write):
+    shop = write("a.csv", "Handle, Title, Image Src\ntop, A top, a.jpg\nTOP, , b.jpg")
+    assert described(shop, "Title") == [("A top", ["a.jpg", "b.jpg"])]
+    shop = write("a.csv", "additional_images,base_image,name,sku\nb.jpg,a.jpg,A top,t")
+    assert described(shop, "name") == [("A top", ["a.jpg", "b.jpg"])]
+
+
 def test_store_views_without_a_default_are_asked_about(write):
     with pytest.raises(UserError, match="several store views"):
         described(write("a.csv", "sku,store_view_code,name\nk,de,Drachen\nk,en,Kite"), "name")

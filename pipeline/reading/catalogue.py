@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import cache
+from unicodedata import normalize
 
 from .cells import cell_text, mostly
 from .ids import names_in
@@ -31,7 +32,8 @@ class Catalogue:
         for item in table.named(self.layout.item)[:1]:
             firsts: dict[str, Record] = {}
             for line, row in self.rows.items():
-                if (key := row.cells[item].strip()) and firsts.setdefault(key, row) is not row:
+                key = normalize("NFKC", row.cells[item]).casefold().strip(" .")
+                if key and firsts.setdefault(key, row) is not row:
                     self._first[line] = firsts[key]
         self.pictures, self.listing = cache(self._pictures), cache(self._listing)
         self._lists_texts = cache(self._has_text_for_each)
@@ -70,7 +72,9 @@ class Catalogue:
             for line, row in self.rows.items()
         }
         for line, first in self._first.items():
-            if not (column is None or self.holds(line, column) or self.rows[line].cells[column]):
+            if column is None or self.holds(line, column):
+                continue
+            if not self.rows[line].cells[column].strip():
                 found[first.line] += found[line]
                 found[line] = []
         if len(groups) > 1 or self._first:
@@ -118,7 +122,7 @@ class Catalogue:
 
 def picture_columns(table: Table) -> list[int]:
     """Those of its layout that are not empty. As the ids, the first stands for them all."""
-    return [index for index in table.named(layout_of(table).pictures) if table.sample(index, 1)]
+    return table.filled(layout_of(table).pictures)
 
 
 def spellings(table: Table, field: str) -> list[int]:

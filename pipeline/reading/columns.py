@@ -51,7 +51,7 @@ def choose_roles(table: Table, choice: Choice, needs_text: bool = True) -> Roles
     split = _first(table, names.SPLIT_COLUMNS, names.SPLIT_NAME.fullmatch)
     roles = table.roles or Roles(
         ids=_default_ids(table),
-        split=next(iter(_named(table, ["split"])), split),
+        split=next(iter(table.filled(["split"])), split),
         lang=_first(table, names.LANGUAGE_COLUMNS, find_language),
     )
     if choice.ids:
@@ -75,8 +75,8 @@ def id_columns(table: Table) -> list[int]:
     """Those that may name each row's picture, the likeliest first."""
     pictures = [i for i in range(table.width) if mostly(_names_a_file, table.sample(i))]
     pictures.sort(key=lambda index: -len(set(table.sample(index, len(table.records)))))
-    named = picture_columns(table)[:1] + _named(table, names.FILE_COLUMNS)
-    return list(dict.fromkeys([*named, *pictures, *_named(table, names.KEY_COLUMNS)]))
+    named = picture_columns(table)[:1] + table.filled(names.FILE_COLUMNS)
+    return list(dict.fromkeys([*named, *pictures, *table.filled(names.KEY_COLUMNS)]))
 
 
 def _names_a_file(cell: str) -> bool:
@@ -91,18 +91,13 @@ def _default_ids(table: Table) -> list[int]:
         unnamed = not any(names.is_known(x) or names.language_in(x)[1] for x in table.header[1:])
         if unnamed and not any(" " in cell for cell in table.sample(0)):
             return [0]  # a word, a tab and a caption, as without the header
-    keys = set(_named(table, names.KEY_COLUMNS)) - set(_named(table, ["id"]))
+    keys = set(table.filled(names.KEY_COLUMNS)) - set(table.filled(["id"]))
     columns = id_columns(table)
     return [i for i in columns if i not in keys or mostly(_names_a_file, table.sample(i))][:1]
 
 
-def _named(table: Table, wanted: Sequence[str]) -> list[int]:
-    """The columns of these names that are not empty, in the order of the names."""
-    return [index for name in wanted for index in table.named(name) if table.sample(index, 1)]
-
-
 def _first(table: Table, wanted: Sequence[str], test: Callable[[str], object]) -> int | None:
-    return next((i for i in _named(table, wanted) if mostly(test, table.sample(i))), None)
+    return next((i for i in table.filled(wanted) if mostly(test, table.sample(i))), None)
 
 
 def _has_words(table: Table, index: int) -> bool:
@@ -218,7 +213,7 @@ def _check_against(table: Table, texts: Texts, rivals: list[int], choice: Choice
     filled = sum(_filled(table, index) for index, _ in texts)
     rows, name = sum(not record.is_blank for record in table.records), table.name(texts[0][0])
     fault = f"has text in only {filled:,} of the {rows:,} rows of its column {name}"
-    titles = _named(table, names.TITLE_COLUMNS)  # every row has one, so they are no measure
+    titles = table.filled(names.TITLE_COLUMNS)  # every row has one, so they are no measure
     if fuller := [i for i in rivals if i not in titles and _filled(table, i) > 2 * filled]:
         raise _ask(table, choice, fault, fuller[0])
     if rivals:

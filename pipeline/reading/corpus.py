@@ -22,6 +22,7 @@ from .columns import Choice
 from .ids import match, without_suffix
 from .rows import ItemId, Row, by_picture, has_items
 from .sentences import split_rows
+from .table import plain_name
 
 # How the names of splits start. Karpathy's `restval` is for training.
 TRAINING, HELD_OUT = ("train", "restval"), ("test", "val", "dev", "eval")
@@ -137,8 +138,8 @@ def _read_files(root: Path, params: CorpusParams) -> dict[str, Captions]:
 def in_training(rows: list[Row]) -> list[Row]:
     """The rows of the training split and those of none. All, if every row is held out."""
     splits = {row.split for row in rows if row.split}
-    learnt = {split for split in splits if split.lower().startswith(TRAINING)}
-    learnt = learnt or {split for split in splits if not split.lower().startswith(HELD_OUT)}
+    learnt = {split for split in splits if plain_name(split).startswith(TRAINING)}
+    learnt = learnt or {split for split in splits if not plain_name(split).startswith(HELD_OUT)}
     return [row for row in rows if not row.split or row.split in learnt] or rows
 
 

@@ -2,13 +2,14 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import UserError
-from .cells import is_file, is_prose, mostly
+from .cells import is_file, is_prose, is_words, mostly
 from .header import SAMPLE, Start, find_header
 from .ids import MEDIA_SUFFIX
 from .names import is_known
@@ -26,12 +27,21 @@ class Trial(NamedTuple):
     rows: list[list[str]]  # from the start on, without the blank ones
 
     @property
-    def fit(self) -> tuple[bool, bool, int, int]:
-        """Whether the rows are divided, whether evenly, the header's known names, the even rows."""
-        widths = [len(row) for row in self.rows]
-        divided = widths[0] > 1 and mostly(lambda width: width > 1, widths)
-        even = widths.count(widths[0])
-        return divided, even == len(widths) and self.start.is_header, self.start.known, even
+    def is_divided(self) -> bool:
+        return len(self.rows[0]) > 1 and mostly(lambda row: len(row) > 1, self.rows)
+
+    @property
+    def is_even(self) -> bool:
+        return len(set(map(len, self.rows))) == 1
+
+    @property
+    def starts_with_files(self) -> bool:
+        return mostly(lambda row: is_file(row[0].strip()), self.rows)
+
+    @property
+    def merit(self) -> tuple[int, ...]:
+        known, alike = self.start.known, max(Counter(map(len, self.rows)).values())
+        return self.is_divided, self.is_even and known > 0, known, self.starts_with_files, alike
 
     @property
     def is_tight(self) -> bool:
@@ -41,14 +51,14 @@ class Trial(NamedTuple):
     @property
     def is_more_than_ids_and_captions(self) -> bool:
         """It has a header, a quoted cell of several lines, or a third column."""
-        even = self.fit[3] == len(self.rows)
-        broken = any("\n" in cell for row in self.rows for cell in row)
-        if self.start.is_header or (broken and even and self.separator in ",;"):
+        broken = self.is_even and any("\n" in cell for row in self.rows for cell in row)
+        if self.start.is_header or (broken and self.separator in ",;"):
             return True
-        rows = [row for row in self.rows if "".join(row[2:]).strip() and " " not in row[0].strip()]
+        keyed = (row for row in self.rows if self.starts_with_files or " " not in row[0].strip())
+        rows = [row for row in keyed if "".join(row[2:]).strip()]
         # With a space after each separator, the id's too, only their even number gives it away.
-        spaced = even and len(rows) > 1 and mostly(lambda row: row[1].startswith(" "), rows)
-        tight = mostly(lambda row: re.match("[!-~]|$", row[-1]), rows)
+        spaced = self.is_even and len(rows) > 1 and mostly(lambda row: row[1][:1] == " ", rows)
+        tight = mostly(lambda row: re.match("[!-~]|$", row[-1]) or not is_words(row[1]), rows)
         return 2 * len(rows) > len(self.rows) and (self.separator == "\t" or tight or spaced)
 
 
@@ -67,17 +77,16 @@ def find_columns(path: Path, lines: list[str], expected: Collection[str]) -> Tri
     def is_table(trial: Trial) -> bool:
         if len(trial.rows[0]) > 1 and trial.start.known > 1:
             return True
-        if not trial.fit[0] or (is_known(first) and not trial.is_tight):
+        if not trial.is_divided or (is_known(first) and not trial.is_tight):
             return False
-        starts = [row[0].strip() for row in trial.rows]
-        if trial.separator == "\t" or suffix_of(path) == ".csv" or mostly(is_file, starts):
+        if trial.separator == "\t" or suffix_of(path) == ".csv" or trial.starts_with_files:
             return True
         # In other files a line may be a sentence, so there must be a column of single words.
         columns = zip(*(row for row in trial.rows if len(row) > 1), strict=False)
         has_keys = any(re.fullmatch("[!-~]*", "".join(cells)) for cells in columns)
         return has_keys and trial.is_tight and (trial.start.known > 0 or len(trial.rows) > 1)
 
-    return max(filter(is_table, trials()), key=lambda trial: trial.fit, default=None)
+    return max(filter(is_table, trials()), key=lambda trial: trial.merit, default=None)
 
 
 def read_columns(
@@ -131,7 +140,8 @@ def _records(path: Path, lines: list[str], separator: str) -> list[Record]:
 def _parse(lines: list[str], separator: str, strict: bool) -> Iterator[Record]:
     """An error's message is its line."""
     csv.field_size_limit(2**31 - 1)
-    ended = (re.sub(r"\r(?!\r*$)", " ", line) + "\n" for line in lines)  # `csv` ends rows at CR
+    # `csv` would end a row at a CR within a line. A table copied from a chat has fences around it.
+    ended = (re.sub(r"\r(?!\r*$)|^```\w*(?=\r?$)", " ", line) + "\n" for line in lines)
     spaced = strict and any(f'{separator} "' in line for line in lines)
     reader = csv.reader(ended, delimiter=separator, skipinitialspace=spaced, strict=strict)
     first = 0

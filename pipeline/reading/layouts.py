@@ -42,7 +42,7 @@ class Layout:
 
     name: str
     signs: tuple[str, ...]  # it is recognised by a header that has each of these
-    pictures: str = ""  # where an item's pictures are, its main one first
+    pictures: tuple[str, ...] = ()  # where an item's pictures are, its main one first
     labels: Mapping[str, str] = field(default_factory=dict)  # texts for one column's pictures each
     listing: Listing | None = None
     item: str = ""  # rows that agree in this are one item, and the first has its fields
@@ -55,7 +55,7 @@ LAYOUTS = (
     Layout(
         "Shopify",
         signs=("(url)?handle", "title|bodyhtml|vendor|imagesrc|productimageurl|imagealttext"),
-        pictures="imagesrc|productimageurl",
+        pictures=("imagesrc|productimageurl",),
         listing=Listing(","),
         item="(url)?handle",
         per_row=r"(product)?image.*|alt(text)?|variant.*|option\dvalue|sku",
@@ -63,13 +63,13 @@ LAYOUTS = (
     Layout(
         "WooCommerce",
         signs=("sku", "regularprice|published|isfeatured", "images"),
-        pictures="images",
+        pictures=("images",),
         listing=Listing(",", escape="\\"),
     ),
     Layout(
         "Magento",
         signs=("sku", "storeviewcode|baseimage|additionalimages"),
-        pictures="(base|small|thumbnail|swatch)image|additionalimages",
+        pictures=("baseimage", "(small|thumbnail|swatch)image", "additionalimages"),
         labels={"additionalimagelabels": "additionalimages"}
         | {f"{x}imagelabel": f"{x}image" for x in ("base", "small", "thumbnail", "swatch")},
         listing=Listing(","),
@@ -78,12 +78,15 @@ LAYOUTS = (
     Layout(
         "PrestaShop",
         signs=("imageurls.*", "imagealttexts.*|.*xyz"),
-        pictures="imageurls.*",
+        pictures=("imageurls.*",),
         labels={"imagealttexts.*": "imageurls.*"},
         listing=Listing(",", escape='"'),
     ),
     Layout(
-        "Etsy", signs=("title|description", "image1"), pictures=r"image\d+", listing=Listing(",")
+        "Etsy",
+        signs=("title|description", "image1"),
+        pictures=("image1", r"image([2-9]|\d\d)"),
+        listing=Listing(","),
     ),
     Layout(
         "DSpace",

@@ -76,6 +76,10 @@ class Table:
             lambda pattern: [i for i, x in enumerate(names) if x and re.fullmatch(pattern, x)]
         )
 
+    def filled(self, patterns: Sequence[str]) -> list[int]:
+        """The columns so named that are not empty, in the order of the patterns."""
+        return [i for pattern in patterns for i in self.named(pattern) if self.sample(i, 1)]
+
     def find(self, name: str | int) -> int | None:
         """A column's index, by its name in any case, or by its number from 1."""
         wanted = str(name).strip()
