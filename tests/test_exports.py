@@ -221,7 +221,7 @@ UNCLEAR = {
     "web.tsv": (table("", "{en}\t" + CDN + "/{n}.jpg"), "1"),
     "more.csv": (table("", "{n}.jpg,{en},train"), "2"),
     "spaces.csv": (table("", "my print {n}.jpg,{en},train"), "2"),
-    "counted.csv": (table("", "{n}.jpg;7;{en} Yes, it is."), "3"),
+    "counted.csv": (table("", "{n}.jpg;7;{en}"), "3"),
     "more.txt": (table("", "{n}.jpg, {en}, train"), "2"),
     "numbered.txt": (table("", "{n}|{en}"), "2"),
     "chat.jsonl": (

@@ -8,7 +8,7 @@ from multicap.cli.main import main
 from multicap.entries import CorpusParams
 from multicap.params import load_params
 from multicap.reading.corpus import read_corpus
-from multicap.reading.dataset import list_dataset
+from multicap.reading.dataset import list_dataset, read_references
 
 EN = [
     "A fox crosses a wet road.",
@@ -172,3 +172,37 @@ def test_a_photo_library_is_a_corpus_and_pairs(write, run):
     run("--corpus photos --pairs photos photos")
     assert learnt() == EN[:2]
     assert list(list_dataset(load_params().datasets["pairs"])) == ["cat", "fox"]
+
+
+def paired():
+    params = load_params()
+    items = list(list_dataset(params.datasets["pairs"]))
+    return read_references(params.pairs["own"].captions("en"), items)
+
+
+def test_pairs_without_a_file_are_the_corpuss_learnt_rows(write, run):
+    images, splits = ["a.jpg", "", "c.jpg", "d.jpg"], ["train", "train", "train", "test"]
+    write("a.csv", table("image,title,split", images, EN, splits))
+    for name in "adx":
+        write(f"old/{name}.jpg", "")
+    assert "warning" not in run("--corpus a.csv --column title --pairs old")
+    assert paired() == {"a": EN[:1]}
+
+
+def test_pairs_are_pointed_out_when_the_corpus_names_pictures(write, run):
+    write("a.csv", table("image,caption", ["a.jpg", "", "c.jpg"], EN))
+    assert "the corpus names 2 pictures. `--pairs DIR`" in run("--corpus a.csv")
+
+
+def test_pairs_that_no_row_names_or_that_are_scored_are_refused(write, run):
+    write("a.csv", table("image,caption", "abc", EN))
+    write("old/x.jpg", "")
+    assert "No learnt row of a.csv names a picture in old" in run("--corpus a.csv --pairs old")
+    write("old/a.jpg", "")
+    options = "--corpus a.csv --pairs old --media old --references a.csv"
+    assert "learnt and then scored" in run(options)
+
+
+def test_a_folder_that_is_no_translator_is_refused(write, run):
+    write("model/a.txt", EN[0])
+    assert "it has no config.json" in run("--corpus model/a.txt --translate de model")

@@ -56,7 +56,14 @@ def register(command: AddCommand) -> None:
     corpus("--media", type=Path, help="a folder of pictures or videos to caption")
     corpus("--references", type=Path, help="captions of those, to score against")
     column_arguments(corpus, "references")
-    corpus("--pairs", type=Path, nargs=2, metavar=("MEDIA", "CAPTIONS"), help="to fine-tune on")
+    corpus(
+        "--pairs",
+        type=Path,
+        nargs="+",
+        default=[],
+        metavar=("DIR", "FILE"),
+        help="captioned pictures to learn from; without FILE, those of the corpus's own rows",
+    )
     column_arguments(corpus, "pairs")
     corpus("--translate", nargs=2, metavar=("LANG", "MODEL"), help="add a language by translation")
 
@@ -96,6 +103,8 @@ def init(args: Namespace) -> int:
     for option in ("exact", "unlabelled"):
         if getattr(args, option) and not (args.corpus or args.recipe):
             raise UserError(f"--{option} needs --corpus or --recipe.")
+    if args.pairs[2:]:
+        raise UserError("--pairs takes a folder, and at most one file of captions.")
     if args.backbone and Path(args.backbone).is_dir():
         hub_file(args.backbone, "config.json")  # for its refusal
     with _each_warning_once():

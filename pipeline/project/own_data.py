@@ -1,13 +1,12 @@
 """The sections of params.yaml for a user's own sentences, and perhaps their own media."""
 
-import io
 from collections.abc import Sequence
-from contextlib import redirect_stderr
 from dataclasses import dataclass, replace
+from itertools import starmap
 from pathlib import Path
 
 from .. import layout
-from ..entries import NO_FILE, CorpusParams
+from ..entries import NO_FILE, CorpusParams, TranslationParams
 from ..errors import UserError, warn
 from ..languages import closest_language, language, other_language, primary
 from ..reading.captions import NO_CHOICE, in_language, in_split, read_captions, rows_with_pictures
@@ -16,6 +15,9 @@ from ..reading.corpus import Corpus, in_training, read_corpus
 from ..reading.folders import files_by_language
 from ..settings import FINE_TUNING
 from ..text.facts import learn_facts
+from ..text.mentions import find_inflected, key_of
+from ..text.segment import SLOTS
+from ..translation.translate import check_translator
 from .learning import EXACT, decoding_for, training_for
 from .sections import (
     Entry,
@@ -41,7 +43,7 @@ class OwnData:
     lang: str | None = None
     media: Path | None = None
     references: Path | None = None
-    pairs: tuple[Path, Path] | None = None  # a folder of media, and their captions
+    pairs: Sequence[Path] = ()  # a folder of media, and their captions if those are not the corpus
     translate: tuple[str, str] | None = None  # a language, and the translator's name or folder
     encoding: str = "utf-8"
     split_sentences: bool = False
@@ -57,7 +59,8 @@ def own_data(given: OwnData) -> Sections:
     held_out = _hold_out(given, entry)
     read = read_corpus(CorpusParams(**entry))
     targets, source = read.targets, entry["source"]
-    _check_facts(read)
+    if unstated_facts(read) or len(read.facts) > len(SLOTS):  # only these can be refused
+        learn_facts(targets, read.facts)
     if given.exact and given.exact < len(set(targets[source])):
         entry["exact"] = given.exact
     examples = {lang: sum(map(bool, texts)) for lang, texts in targets.items()}
@@ -78,20 +81,21 @@ def own_data(given: OwnData) -> Sections:
     if primary(source) != "en":
         parts.append({"backbone": MULTILINGUAL_BACKBONE})
     if given.pairs:
-        parts.append(_fine_tuning(given, *given.pairs, languages))
+        parts.append(_pairs(given, read, languages))
     if given.media:
         parts.append(_test(given, given.media, held_out, languages))
     return joined(parts)
 
 
-def _check_facts(corpus: Corpus) -> None:
-    """As training will. A few rows nearly always show that all is well, in a tenth of the time."""
-    few = [{key: rows[:200] for key, rows in x.items()} for x in (corpus.targets, corpus.facts)]
-    try:
-        with redirect_stderr(io.StringIO()):
-            learn_facts(*few)
-    except UserError:
-        learn_facts(corpus.targets, corpus.facts)
+def unstated_facts(corpus: Corpus) -> list[str]:
+    """Those whose value no sentence holds."""
+
+    def holds(row: int, value: str) -> bool:
+        return any(find_inflected(texts[row], key_of(value)) for texts in corpus.targets.values())
+
+    return [
+        name for name, cells in corpus.facts.items() if not any(starmap(holds, enumerate(cells)))
+    ]
 
 
 def _hold_out(given: OwnData, corpus: Entry) -> list[str]:
@@ -122,15 +126,18 @@ def _early_translation(name: str, own: Entry, target: str, translator: str) -> S
     source, kept = own["source"], {key: own[key] for key in ("facts", "exact") if key in own}
     files = layout.targets("own").as_posix(), layout.translation(name).as_posix()
     model = {"folder" if Path(translator).is_dir() else "name": translator}
-    return {
-        "translations": {name: translation_entry(files, (source, target), **model)},
-        "corpora": {name: {"path": files[1], "source": source} | kept},
-    }
+    entry = translation_entry(files, (source, target), **model)
+    check_translator(TranslationParams(**entry))
+    corpus = {"path": files[1], "source": source} | kept
+    return {"translations": {name: entry}, "corpora": {name: corpus}}
 
 
-def _fine_tuning(given: OwnData, media: Path, captions: Path, languages: Sequence[str]) -> Sections:
-    """Without a validation set, so for a fixed number of epochs."""
-    dataset, file, described = _captioned(given, media, captions, given.pairs_columns, languages)
+def _pairs(given: OwnData, corpus: Corpus, languages: Sequence[str]) -> Sections:
+    media, path = (*given.pairs, given.corpus)[:2]
+    splits = [] if given.pairs[1:] else _learnt_splits(given, corpus, media)
+    dataset, file, described = _captioned(
+        given, media, path, given.pairs_columns, languages, splits
+    )
     training = FINE_TUNING | {"epochs": 8, "batch_size": 16}
     start = layout.model("plus").as_posix()
     return {
@@ -140,22 +147,49 @@ def _fine_tuning(given: OwnData, media: Path, captions: Path, languages: Sequenc
     }
 
 
+def _learnt_splits(given: OwnData, corpus: Corpus, media: Path) -> list[str]:
+    """For pairs from the corpus's own rows, which must be rows that it learns."""
+    path, choice = given.corpus, _columns_of(given, given.corpus, given.pairs_columns)
+    splits, lines = {row.split for row in corpus.rows}, {row.line for row in corpus.rows}
+    named = (
+        []
+        if path.is_dir() and files_by_language(path)
+        else rows_with_pictures(path, given.encoding, choice, media)
+    )
+    if not (rows := [row for row in named if row.split in splits]):
+        raise UserError(
+            f"No learnt row of {path} names a picture in {media}. Give the column that does to "
+            "--id-column, or the pictures' captions as in --pairs DIR FILE."
+        )
+    if given.references and (
+        scored := [x for x in rows if x.line not in lines and x.lang in (None, corpus.rows[0].lang)]
+    ):
+        raise UserError(
+            f"{scored[0].item} is in both {media} and {given.media}, so it would be learnt and then scored. Keep it in one."
+        )
+    return sorted(filter(None, splits)) if len(rows) < len(named) else []
+
+
 def _test(given: OwnData, media: Path, splits: list[str], languages: Sequence[str]) -> Sections:
     models = ["plus", "tuned"] if given.pairs else ["plus"]
     files: dict[str, Entry] = {lang: {"path": NO_FILE} for lang in languages}
     dataset = dataset_entry(str(media), NO_FILE)
     if given.references:
         dataset, file, described = _captioned(
-            given, media, given.references, given.references_columns, languages
+            given, media, given.references, given.references_columns, languages, splits
         )
-        dataset |= {"split": splits} if splits else {}
         files |= dict.fromkeys(described, file)
     references = {f"test-{x}": {"dataset": "test", "lang": x} | file for x, file in files.items()}
     return {"datasets": {"test": dataset}} | evaluations(models, references)
 
 
 def _captioned(
-    given: OwnData, media: Path, path: Path, choice: Choice, languages: Sequence[str]
+    given: OwnData,
+    media: Path,
+    path: Path,
+    choice: Choice,
+    languages: Sequence[str],
+    splits: list[str],
 ) -> tuple[Entry, Entry, list[str]]:
     """A data set of the captioned media, the keys that read the captions, and their languages."""
     choice = _columns_of(given, path, choice)
@@ -174,6 +208,7 @@ def _captioned(
     keys = _column_keys(choice) | {"encoding": given.encoding}
     # A file of captions often covers more pictures than the folder at hand, and some are blank.
     dataset = dataset_entry(str(media), str(path), skip_missing=True, **keys)
+    dataset |= {"split": splits} if splits else {}
     if {row.item for row in captions.rows} - covered[first] - {None}:
         dataset["lang"] = first
     return dataset, {"path": str(path)} | keys, [lang for lang in covered if lang not in partial]

@@ -19,6 +19,7 @@ from ..reading.table import shortened
 from ..sampling import smallest_hashes
 from ..storage import text_hash
 from .create import Inputs
+from .own_data import unstated_facts
 
 # Seconds for each on two CPU cores, with the default backbone and the small decoder. They follow
 # from the rates in docs/performance.md.
@@ -40,6 +41,12 @@ def summary(inputs: Inputs) -> str:
     new = len(cache.lacks(f"{key}/v2" for key in cache.lacks(map(text_hash, distinct))))
     cached = [f"{len(distinct) - new:,} of {len(distinct):,} distinct sentences"]
     seconds = START + new * SENTENCE
+    pictures = {name for row in corpus.rows for name in row.pictures if is_media(str(name))}
+    if pictures and not params.pairs:
+        named = f"the corpus names {_counted(len(pictures), 'picture')}"
+        lines.append(
+            ("Pairs", f"none, but {named}. `--pairs DIR` learns from those that you have.")
+        )
     for name, files in inputs.datasets.items():
         entry = params.datasets[name]
         paths = [Path(entry.media, file) for file in files.values()]
@@ -70,11 +77,14 @@ def _about_text(entry: CorpusParams, corpus: Corpus) -> list[tuple[str, str]]:
         shown = (shortened(texts[row], 200) for texts in targets.values() if texts[row])
         lines.append(("", " = ".join(f'"{text}"' for text in shown)))
     lines += [("Left out", told) for told in corpus.left_out]
+    unstated = unstated_facts(corpus)
     for name, values in corpus.facts.items():
         filled = [value for value in values if value]
         counted = f"{_counted(len(set(filled)), 'value')}, such as {shortened(filled[0])}"
         blank = _counted(len(values) - len(filled), "sentence")
         lines.append(("Fact", f"{name}: {counted}; blank for {blank}"))
+        if name in unstated:
+            lines.append(("", "No sentence states it, so it only tells which rows are alike."))
     return lines
 
 
