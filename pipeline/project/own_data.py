@@ -81,7 +81,8 @@ def own_data(given: OwnData) -> Sections:
     if primary(source) != "en":
         parts.append({"backbone": MULTILINGUAL_BACKBONE})
     if given.pairs:
-        parts.append(_pairs(given, read, languages))
+        splits = [] if given.pairs[1:] else _learnt_splits(given, entry, read)
+        parts.append(_pairs(given, splits, languages))
     if given.media:
         parts.append(_test(given, given.media, held_out, languages))
     return joined(parts)
@@ -132,9 +133,8 @@ def _early_translation(name: str, own: Entry, target: str, translator: str) -> S
     return {"translations": {name: entry}, "corpora": {name: corpus}}
 
 
-def _pairs(given: OwnData, corpus: Corpus, languages: Sequence[str]) -> Sections:
+def _pairs(given: OwnData, splits: list[str], languages: Sequence[str]) -> Sections:
     media, path = (*given.pairs, given.corpus)[:2]
-    splits = [] if given.pairs[1:] else _learnt_splits(given, corpus, media)
     dataset, file, described = _captioned(
         given, media, path, given.pairs_columns, languages, splits
     )
@@ -147,25 +147,20 @@ def _pairs(given: OwnData, corpus: Corpus, languages: Sequence[str]) -> Sections
     }
 
 
-def _learnt_splits(given: OwnData, corpus: Corpus, media: Path) -> list[str]:
+def _learnt_splits(given: OwnData, entry: Entry, corpus: Corpus) -> list[str]:
     """For pairs from the corpus's own rows, which must be rows that it learns."""
-    path, choice = given.corpus, _columns_of(given, given.corpus, given.pairs_columns)
-    splits, lines = {row.split for row in corpus.rows}, {row.line for row in corpus.rows}
-    named = (
-        []
-        if path.is_dir() and files_by_language(path)
-        else rows_with_pictures(path, given.encoding, choice, media)
-    )
+    path, media = given.corpus, given.pairs[0]
+    choice, splits = _columns_of(given, path, given.pairs_columns), {x.split for x in corpus.rows}
+    named = [] if "files" in entry else rows_with_pictures(path, given.encoding, choice, media)
     if not (rows := [row for row in named if row.split in splits]):
         raise UserError(
             f"No learnt row of {path} names a picture in {media}. Give the column that does to "
             "--id-column, or the pictures' captions as in --pairs DIR FILE."
         )
-    if given.references and (
-        scored := [x for x in rows if x.line not in lines and x.lang in (None, corpus.rows[0].lang)]
-    ):
+    if "without" in entry and not {row.line for row in rows} <= {row.line for row in corpus.rows}:
         raise UserError(
-            f"{scored[0].item} is in both {media} and {given.media}, so it would be learnt and then scored. Keep it in one."
+            f"Pictures in {media} belong to the same rows as some in {given.media}, so they would "
+            "be learnt and then scored. Keep each row's pictures in one of the two."
         )
     return sorted(filter(None, splits)) if len(rows) < len(named) else []
 
