@@ -4,12 +4,14 @@ import html
 import re
 from collections.abc import Callable, Sequence
 from html.parser import HTMLParser
+from typing import TypeVar
 
 import regex
 
 from .ids import MEDIA_SUFFIX
 from .rows import clean
 
+T = TypeVar("T")
 _FILE = re.compile(rf"(?:\S+ ){{0,3}}\S+{MEDIA_SUFFIX}([#?]\S*)?")
 _UNSPACED = re.compile(r"[\u0e00-\u109f\u1780-\u17ff\u3000-\u9fff]{3}")  # Thai to Han
 _NO_VALUE = regex.compile(r"NULL|null|NaN|nan|#?N/A|n/a|\\N|[\p{P} ]+")
@@ -48,7 +50,7 @@ def is_prose(cell: str) -> bool:
     return bool(several or cell.endswith(".")) and is_words(cell)
 
 
-def mostly(test: Callable[[str], object], cells: Sequence[str]) -> bool:
+def mostly(test: Callable[[T], object], cells: Sequence[T]) -> bool:
     return 2 * sum(bool(test(cell)) for cell in cells) > len(cells)
 
 
