@@ -80,6 +80,13 @@ def test_an_entry_without_a_split_reads_the_training_rows(splits, rows, write):
     assert read_corpus(CorpusParams(path=str(path), source="en")).source == [EN[n] for n in rows]
 
 
+def test_a_list_of_ids_gives_its_training_items(write):
+    write("c/en.txt", f"1.jpg\t{EN[0]}\n2.jpg\t{EN[1]}")
+    folder = write("c/ids.csv", "image,split\n1.jpg,test\n2.jpg,train").parent
+    entry = CorpusParams(path=str(folder), source="en", files={"en": "en.txt"}, ids="ids.csv")
+    assert read_corpus(entry).source == EN[1:2]
+
+
 @pytest.mark.parametrize("header", ["image", "sku"])
 def test_scored_rows_are_left_out_of_their_corpus(header, write, run):
     write("a.csv", table(f"{header},caption", ["a", "b", "c", ""], EN))

@@ -59,6 +59,7 @@ def read_corpus(params: CorpusParams) -> Corpus:
     else:
         listed = read_captions(root / params.ids, params.encoding, needs_text=False).rows
         listed = in_split(listed, params.split, root / params.ids)
+        listed = listed if params.split else in_training(listed)
         matches = match((row.item for row in rows if row.item is not None), items_of(listed))
         matches.warn(params.ids)
         rows = [row for row in rows if row.item in matches.files]
