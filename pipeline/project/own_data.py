@@ -119,8 +119,11 @@ def _is_corpus(given: OwnData, path: Path) -> bool:
 
 def _columns_of(given: OwnData, path: Path, choice: Choice) -> Choice:
     """A file that is the corpus too needs its columns named only once."""
-    own = given.corpus_columns if _is_corpus(given, path) else NO_CHOICE
-    return replace(choice, texts=choice.texts or own.texts, ids=choice.ids or own.ids)
+    if not _is_corpus(given, path):
+        return choice
+    own = given.corpus_columns
+    prefix = choice.prefix if choice.texts else own.prefix
+    return Choice(choice.texts or own.texts, choice.ids or own.ids, prefix=prefix)
 
 
 def _early_translation(name: str, own: Entry, target: str, translator: str) -> Sections:
