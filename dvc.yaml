@@ -4,7 +4,7 @@
 # code that it can run, and of the files outside DVC that it reads. A stage depends on its stamp.
 #
 # `persist` keeps an output that cannot be made again without raw data or a download, until its
-# stage has written a new one. `push: false` keeps copies of pictures off the remote.
+# stage has written a new one. `cache: false` keeps copies of pictures off the remote.
 vars:
   # For a params.yaml without these sections.
   - {samples: {}, translations: {}, datasets: {}, references: {}, pairs: {}, paired_models: {}}
@@ -290,7 +290,7 @@ stages:
         - data/features/media/${key}.h5
         - data/inputs/thumbnails/${key}.json
       outs:
-        - data/exhibits/thumbnails/${key}.json: {persist: true, push: false}
+        - data/exhibits/thumbnails/${key}.json: {persist: true, cache: false}
 
   embed_references:
     foreach: ${maps}
@@ -329,4 +329,4 @@ stages:
         - data/features
         - data/inputs/report.json
       outs:
-        - data/report/${key}.html: {push: false}
+        - data/report/${key}.html: {cache: false}

@@ -96,10 +96,9 @@ decoder:
 
 # AdamW. An epoch shows each sentence once in each of the model's languages.
 #   max_steps   optional: stop after this many batches, if the epochs have more
-#   keep_pairs  optional, for paired_models: `plus` keeps the pictures, and follows them as corrections
 #   warmup      the share of the steps in which the learning rate rises
 #   schedule    after that, constant (the paper's) or linear (down to zero)
-#   max_length  longer sentences are cut to this many tokens
+#   max_length  the decoder does not learn from sentences of more tokens
 training:
   epochs: 18
   batch_size: 32
@@ -175,7 +174,7 @@ models:
 #   limit, seed   optional: at most this many items, sampled by hash
 #   offset        optional: pass over this many first, to get what a sample of that size left
 #   expected      optional: the published number of items, to report beside the number found
-#   skip_missing  optional: true makes a listed item without a file a warning, not an error
+#   skip_missing  optional: true leaves out a listed item that has no file, which is else an error
 #   skip_unreadable  optional: true does so for a damaged file. The metrics count it as `skipped`
 #   encoding      optional: that of the `ids` file, utf-8 by default
 datasets:
@@ -256,7 +255,7 @@ scoring:
   meteor: true
   spice: false
 
-# The data sets whose pictures the report shows. Teammates who pull will get these small copies.
+# The data sets whose pictures the report shows. These small copies are never pushed.
 #   limit  at most this many items, sampled by hash. Others are shown without a picture
 thumbnails:
   photos: {limit: 5000}

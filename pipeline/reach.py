@@ -13,9 +13,9 @@ from functools import cache
 from pathlib import Path
 
 from .errors import UserError
+from .release import PACKAGE
 from .storage import file_hash, text_hash
 
-PACKAGE = Path(__file__).parent
 RESOURCES = (".css", ".html", ".js", ".json", ".txt")
 Part = tuple[Path, ast.AST]  # a module's path, without `.py`, and one statement of it
 
@@ -29,7 +29,7 @@ class Library:
         found = {file.relative_to(own): file for file in own.glob("methods/*/[!.]*.py")}
         found |= {file.relative_to(package): file for file in package.rglob("[!.]*.py")}
         self.files = {path.with_suffix(""): file for path, file in found.items()}
-        self.definitions = cache(lambda module: _definitions(self.files[module]))
+        self.definitions = cache(lambda module: _parse(self.files[module].read_bytes(), module))
 
     def hash(self, stage: str) -> str:
         reach = Reach(self, Path("stages", stage))
@@ -115,12 +115,14 @@ class Reach:
                     self._mention(attribute)
 
 
-def _definitions(file: Path) -> dict[str, list[ast.AST]]:
+@cache
+def _parse(source: bytes, module: Path) -> dict[str, list[ast.AST]]:
     """The statements that give each name. Those that give none are under the empty name."""
     try:
-        tree = ast.parse(file.read_bytes(), file)
+        tree = ast.parse(source)
     except SyntaxError as error:
-        raise UserError(f"{file}, line {error.lineno}: {error.msg}.") from error
+        place = f"pipeline/{module.as_posix()}.py, line {error.lineno}"
+        raise UserError(f"{place}: {error.msg}.") from error
     found: dict[str, list[ast.AST]] = defaultdict(list)
     for node in ast.walk(tree):  # imports inside functions too
         if isinstance(node, ast.ImportFrom):

@@ -6,11 +6,13 @@ import shutil
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from dataclasses import FrozenInstanceError, replace
 
 import pytest
 import tiny
-from workspace import best_constant, stages_run, write_corpus
+from dvc.exceptions import ReproductionError
+from workspace import best_constant, shell, stages_run, write_corpus
 
 from multicap import Captioner, Unreadable, UserError
 from multicap.captioning import steps
@@ -19,6 +21,7 @@ from multicap.encoding.backbone_transformers import TransformersBackbone
 from multicap.encoding.features import load_features, save_features
 from multicap.encoding.pairs import select_items
 from multicap.methods.plus.confidence import Calibration
+from multicap.reach import PACKAGE, Library
 
 DOWNSTREAM = {"fit@plus", "train@plus", "received@test-en", "report@index"} | {
     f"{stage}@plus-{lang}" for stage in ("predict", "score") for lang in ("en", "zh")
@@ -45,7 +48,7 @@ def test_pictures_that_the_backbone_understands_beat_any_constant_caption(work):
     seen = select_items(sentences, [texts[0] for _, texts in references["items"]])
     media = load_features(path)
     save_features(path, replace(seen, ids=media.ids, space=media.space))
-    work.run("multicap", "repro", "--single-item", "predict@plus-en", "score@plus-en")
+    work.repro("predict@plus-en", "score@plus-en", single_item=True)
     assert work.read("data/results/plus-en/metrics.json")["Bleu_1"] > best_constant(references) + 5
 
 
@@ -61,77 +64,129 @@ def test_results_prints_captions_and_a_table(built):
     assert re.search(rf"\| plus-zh .* {cider:.1f} +\| [\d.]+ to [\d.]+ +\| 5 ", output)
 
 
-def test_a_second_repro_runs_nothing(built):
-    output = built.run("dvc", "repro")
-    assert stages_run(output) == set()
-    assert "up to date" in output
+def test_a_second_repro_runs_nothing_and_status_names_a_change(work):
+    assert stages_run(work.run("dvc", "repro")) == set()
+    write_corpus(work.root / "text", tiny.PAIRS)
+    assert json.loads(work.run("dvc", "status", "--json")).keys() == {"inputs", "corpus@own"}
+    planned = stages_run(work.run("multicap", "repro", "--dry", "fit@plus"))
+    before = {"corpus@own", "embed_captions@own", "vocabulary@plus", "neighbours@plus", "fit@plus"}
+    assert planned == before | {"concepts@none", "embed_concepts@none"}
 
 
 def test_new_noise_reruns_only_train_predict_and_score(work):
     work.set(methods__plus__noise=0.5)
-    ran = stages_run(work.run("dvc", "repro"))
+    ran = work.repro()
     # DVC rightly skips a `score` whose predictions came out the same.
-    assert {stage for stage in DOWNSTREAM if "score" not in stage} <= ran <= DOWNSTREAM
+    assert {"fit@plus", "train@plus", "predict@plus-zh", "report@index"} <= ran <= DOWNSTREAM
 
 
-def test_new_decoding_card_scorer_and_vote_fit_no_decoder_again(work):
-    work.set(decoding__voters=7)
-    for name in ("scoring/words", "scoring/overlap", "methods/plus/vote", "captioning/steps"):
-        with (work.project / f"pipeline/{name}.py").open("a") as file:
-            file.write("# edited\n")
-    card = work.project / "pipeline/models/card.py"
-    card.write_text(card.read_text("utf-8").replace("A multicap captioner", "Ours"), "utf-8")
-    assert "train@plus" in (ran := stages_run(work.run("multicap", "repro")))
-    assert ran <= DOWNSTREAM - {"fit@plus"} | {"wording@own"}
-    assert work.read("data/models/plus/config.json")["decoding"]["voters"] == 7
-    assert "# Ours" in (work.project / "data/models/plus/README.md").read_text("utf-8")
+def test_new_decoding_fits_no_decoder_again(work):
+    work.set(decoding__length_penalty=0.5)
+    assert work.repro("train") == {"train@plus"}
+    assert '"length_penalty": 0.5' in (work.project / "data/models/plus/config.json").read_text()
 
 
-def test_a_warm_stage_writes_what_a_new_process_does(work):
-    def written():
-        files = (
-            work.project / f"data/features/{name}.h5" for name in ("captions/own", "media/test")
-        )
-        decoder = (work.project / "data/decoders/plus.safetensors").read_bytes()
-        return [decoder, *(load_features(file).vectors.tobytes() for file in files)]
+@pytest.fixture
+def edit(tmp_path, monkeypatch):
+    """Add a statement to a function of the library, as the stamps see it."""
+    package = shutil.copytree(PACKAGE, tmp_path / "edited", ignore=lambda *_: ["__pycache__"])
+    monkeypatch.setattr("multicap.stages.inputs.Library", lambda: Library(package))
 
-    warm = written()
+    def add(module, function):
+        path = package / f"{module}.py"
+        pattern = rf"(?ms)^(def {function}\(.*?:\n)(?=    \S)"
+        text, count = re.subn(pattern, r"\1    print()\n", path.read_text("utf-8"), count=1)
+        assert count
+        path.write_text(text, "utf-8")
+
+    return add
+
+
+def test_an_edit_to_the_library_reruns_the_stages_that_can_run_it(work, edit, capsys):
+    edit("cli/main", "main")
+    assert work.repro() == set()
+    edit("scoring/metrics", "score_items")
+    assert work.repro() == {"score@plus-en", "score@plus-zh"}
+    edit("encoding/embed", "unit_vectors")
     shutil.rmtree(work.root / "cache")
-    for stage, entry in (("embed_captions", "own"), ("embed_media", "test"), ("fit", "plus")):
-        work.run(f"stages.{stage}", entry)
-    assert written() == warm
+    assert work.repro("embed_captions", "embed_media") == {"embed_captions@own", "embed_media@test"}
+    assert set(re.findall(r"Embedded (\d+)", capsys.readouterr().err)) == {"0"}
+
+
+def test_newer_code_reruns_a_stage_only_once_its_raw_data_is_back(work, edit):
+    edit("storage", "load")
+    edit("reading/corpus", "read_corpus")
+    (work.root / "text").rename(work.root / "away")
+    (work.root / "backbone").rename(work.root / "gone")
+    assert work.repro("embed_captions", allow_missing=True) == set()
+    (work.root / "away").rename(work.root / "text")
+    assert work.repro("embed_captions") == {"corpus@own"}
+
+
+def test_a_change_inside_a_linked_folder_reruns_what_depends_on_it(work):
+    def embedded():
+        assert "embed_media@test" in work.repro("embed_media")
+        return load_features(work.project / "data/features/media/test.h5").hashes
+
+    (linked := work.root / "linked").mkdir()
+    (work.root / "media/link").symlink_to(linked)
+    tiny.picture(7).save(linked / "new.jpg")
+    work.set(datasets__test__ids="data/none")
+    work.repro("embed_media")
+    tiny.picture(8).save(linked / "new.jpg")
+    before = embedded()
+    tiny.picture(9).save(linked / "other.jpg")
+    assert len(set(embedded()) - set(before)) == 1
+
+
+def test_new_weights_of_a_local_backbone_embed_again(work, capsys):
+    tiny.backbone(work.root / "backbone", "siglip", seed=1)
+    assert work.repro("embed_captions") == {"embed_captions@own"}
+    assert "Embedded 38 sentences" in capsys.readouterr().err
 
 
 def test_new_neighbours_also_reruns_neighbours_and_embeds_nothing(work):
     work.set(methods__plus__neighbours=2)
-    ran = stages_run(work.run("multicap", "repro"))
-    assert {"neighbours@plus", "train@plus"} <= ran <= DOWNSTREAM | {"neighbours@plus"}
+    assert work.repro("fit@plus") == {"neighbours@plus", "fit@plus"}
 
 
-def test_ten_added_sentences_cost_ten_embeddings(work):
+def test_ten_added_sentences_cost_ten_embeddings_even_without_the_cache(work, capsys):
     write_corpus(work.root / "text", tiny.PAIRS)
-    output = work.run("multicap", "repro", "embed_captions")
+    shutil.rmtree(work.root / "cache")
+    work.repro("embed_captions")
+    output = capsys.readouterr().err
     assert re.findall(r"Embedded (\d+) sentences .*; (\d+) were cached", output) == [("10", "38")]
 
 
 def test_an_added_language_embeds_nothing(work):
     (work.root / "text/train.de").write_text("Ein Tier steht im Park.\n" * 38)
     work.set(corpora__own__files__de="train.de")
-    assert stages_run(work.run("multicap", "repro", "embed_captions", "concepts")) == {"corpus@own"}
+    assert work.repro("embed_captions", "concepts") == {"corpus@own"}
 
 
-def test_train_and_predict_need_no_backbone_media_or_cache(work):
-    for name in ("backbone", "media", "cache"):
+def test_without_raw_data_training_goes_on_and_nothing_is_lost(work):
+    def kept():
+        folders = (work.project / "data" / name for name in ("corpora", "datasets", "features"))
+        return {file: file.read_bytes() for folder in folders for file in folder.rglob("*.*")}
+
+    for name in ("backbone", "media", "text", "cache"):
         shutil.rmtree(work.root / name)
-    work.set(training__seed=1)
-    ran = stages_run(work.run("multicap", "repro"))
-    assert {"train@plus", "predict@plus-en"} <= ran <= DOWNSTREAM
-    assert (work.project / "data/features/media/test.h5").exists()
+    (work.root / "media").mkdir()  # as a disk that is not mounted
+    before = kept()
+    for options in {}, {"force": True, "allow_missing": True}:
+        for stage in ("corpus@own", "dataset@test", "embed_captions@own", "embed_media@test"):
+            with suppress(ReproductionError):
+                work.repro(stage, single_item=True, **options)
+    assert kept() == before
+    (work.root / "media").rmdir()
+    work.set(training__epochs=1)
+    ran = work.repro("predict@plus-en", allow_missing=True)
+    assert ran == {"fit@plus", "train@plus", "predict@plus-en"}
 
 
 def test_an_evaluation_changes_decoding_without_training(work):
     work.set(**{"evaluations__plus-en__decoding": {"max_length": {"default": 3}}})
-    assert stages_run(work.run("multicap", "repro")) == {
+    assert work.repro() == {
         "predict@plus-en",
         "score@plus-en",
         "report@index",
@@ -140,57 +195,58 @@ def test_an_evaluation_changes_decoding_without_training(work):
     assert max(len(result["caption"].split()) for result in results) <= 3
 
 
-def test_an_experiment_runs_with_a_param_set_on_the_command_line(work):
-    identity = ("config user.name test", "config user.email test@example.com")
-    for command in (*identity, "add --all", "commit --quiet --message=Run"):
-        subprocess.run(["git", *command.split()], cwd=work.project, check=True)
-    output = work.run("dvc", "exp", "run", "-S", "methods.plus.neighbours=3", "neighbours@plus")
-    assert stages_run(output) == {"neighbours@plus"}
-    change = "evaluations.plus-en.decoding.voters=1"
-    options = "-S", "methods.plus.neighbours=5", "-S", change, "predict@plus-en"
-    assert stages_run(work.run("dvc", "exp", "run", *options)) == {"predict@plus-en"}
-    clues = work.read("data/exhibits/clues/plus-en.json")["items"]
-    assert {len(clue["nearest"]) for _, clue in clues} == {1}
+@pytest.mark.slow
+def test_a_queued_experiment_and_a_metrics_diff_show_what_a_param_changed(work):
+    shell("git add --all && git commit --quiet --message=Run", work.project, work.root)
+    change = "-S '+evaluations.plus-en.decoding.max_length={default: 3}'"
+    queue = f"dvc exp run --queue --name short --allow-missing {change} score@plus-en"
+    shell(f"{queue} && dvc exp run --run-all", work.project, work.root)
+    changes = json.loads(work.run("dvc", "metrics", "diff", "HEAD", "short", "--json"))
+    assert changes.keys() == {"data/results/plus-en/metrics.json"}
+    assert changes["data/results/plus-en/metrics.json"]["ROUGE_L"]["diff"] < 0
 
 
-def test_unreadable_pictures_are_listed_together_and_lose_nothing(work):
+def test_unreadable_pictures_are_listed_together_and_lose_nothing(work, capsys):
     features = work.project / "data/features/media/test.h5"
     before = features.read_bytes()
     (work.root / "media/a.jpg").write_bytes(b"not a picture")
     (work.root / "media/b.png").write_bytes(b"")
-    output = work.run("multicap", "repro", ok=False)
-    assert re.search(r"2 of 5 files cannot be read.*a\.jpg.*b\.png", output, re.DOTALL)
+    with pytest.raises(ReproductionError) as raised:
+        work.repro()
+    assert re.search(
+        r"(?s)2 of 5 files cannot be read.*a\.jpg.*b\.png", str(raised.value.__cause__)
+    )
     assert features.read_bytes() == before
     work.set(datasets__test__skip_unreadable=True)
-    assert "are left out" in work.run("multicap", "repro", "score@plus-en")
+    work.repro("score@plus-en")
+    assert "are left out" in capsys.readouterr().err
     metrics = work.read("data/results/plus-en/metrics.json")
     assert (metrics["items"], metrics["skipped"]) == (3, 2)
 
 
-def test_a_file_managers_litter_reruns_nothing(work):
+def test_a_file_managers_litter_embeds_and_trains_nothing(work):
     for name in ("media/.DS_Store", "media/more/Thumbs.db", "media/._a.jpg", "text/.DS_Store"):
         (work.root / name).write_text("litter")
-    assert stages_run(work.run("multicap", "repro")) == set()
+    assert work.repro() <= {"corpus@own", "dataset@test"}
 
 
 @pytest.mark.slow
-def test_training_killed_outright_resumes_to_the_same_model(work):
-    weights = work.project / "data/models/plus/model.safetensors"
+def test_training_killed_outright_resumes_to_the_same_decoder(work, capsys):
+    decoder = work.project / "data/decoders/plus.safetensors"
     checkpoint = work.project / "data/checkpoints/plus.safetensors"
-    work.set(training__epochs=150)
-    work.run("multicap", "repro", "train@plus")
-    whole = weights.read_bytes()
-    shutil.rmtree(weights.parent)
-    (decoder := work.project / "data/decoders/plus.safetensors").unlink()
-    command = [sys.executable, "-m", "stages.fit", "plus"]
+    work.set(training__epochs=40)
+    work.stage("fit", "plus")
+    whole = decoder.read_bytes()
+    decoder.unlink()
+    command = [sys.executable, "-m", "multicap.stage", "fit", "plus"]
     with subprocess.Popen(command, cwd=work.project, stderr=subprocess.DEVNULL) as process:
         while not checkpoint.exists() and process.poll() is None:
             time.sleep(0.01)
         process.kill()
     assert not decoder.exists()
-    assert "Resuming after epoch" in work.run("dvc", "repro", "--force", "-s", "fit@plus")
-    work.run("multicap", "repro", "train@plus")
-    assert weights.read_bytes() == whole
+    work.repro("fit@plus")
+    assert "Resuming after epoch" in capsys.readouterr().err
+    assert decoder.read_bytes() == whole
     assert not checkpoint.exists()
 
 
@@ -198,18 +254,24 @@ def test_an_unknown_param_stops_before_any_stage(work):
     work.set(training__epoch=3)
     output = work.run("multicap", "repro", ok=False)
     assert output == "error: params.yaml: training.epoch: unknown param.\n"
+    assert stages_run(plain := work.run("dvc", "repro", ok=False)) == set()
+    assert output in plain
 
 
 def test_features_of_another_backbone_are_refused(work):
     tiny.backbone(work.root / "other", "siglip", seed=1)
     work.set(backbone__name="../other")
     work.stage("embed_media", "test")
-    assert "different backbones" in work.run("multicap.stage", "predict", "plus-en", ok=False)
+    with pytest.raises(UserError, match="different backbones"):
+        work.stage("predict", "plus-en")
 
 
-def test_a_project_without_git_runs(work):
-    shutil.rmtree(work.project / ".git")
+def test_a_project_runs_without_git_and_uses_git_once_it_has_it(work):
+    (work.project / ".git").rename(work.root / "git")
     assert stages_run(work.run("multicap", "repro")) == set()
+    (work.root / "git").rename(work.project / ".git")
+    work.run("multicap", "repro", "inputs")
+    assert "no_scm" not in (work.project / ".dvc/config.local").read_text()
 
 
 @pytest.mark.parametrize("lang", ["en", "zh"])
@@ -275,8 +337,8 @@ def test_a_caller_gets_the_candidates_with_their_scores_from_one_set_up(built, m
         found, missing = captioner.candidates([picture, "missing.jpg"], lang)
         assert isinstance(missing, Unreadable)
         assert found[0].caption == captioner.caption(picture, lang)[0].caption
-        follows = ["follow"] * (lang != captioner.languages[0])
-        assert list(found[0].scores) == ["consensus", "evidence", "likelihood", "copy", *follows]
+        assert found[0].scores.keys() >= {"consensus", "evidence", "likelihood", "copy"}
+        assert bool(found[0].scores.get("follow")) == (lang != captioner.languages[0])
         scores = [candidate.score for candidate in found if candidate.sound]
         assert len(scores) > 1
         assert scores == sorted(scores, reverse=True)

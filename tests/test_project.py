@@ -10,9 +10,8 @@ from imports import ROOT
 from ruamel.yaml import YAML
 from workspace import Workspace, stages_run
 
-from multicap import UserError, __version__
+from multicap import UserError, __version__, release
 from multicap.params import load_params, validate_params
-from multicap.project import release
 from multicap.project.params_file import STARTER, render
 
 

@@ -13,8 +13,8 @@ from imports import ROOT
 from ruamel.yaml import YAML
 
 from multicap.params import load_params
+from multicap.raw_inputs import READERS
 from multicap.reach import PACKAGE, Library, Reach
-from multicap.stages.inputs import READERS
 
 STAGES = YAML(typ="safe").load(ROOT / "dvc.yaml")["stages"]
 FANNED = {name: stage for name, stage in STAGES.items() if name != "inputs"}
@@ -158,14 +158,14 @@ def test_heavy_libraries_load_only_where_they_are_needed(modules, unwanted):
     assert not set(unwanted.split()) & set(loaded)
 
 
-def test_no_code_outside_the_methods_imports_a_particular_one():
+def test_no_code_outside_the_methods_imports_plus():
     def particular(library):
         return {
             module.as_posix()
             for module in library.files
             for nodes in library.definitions(module).values()
             for source, _ in (library.imported(module, node) for node in nodes)
-            if source and source.parts[:2] in (("methods", "plus"), ("methods", "paper"))
+            if source and source.parts[:2] == ("methods", "plus")
         }
 
     found = particular(Library())

@@ -10,12 +10,12 @@ from typing import Any
 from ..errors import UserError, warn
 from ..hub import latest_revision
 from ..params import Params, validate_params
+from ..raw_inputs import raw_inputs
 from ..reading.corpus import Corpus, read_corpus
 from ..reading.dataset import list_dataset, read_references
 from ..reading.rows import ItemId
+from ..release import TEMPLATE, write_files
 from .params_file import HEADER, merged, render, starter_text
-from .raw_inputs import raw_inputs
-from .release import TEMPLATE, write_files
 from .sections import Sections
 
 

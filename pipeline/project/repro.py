@@ -14,40 +14,47 @@ from dvc.cli import main as dvc
 from dvc.config import Config
 from dvc.exceptions import DvcException
 from dvc.repo import Repo
+from dvc.repo.reproduce import plan_repro
 
-from .. import layout
 from ..errors import UserError, warn
 from ..params import load_params
+from ..raw_inputs import raw_inputs
+from ..release import record_release
 from ..stages import inputs
-from .raw_inputs import raw_inputs
 
 PATIENCE = 10  # seconds that a stage has to end, before it is killed
+STOPS = [number for number in signal.Signals if number.name in ("SIGHUP", "SIGINT", "SIGTERM")]
 
 
 def reproduce(arguments: Sequence[str]) -> int:
     params = load_params()
+    record_release()
     lock = Path("dvc.lock").read_text("utf-8", "replace") if Path("dvc.lock").exists() else ""
     if "<<<<<<<" in lock:
         raise UserError(
             "dvc.lock has a merge conflict. Keep one side, as with `git checkout --ours "
             "dvc.lock`. `multicap repro` then runs what the other side changed."
         )
-    flags = _allow_missing(params.model_dump(), lock, all(x.startswith("-") for x in arguments))
-    if "--dry" in arguments:
-        flags += [] if layout.STAMPS.exists() else ["--force"]  # DVC would look for its inputs
-        inputs.main(params)  # so that the list has what DVC cannot see
+    targets = [argument for argument in arguments if not argument.startswith("-")]
+    flags = _allow_missing(params.model_dump(), lock, whole=not targets)
     # Stages call `python`, which must be this one even where no environment is activated.
     folders = os.path.dirname(sys.executable), sysconfig.get_path("scripts"), os.environ["PATH"]
     os.environ["PATH"] = os.pathsep.join(folders)
     _follow_git()
-    _clear_stale_lock()
-    for name in ("SIGTERM", "SIGHUP"):  # Windows has no SIGHUP, and nohup ignores it
-        if hasattr(signal, name) and signal.getsignal(signal.Signals[name]) != signal.SIG_IGN:
-            signal.signal(signal.Signals[name], _stop)
-    status = dvc(["repro", *flags, *arguments])
-    if status and "--dry" not in arguments:
-        _restore_outputs()
-    return status
+    _writers()  # for its clearing
+    if set(arguments) - set(targets) == {"--dry"}:
+        inputs.main(params)  # so that the list has what DVC cannot see
+        arguments = ["--dry", "--force", "--single-item", "inputs", *_plan(targets, bool(flags))]
+    heard = [number for number in STOPS if signal.getsignal(number) != signal.SIG_IGN]  # for nohup
+    before = {number: signal.signal(number, _stop) for number in heard}
+    try:
+        return dvc(["repro", *flags, *arguments])
+    finally:
+        _ignore_stops()
+        if "--dry" not in arguments and not any(map(psutil.pid_exists, _writers() - {os.getpid()})):
+            _restore_outputs()
+        for number, handler in before.items():
+            signal.signal(number, handler)
 
 
 def _allow_missing(content: dict, lock: str, whole: bool) -> list[str]:
@@ -63,6 +70,21 @@ def _allow_missing(content: dict, lock: str, whole: bool) -> list[str]:
     return ["--allow-missing"] if missing else []
 
 
+def _plan(targets: list[str], allow_missing: bool) -> list[str]:
+    """DVC's own dry run leaves out what follows a change, and fails on inputs not yet made."""
+    try:
+        with Repo() as repo, repo.lock:
+            ends = [stage for x in targets or ["dvc.yaml"] for stage in repo.stage.collect(x)]
+            due = []
+            for stage in plan_repro(repo.index.graph, ends):
+                follows = any(before in due for before in repo.index.graph[stage])
+                if stage.name != "inputs" and (follows or stage.changed(allow_missing)):
+                    due.append(stage)
+            return [stage.addressing for stage in due]
+    except DvcException as error:
+        raise UserError(str(error)) from error
+
+
 def _follow_git() -> None:
     """A project from a zip file has no git, until its user adds it."""
     with suppress(DvcException), Config.from_cwd().edit("local") as config:
@@ -71,17 +93,25 @@ def _follow_git() -> None:
             config["core"]["no_scm"] = True
 
 
-def _clear_stale_lock() -> None:
-    """DVC drops the locks of a process that is gone, but not a list that a kill cut short."""
-    with suppress(FileNotFoundError):
-        try:
-            json.loads((locks := Path(".dvc/tmp/rwlock")).read_bytes())
-        except ValueError:
-            locks.unlink()
+def _writers() -> set[int]:
+    """The processes in DVC's list of locks. A list that a kill cut short is cleared."""
+    locks = Path(".dvc/tmp/rwlock")
+    try:
+        return {lock["pid"] for lock in json.loads(locks.read_bytes()).get("write", {}).values()}
+    except (FileNotFoundError, ValueError):
+        locks.unlink(missing_ok=True)
+        return set()
+
+
+def _ignore_stops() -> None:
+    """A second one would cut the clearing up short."""
+    for number in STOPS:
+        signal.signal(number, signal.SIG_IGN)
 
 
 def _stop(*_: object) -> None:
-    """As Ctrl-C does: the stage ends first, and then DVC, which releases its locks."""
+    """The stage ends first, and then DVC, which releases its locks."""
+    _ignore_stops()
     stages = psutil.Process().children(recursive=True)
     for end in (psutil.Process.terminate, psutil.Process.kill):
         for process in stages:

@@ -2,18 +2,22 @@
 
 import os
 from pathlib import Path
+from typing import Any
+
+from dvc.repo import Repo
 
 from ..errors import UserError, some_of
 from ..params import load_params
+from ..release import OWN_FOLDERS, PACKAGE, TEMPLATE, write_files
+from ..stages import inputs
 from ..storage import atomic, file_hash
-from .release import OWN_FOLDERS, PACKAGE, TEMPLATE, write_files
 
 RELEASED = Path(__file__).with_name("released.sha256")
 
 
 def upgrade_project() -> None:
     """It removes only files that a release wrote, byte for byte, and commits nothing."""
-    load_params()
+    params = load_params()
     if Path("pipeline").resolve() == PACKAGE:
         raise UserError("This is multicap's own source, which `git pull` upgrades.")
     today = TEMPLATE / "dvc.yaml", PACKAGE / "project/starter.yaml"
@@ -38,6 +42,20 @@ def upgrade_project() -> None:
     if lacking := [x for x in lines if x.startswith(b"/data/") and x not in ignored.splitlines()]:
         with atomic(Path(".gitignore")) as scratch:
             scratch.write_bytes(b"\n".join([ignored, *lacking, b""]))
+    inputs.main(params)
+    with Repo(config={"core": {"no_scm": True}}) as repo, repo.lock:  # .gitignore is whole by now
+        for stage in filter(_cannot_run_here, repo.index.stages):
+            # As `dvc commit`, which would look for the raw data to fill the run cache.
+            stage.save(allow_missing=True, run_cache=False)
+            stage.dump(update_pipeline=False)
+
+
+def _cannot_run_here(stage: Any) -> bool:
+    """Whether its raw data is absent, and its outputs are up to date but for the new stamp."""
+    stamps = [dep for dep in stage.deps if dep.def_path.startswith("data/inputs/")]
+    changed = any(dep.exists and dep.status() for dep in stage.deps if dep not in stamps)
+    absent = any(inputs.NEVER_SEEN in Path(dep.fs_path).read_text("utf-8") for dep in stamps)
+    return absent and not changed
 
 
 def _is_users(file: Path) -> bool:

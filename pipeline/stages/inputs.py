@@ -12,55 +12,38 @@ from pathlib import Path
 
 from .. import layout, storage
 from ..params import Params
-from ..project.raw_inputs import raw_inputs
-from ..project.release import record_release
+from ..raw_inputs import PRETRAINED, READERS, raw_inputs
 from ..reach import Library
 from ..reading.folders import visible_files
 from ..reading.ids import is_media
+from ..release import record_release
 
 LITTER = ("thumbs.db", "desktop.ini")  # and hidden files
+CODE, NEVER_SEEN = "<code>", "<missing>"
 KNOWN = Path(".dvc/tmp/multicap-hashes.json")  # so that a file is read only when it has changed
-# The stages that read what lies outside: each one's section, and its entries' keys for paths.
-READERS = {
-    "corpus": ("corpora", "path", "without"),
-    "translate": ("translations", "input", "folder"),
-    "vocabulary": ("models", "vocabulary"),
-    "concepts": ("concepts", "parser"),
-    "embed_concepts": ("concepts", "backbone"),
-    "embed_captions": ("corpora", "backbone"),
-    "dataset": ("datasets", "media", "ids"),
-    "references": ("references", "path"),
-    "embed_media": ("datasets", "media", "backbone"),
-    "pairs": ("pairs", "path"),
-    "vocabulary_pairs": ("paired_models", "start", "vocabulary"),
-    "train_pairs": ("paired_models", "start"),
-    "thumbnails": ("datasets", "media"),
-    "embed_references": ("maps", "backbone"),
-}
 
 
 def main(params: Params) -> None:
     record_release()
-    library, known, seen = Library(), _read(KNOWN), {}
+    known, seen = _read(KNOWN), {}
 
     @cache
-    def content(path: Path, only_media: bool) -> str | None:
+    def content(path: Path, only_media: bool) -> str:
         hashes = []
         for file in _files(path, only_media):
             found = file.stat()
             key = f"{file} {found.st_size} {found.st_mtime_ns} {found.st_ctime_ns}"
             seen[key] = known.get(key) or storage.file_hash(file)
             hashes.append((file.relative_to(path).as_posix(), seen[key]))
-        return storage.text_hash(json.dumps(sorted(hashes))) if hashes else None
+        return storage.text_hash(json.dumps(sorted(hashes))) if hashes else ""
 
-    code, stamps = cache(library.hash), {}
+    code, stamps = cache(Library().hash), {}
     for stage, entry, paths in _stages(params):
-        file = layout.stamp(stage, entry)
-        now = {path: content(Path(path), only_media) for path, only_media in paths}
-        before = _read(file)
-        gone = {path: before[path] for path in now if not now[path] and path in before}
-        stamp = {path: found for path, found in now.items() if found} | gone
-        stamps[file] = stamp | {"<code>": before["<code>"] if gone else code(stage)}
+        before = _read(file := layout.stamp(stage, entry))
+        stamp = {path: content(Path(path), only_media) for path, only_media in paths.items()}
+        gone = {path: before.get(path, NEVER_SEEN) for path in stamp if not stamp[path]}
+        kept = before.get(CODE) if gone else None
+        stamps[file] = stamp | gone | {CODE: kept or code(stage)}
     for file in {*layout.STAMPS.rglob("*.json")} - stamps.keys():
         file.unlink()
     for file, stamp in (stamps | {KNOWN: seen}).items():
@@ -68,24 +51,25 @@ def main(params: Params) -> None:
             storage.write_json(file, dict(sorted(stamp.items())))
 
 
-def _stages(params: Params) -> Iterator[tuple[str, str | None, list[tuple[str, bool]]]]:
+def _stages(params: Params) -> Iterator[tuple[str, str | None, dict[str, bool]]]:
     """Each stamp's stage and entry, and its paths, with whether only their media count."""
     for module in Path(__file__).parent.glob("[a-z]*.py"):
         if module.stem not in (*READERS, "inputs"):
-            yield module.stem, None, []
+            yield module.stem, None, {}
     content = params.model_dump()
     raw = {content[section][name][key] for section, name, key in raw_inputs(content)}
     backbone = {"backbone": params.backbone.name.removeprefix("open_clip:local-dir:")}
     for stage, (section, *keys) in READERS.items():
         for name, entry in content[section].items():
-            values = {key: (entry | backbone).get(key) for key in keys}
-            # A pretrained model's name is a path only if there is such a folder.
-            paths = [
-                (value, key in ("media", "without"))
-                for key, value in values.items()
-                if value in raw or (value and key in ("backbone", "parser", "vocabulary"))
-            ]
-            yield stage, name, paths
+            named = {(entry | backbone).get(key): key for key in keys}
+            outside = raw | {*_read(layout.stamp(stage, name))}
+            # A pretrained model's name is one on the hub, unless it is or was a folder.
+            outside |= {x for x, key in named.items() if key in PRETRAINED and _is_local(x)}
+            yield stage, name, {x: named[x] in ("media", "without") for x in named.keys() & outside}
+
+
+def _is_local(name: str | None) -> bool:
+    return bool(name and (name[0] == "." or Path(name).is_absolute() or Path(name).is_dir()))
 
 
 def _files(path: Path, only_media: bool) -> list[Path]:

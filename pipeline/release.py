@@ -3,10 +3,10 @@
 import shutil
 from pathlib import Path
 
-from .. import __version__
-from ..errors import UserError
+from . import __version__
+from .errors import UserError
 
-PACKAGE = Path(__file__).resolve().parents[1]
+PACKAGE = Path(__file__).resolve().parent
 # A wheel holds the template inside the package. In a checkout it is the repository's root.
 TEMPLATE = PACKAGE / "template" if (PACKAGE / "template").is_dir() else PACKAGE.parent
 OWN_FOLDERS = ("pipeline/methods/custom", "pipeline/methods/rerankers")
