@@ -11,12 +11,15 @@ from threading import Event, Thread
 from multicap import Captioner
 from multicap.serving import server
 from multicap.serving.export import Exporter
+from multicap.serving.review import Change, Decision, Review
 from multicap.serving.review_app import review_app
 from multicap.serving.suggester import Suggester
+from multicap.writing.corrections_file import CorrectionsFile
 from multicap.writing.outputs import Outputs
 
 HOST = "127.0.0.1"
 TOKEN = "0123456789abcdef" * 2
+FILE = Path("corrections.csv")
 RELEASED = Path(__file__).parent / "released"
 MODEL = "--model", RELEASED / "models/plus", "--backbone", RELEASED / "backbone"
 
@@ -31,9 +34,19 @@ def serving(app, port=0, page=""):
         yield address
 
 
-def serving_review(review, port=0, outputs=None):
+def opened(lang="en", folder="photos", facts=None):
+    return Review(CorrectionsFile(FILE, Path(folder)), lang, "en", facts)
+
+
+def edit(review, name, caption, status="edited", certainty=None):
+    """Without a caption, the decision is withdrawn."""
+    saved = caption and Decision(caption, status, certainty)
+    assert review.decide([Change(name, saved, review.items[name].decision)]) == {}
+
+
+def serving_review(review, port=0, outputs=None, max_chars=None):
     """Yields the address as it is printed, which ends in a slash."""
-    app = review_app(review, Exporter(review, outputs or Outputs()), TOKEN)
+    app = review_app(review, Exporter(review, outputs or Outputs()), TOKEN, max_chars)
     return serving(app, port, f"/{TOKEN}/")
 
 

@@ -75,6 +75,17 @@ def test_a_withdrawn_decision_is_taken_out_and_no_other(project, add):
     assert load_params() == before
 
 
+def test_an_unchecked_caption_is_not_learnt(project, add, cli):
+    project()
+    header = "image,caption,status"
+    Path("all.csv").write_text(f"{header}\na.jpg,Guess.,unchecked\n")
+    assert "only unchecked captions" in cli("add", "--corrections", "all.csv")[0]
+    add("a.jpg,One.,accepted", "b.jpg,Two.,edited", "c.jpg,Guess.,unchecked", header=header)
+    assert learnt() == {"picture a": ["One."], "picture b": ["Two."]}
+    add("a.jpg,One.,accepted", "b.jpg,Guess.,unchecked", header=header)
+    assert learnt() == {"picture a": ["One."]}
+
+
 def test_a_picture_that_is_only_missing_keeps_its_copy(project, add):
     project()
     rows, header = [hashed("a", "One."), "b.jpg,Two.,", hashed("c", "Three.")], "image,caption,hash"

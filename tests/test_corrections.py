@@ -135,10 +135,37 @@ def test_corrections_in_another_encoding_are_told_what_helps():
     assert "--encoding" not in str(raised.value)
 
 
+def test_an_unchecked_row_keeps_its_certainty_and_is_no_precedent():
+    files = pictures("1.jpg 2.jpg 3.jpg 4.jpg")
+    rows = "1.jpg;A;;0.3", "2.jpg;Old;;", "2.jpg;B;Unchecked;0,93", "3.jpg;C;unchecked;"
+    found = read_corrections(
+        table([*rows, "4.jpg;D;accepted;high"], "image;caption;status;certainty")
+    )
+    results = [
+        found.find(file, file_hash(Path(file)), "en", "en").result(file, "en") for file in files
+    ]
+    assert [(one.caption, one.certainty, one.corrected) for one in results] == [
+        ("A", 1, True),
+        ("B", 0.93, False),
+        ("C", None, False),
+        ("D", 1, True),
+    ]
+    assert [row.caption for row in found.latest("en", "en")] == ["A", "D"]
+    with pytest.raises(UserError, match="line 2: A certainty is a number from 0 to 1"):
+        read_corrections(table(["1.jpg,A,unchecked,93"], "image,caption,status,certainty"))
+
+
+def test_a_newer_format_is_refused_by_its_version():
+    header = "image,caption,status,multicap 3 2031-01-02 03:04:05.000006"
+    with pytest.raises(UserError, match=r"format version 3\. Upgrade"):
+        read_corrections(table(["1.jpg,A,unheard of,"], header))
+
+
 def steered(*words, review=False):
     """For a model that has no facts."""
-    steering_arguments(parser := ArgumentParser(), corrections=not review)
+    steering_arguments(parser := ArgumentParser(), review)
     parser.add_argument("--fill")
+    words += ("--corrections", "fixes.csv") * review
     return steering_options(parser.parse_args(words), SimpleNamespace(facts=[]), ["p"])
 
 

@@ -156,8 +156,9 @@ def test_the_whole_job_goes_from_an_export_to_a_filled_table(clone):
         assert httpx.get(address, timeout=60).status_code == 200
         news = httpx.post(f"{address}changes", json={}, timeout=60).json()
         saved = {"caption": "Fabrikam test pattern", "status": "edited"}
-        change = {"subject": news["subject"], "name": "clip.mp4", "saved": saved, "was": None}
-        httpx.post(f"{address}decision", json=change, timeout=60).raise_for_status()
+        change = {"name": "clip.mp4", "saved": saved, "was": None}
+        asked = {"lang": news["lang"], "changes": [change]}
+        httpx.post(f"{address}decisions", json=asked, timeout=60).raise_for_status()
     run(f"../env/bin/{write_back}", shop)
     *kept, cat, clip = csv.reader((shop / "products-new.csv").read_text("utf-8").splitlines())
     assert [",".join(row) for row in kept] == table[:-2]

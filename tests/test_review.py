@@ -19,17 +19,27 @@ from unittest.mock import Mock
 import httpx
 import pytest
 import tiny
-from servers import MODEL, TOKEN, caption_all, command, load_captioner, serving_review
+from servers import (
+    FILE,
+    MODEL,
+    TOKEN,
+    caption_all,
+    command,
+    edit,
+    load_captioner,
+    opened,
+    serving_review,
+)
 
 from multicap import Captioner, UserError, read_corrections
 from multicap.serving import server
 from multicap.serving.access import token_for
-from multicap.serving.review import Review
+from multicap.serving.export import Choices, Exporter
+from multicap.serving.review import CHANGED, Change, Decision
 from multicap.serving.suggester import Suggester
 from multicap.storage import atomic, file_hash
 from multicap.writing import corrections_file
-
-FILE = Path("corrections.csv")
+from multicap.writing.outputs import Outputs
 
 
 @pytest.fixture(scope="module")
@@ -59,17 +69,6 @@ def _own_signals_and_no_waiting(monkeypatch):
         signal.signal(number, handler)
 
 
-def opened(lang="en", folder="photos"):
-    review = Review(Path(folder), FILE)
-    review.begin(lang, "en", None)
-    return review
-
-
-def edit(review, name, caption):
-    item = review.items[name]
-    assert review.decide(item, caption and (caption, "edited"), item.decision)
-
-
 def decided(review):
     return {name: item.saved.caption for name, item in review.items.items() if item.saved}
 
@@ -85,7 +84,7 @@ def test_a_decision_comes_back_word_for_word_and_is_no_formula(captioner, captio
     (row,) = csv.DictReader(FILE.read_text("utf-8-sig").splitlines())
     assert not row.pop("caption").startswith(("=", "-"))
     digest = file_hash(Path("photos/a.png"))
-    assert row == {"image": "photos/a.png", "lang": "en", "status": "edited", "hash": digest}
+    assert [*filter(None, row.values())] == ["photos/a.png", "en", "edited", digest]
 
 
 def test_a_table_typed_by_hand_keeps_its_form_and_its_own_cells():
@@ -95,11 +94,12 @@ def test_a_table_typed_by_hand_keeps_its_form_and_its_own_cells():
     review = opened()
     assert decided(review) == {"b.png": "New", "more/a.png": "One; two"}
     edit(review, "b.png", "Newer")
-    assert FILE.read_bytes().decode().split("\r\n") == [
+    title, header, *rows = FILE.read_bytes().decode().split("\r\n")
+    assert header.startswith("File;Who;Caption;lang;status;hash;certainty;multicap 2 ")
+    assert [title, *rows] == [
         "My notes",
-        "File;Who;Caption;lang;status;hash",
-        'more/a.png;;"One; two";;;',
-        f"photos/b.png;Bo;Newer;en;edited;{file_hash(Path('photos/b.png'))}",
+        'more/a.png;;"One; two";;;;;',
+        f"photos/b.png;Bo;Newer;en;edited;{file_hash(Path('photos/b.png'))};;",
     ]
     edit(review, "b.png", None)
     assert decided(review) == decided(opened()) == {"more/a.png": "One; two"}
@@ -109,7 +109,8 @@ def test_an_edit_from_outside_is_never_overwritten(monkeypatch):
     review = opened()
     edit(review, "a.png", "Mine")
     FILE.write_bytes(FILE.read_bytes().replace(b"Mine", b"Hers"))
-    assert not review.decide(review.items["a.png"], ("Later", "edited"), ("Mine", "edited"))
+    later = Change("a.png", Decision("Later", "edited"), Decision("Mine", "edited"))
+    assert review.decide([later]) == {"a.png": ""}
 
     def append_meanwhile(path):  # between the reading of the file and its replacement
         monkeypatch.setattr(corrections_file, "atomic", atomic)
@@ -125,7 +126,7 @@ def test_an_edit_from_outside_is_never_overwritten(monkeypatch):
     with pytest.raises(UserError, match=r"until the corrections file is mended.*line 5"):
         edit(review, "b.png", "Lost?")
     assert FILE.read_bytes() == broken
-    assert sorted(path.name for path in Path().iterdir()) == ["corrections.csv", "photos"]
+    assert sorted(path.name for path in Path().iterdir()) == [".multicap", FILE.name, "photos"]
 
 
 def save_from_spreadsheet(copy, change=lambda rows: rows):
@@ -145,12 +146,46 @@ def test_a_spreadsheet_that_was_opened_earlier_erases_no_decision(photos):
         edit(review, name, caption)
     for typed in ("Typo", "Typed again"):
         save_from_spreadsheet(copy.replace(b"Tpyo", typed.encode()))
-        assert "put back: 3." in review.changes(None, [])["notice"]
+        assert review.changes(None, [])["restored"] == 3
         right = {"a.png": "New", "c.png": "Two", "more/a.png": typed}
         assert decided(review) == decided(opened()) == right
         assert ';New;"hers";' in FILE.read_text()
     edit(review, "b.png", "Next")
-    assert review.changes(None, [])["notice"] == ""
+    assert review.changes(None, [])["restored"] == 0
+
+
+def test_an_older_copy_erases_nothing_after_the_review_has_stopped(capsys):
+    FILE.write_text("image,caption\nb.png,Tpyo\n")
+    FILE.chmod(0o600)
+    typed = FILE.read_bytes()
+    edit(opened(), "a.png", "One")
+    stamped = FILE.read_bytes()
+    (journal,) = Path(".multicap").iterdir()
+    assert journal.stat().st_mode & 0o777 == 0o600
+    journal.write_text(journal.read_text() + '\n{"stamp": "mul')  # as a killed save leaves it
+    edit(opened(), "more/a.png", "Two")
+    for copy in typed, stamped:
+        save_from_spreadsheet(copy.replace(b"Tpyo", b"Typo"))
+        assert "Two" not in FILE.read_text()
+        rows = read_corrections(FILE, ["photos"]).rows
+        right = {"a.png": "One", "b.png": "Typo", "more/a.png": "Two"}
+        assert {
+            row.file.relative_to(Path("photos").absolute()).as_posix(): row.caption for row in rows
+        } == right
+        assert "saved from an older copy" in capsys.readouterr().err
+        assert decided(opened()) == right
+        assert "Two" in FILE.read_text()
+    FILE.write_text("image,caption\nphotos/a.png,Begun anew\n")
+    assert decided(opened()) == {"a.png": "Begun anew"}
+
+
+def test_the_files_of_two_reviews_can_be_joined():
+    edit(opened(), "a.png", "One")
+    first = FILE.read_bytes()
+    FILE.unlink()
+    edit(opened(), "b.png", "Two")
+    Path("both.csv").write_bytes(first + FILE.read_bytes())
+    assert [row.caption for row in read_corrections("both.csv").rows] == ["One", "Two"]
 
 
 def test_an_edit_or_a_deletion_in_a_fresh_copy_counts():
@@ -163,7 +198,7 @@ def test_an_edit_or_a_deletion_in_a_fresh_copy_counts():
     def after(content, change=lambda rows: rows):
         save_from_spreadsheet(content.replace(b";", b","), change)
         written = FILE.read_bytes()
-        assert (review.changes(None, [])["notice"], FILE.read_bytes()) == ("", written)
+        assert (review.changes(None, [])["restored"], FILE.read_bytes()) == (0, written)
         return [*decided(review).values()]
 
     assert after(FILE.read_bytes(), lambda rows: rows[1:]) == ["B", "Last"]
@@ -171,6 +206,8 @@ def test_an_edit_or_a_deletion_in_a_fresh_copy_counts():
     assert after(FILE.read_bytes().replace(b"Hers", b"")) == ["B"]
     edit(review, "b.png", None)
     assert after(FILE.read_bytes()) == []
+    edit(review, "a.png", "The newest")
+    assert after(FILE.read_bytes(), lambda rows: [r for r in rows if "The newest" not in r]) == []
     edit(review, "a.png", "Again")
     FILE.unlink()
     assert (review.follow_file(), decided(review), FILE.exists()) == ("", {}, False)
@@ -187,6 +224,7 @@ def test_whichever_older_copies_are_saved_the_decisions_stay(seed):
         right[name] = caption
         if chance.random() < 0.4:
             FILE.write_bytes(chance.choice(copies))
+            review = opened() if chance.random() < 0.5 else review
             review.follow_file()
         assert decided(review) == decided(opened()) == {n: c for n, c in right.items() if c}
 
@@ -207,7 +245,7 @@ def test_a_photograph_in_two_folders_keeps_a_row_for_each(photos):
 
 
 def exported(review, reviewed_only=True):
-    found = review.entries(reviewed_only)
+    found = review.entries(reviewed_only, None)
     return {Path(one.path).name: getattr(one, "caption", "") for one in found}
 
 
@@ -222,8 +260,8 @@ def test_nothing_is_exported_or_saved_for_a_file_that_has_changed_its_content(ca
 
     caption_all(review := opened(), captioner)
     renumber()  # while the review runs
-    with pytest.raises(UserError, match="has changed"):
-        edit(review, "a.png", "Of the picture that was shown")
+    shown = Change("a.png", Decision("Of the picture that was shown", "edited"), None)
+    assert review.decide([shown]) == {"a.png": CHANGED}
     assert exported(review, reviewed_only=False) == {"b.png": "", "a.png": "First"}
     assert decided(review) == {"more/a.png": "First"}
 
@@ -233,12 +271,62 @@ def test_the_page_and_the_export_get_the_captioners_own_record(captioner):
     (right,) = captioner.caption("photos/b.png", alternatives=3)
     assert (
         review.items["b.png"].view()["suggestion"].items()
-        >= asdict(replace(right, path="b.png")).items()
+        >= asdict(replace(right, path="")).items()
     )
-    assert review.entries(reviewed_only=False)[1] == right
+    assert review.entries(False, None)[1] == right
     edit(review, "b.png", "Mistake")
     edit(review, "b.png", None)
     assert exported(review) == {"b.png": ""}
+
+
+def test_unchecked_captions_are_given_back_and_teach_nothing_until_checked(captioner, photos):
+    def captions():
+        return captioner.caption(files, corrections=read_corrections(FILE))
+
+    files, review = ["photos/a.png", "like.png"], opened()
+    Path("like.png").write_bytes((photos / "a.png").read_bytes() + b"\0")
+    plain = captioner.caption("like.png")[0]
+    edit(review, "a.png", "a red horse sleeps", "unchecked", 0.93)
+    own, like = captions()
+    assert (own.caption, own.certainty, own.corrected) == ("a red horse sleeps", 0.93, False)
+    assert (like, opened().entries(True, None)) == (plain, [own])
+    edit(review, "a.png", own.caption, "accepted")
+    own, like = captions()
+    assert (own.certainty, own.corrected, like != plain) == (1, True, True)
+
+
+def test_many_decisions_are_one_save_and_spare_those_made_elsewhere(monkeypatch):
+    review, guess, saves = opened(), Decision("Guess", "unchecked", 0.9), []
+    edit(review, "b.png", "Mine")
+    monkeypatch.setattr(corrections_file, "atomic", lambda path: saves.append(path) or atomic(path))
+    assert review.decide([Change(name, guess, None) for name in review.items]) == {"b.png": ""}
+    assert decided(opened()) == {"a.png": "Guess", "b.png": "Mine", "more/a.png": "Guess"}
+    Path("photos/a.png").unlink()
+    back = [Change(name, None, guess) for name in ("a.png", "more/a.png")]
+    assert review.decide(back) == {"a.png": CHANGED}
+    assert (decided(review), saves) == ({"b.png": "Mine"}, [FILE] * 2)
+
+
+def test_an_export_holds_only_what_is_checked_or_reaches_the_level(captioner, photos):
+    def texts():
+        return {file.relative_to(photos).as_posix() for file in photos.rglob("*.txt")}
+
+    caption_all(review := opened(), captioner)
+    for item, certainty in zip(review.items.values(), (0.1, 0.2, 0.95), strict=True):
+        item.suggestion = replace(item.suggestion, certainty=certainty)
+    everything = Choices(format="txt", reviewed_only=False)
+    Exporter(review, Outputs()).export(everything)
+    edit(review, "a.png", "Mine")
+    exporter = Exporter(review, Outputs(txt=True, min_certainty=0.9))
+    assert "Captions left for review, as they are below 0.9: 1." in exporter.finish()
+    assert texts() == {"a.txt", "more/a.txt"}
+    edit(review, "b.png", "Guess", "unchecked", 0.8)
+    assert (exporter.export(everything)["written"], texts()) == (2, {"a.txt", "more/a.txt"})
+    edit(review, "more/a.png", "Guess", "unchecked", 0.95)
+    assert exporter.finish()[0] == "Exported the captions of 2 of 3 files."
+    edit(review, "more/a.png", None)
+    exporter.finish()
+    assert texts() == {"a.txt"}
 
 
 def test_two_reviews_in_two_languages_share_a_file():
@@ -285,7 +373,7 @@ def test_it_serves_only_the_folders_media_and_only_to_its_own_page(photos, write
     (photos / "link.mp4").symlink_to(write("secret.txt", "secret"))
     write("photos/notes.txt", "secret")
     review, saved = opened(), {"caption": "x", "status": "edited"}
-    change = {"subject": review.subject, "name": "a.png", "saved": saved, "was": None}
+    change = {"lang": "en", "changes": [{"name": "a.png", "saved": saved, "was": None}]}
     with serving_review(review) as address, httpx.Client(base_url=address, timeout=60) as client:
         answer = client.get("/picture", params={"name": "more/a.png"})
         assert answer.headers["content-type"] == "image/jpeg"
@@ -297,26 +385,29 @@ def test_it_serves_only_the_folders_media_and_only_to_its_own_page(photos, write
             "link.mp4",
         ):
             for route in ("/picture", "/video"):
-                assert client.get(route, params={"name": name}).status_code in (404, 422)
+                assert client.get(route, params={"name": name}).status_code in (400, 404)
         for headers in (
             {"Origin": "http://127.0.0.1:1"},
             {"Origin": "null"},
             {"Sec-Fetch-Site": "same-site"},
             {"Host": "shop.example"},
         ):
-            assert client.post("/decision", json=change, headers=headers).status_code in (400, 403)
+            assert client.post("/decisions", json=change, headers=headers).status_code in (400, 403)
             assert client.get("/picture?name=a.png", headers=headers).status_code in (400, 403)
         assert client.get("/").headers["x-frame-options"] == "DENY"
-        assert client.post("/decision", json=change | {"subject": "another"}).status_code == 409
+        assert client.post("/decisions", json=change | {"lang": "zh"}).status_code == 409
+        for bad in {"caption": " "}, {"caption": "a\0"}, {"status": "unchecked", "certainty": 90}:
+            asked = change | {"changes": [change["changes"][0] | {"saved": saved | bad}]}
+            assert client.post("/decisions", json=asked).status_code == 400
         assert not FILE.exists()
-        assert client.post("/decision", json=change).json()["conflict"] is False
+        assert client.post("/decisions", json=change).json()["refused"] == {}
 
 
 def test_no_route_answers_without_the_token():
     review, saved = opened(), {"caption": "x", "status": "edited"}
-    change = {"subject": review.subject, "name": "a.png", "saved": saved, "was": None}
+    change = {"lang": "en", "changes": [{"name": "a.png", "saved": saved, "was": None}]}
     routes = dict.fromkeys(["", "static/review.js", "picture?name=a.png", "video?name=a.png"])
-    routes |= {"changes": {}, "decision": change, "export": {"format": "csv"}}
+    routes |= {"changes": {}, "decisions": change, "export": {"format": "csv"}}
     with serving_review(review) as address, httpx.Client(timeout=60) as client:
 
         def statuses(start):
@@ -366,7 +457,7 @@ def test_a_mistake_in_the_command_is_named_before_any_address(cli, write, monkey
     write(FILE, "image,text\na.png,Mine\n")
     assert "has no column 'caption'" in error("photos")
     write(FILE, "image,caption\na.png,Café\n".encode("cp1252"))
-    assert "Save the corrections as UTF-8" in error("photos")
+    assert "which Excel calls `CSV UTF-8`" in error("photos")
 
 
 @pytest.mark.parametrize(
@@ -453,7 +544,7 @@ signal.raise_signal(signal.SIGINT)
 @pytest.mark.slow
 def test_a_terminal_that_is_closed_while_it_loads_still_gets_the_table_written(write):
     write(FILE, "image,caption\nb.png,Mine\n")
-    write("photos/notes.txt", "")  # which it mentions, before it imports torch
+    write("photos/notes.txt", "")  # which it mentions before it loads the weights
     line = "review", "photos", "--corrections", FILE, "--port", 0, "--csv", "out.csv", *MODEL
     ours, theirs = pty.openpty()
     with subprocess.Popen([sys.executable, "-m", "multicap", *map(str, line)], stderr=theirs) as it:
@@ -488,13 +579,12 @@ def test_ctrl_c_again_and_again_gives_no_traceback_and_loses_no_table(write):
 def test_kill_loses_no_decision():
     def decide(was):
         saved = {"caption": f"Version {len(confirmed)}", "status": "edited"}
-        change = {"subject": subject, "name": "b.png", "saved": saved, "was": was}
-        assert not client.post(f"{address}decision", json=change).json()["conflict"]
+        asked = {"lang": "en", "changes": [{"name": "b.png", "saved": saved, "was": was}]}
+        assert not client.post(f"{address}decisions", json=asked).json()["refused"]
         return saved
 
     confirmed, line = [], ("review", "photos", "--corrections", FILE, "--port", 0)
     with command(*line) as (process, address), httpx.Client(timeout=60) as client:
-        subject = client.post(f"{address}changes", json={}).json()["subject"]
         confirmed.append(decide(None))
         Timer(0.5, process.kill).start()
         with suppress(httpx.TransportError):

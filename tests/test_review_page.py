@@ -13,12 +13,20 @@ import tiny
 from browser import PHONE, borrowed, chromium, fits_width, phone_video, watched_page
 from fastapi import FastAPI
 from playwright.sync_api import expect
-from servers import caption_all, load_captioner, serving, serving_review, working
+from servers import (
+    FILE,
+    caption_all,
+    edit,
+    load_captioner,
+    opened,
+    serving,
+    serving_review,
+    working,
+)
 
 from multicap import read_facts
-from multicap.serving.review import Review
+from multicap.writing.outputs import Outputs
 
-FILE = Path("corrections.csv")
 NAMES = [f"{number}.png" for number in range(6)]
 
 
@@ -46,12 +54,6 @@ def photos(tmp_path, monkeypatch):
     for seed, name in enumerate(NAMES):
         tiny.picture(seed).save(Path("photos", name))
     return Path("photos")
-
-
-def opened(facts=None, lang="en"):
-    review = Review(Path("photos"), FILE)
-    review.begin(lang, lang, facts)
-    return review
 
 
 @pytest.fixture
@@ -161,6 +163,72 @@ def test_undo_and_redo_change_no_card_but_the_one_with_the_cursor(page, review):
         assert (b.input_value(), save.is_visible()) == ("A draft", True)
 
 
+def test_all_from_a_level_are_accepted_in_one_step_that_undo_takes_back(page, review):
+    items = [*review.items.values()]
+    for item, certainty in zip(items, (0.2, 0.799, 0.8, 0.93, 0.95, 0.99), strict=True):
+        item.suggestion = replace(item.suggestion, certainty=certainty)
+    right = {item.name: (item.suggestion.caption, "unchecked") for item in items[2:5]}
+    with serving_review(review, outputs=Outputs(min_certainty=0.95)) as address:
+        page.goto(address)
+        field(page, "5.png").fill("Half typed")
+        field(page, "0.png").press("Control+B")
+        expect(page.get_by_text("That is 1 unreviewed caption.")).to_be_visible()
+        page.keyboard.type("80")
+        expect(page.get_by_text("That is 3 unreviewed captions.")).to_be_visible()
+        press(page, "Enter")
+        expect(page.get_by_text("Accepted 3 captions unchecked.")).to_be_in_viewport()
+        expect(field(page, "0.png")).to_be_focused()
+        expect(card(page, "1.png").locator("[data-part=certainty]")).to_have_text("Certainty 79%")
+        expect(field(page, "3.png")).to_have_accessible_description(re.compile("unchecked.*93%"))
+        assert saved() == right
+
+        field(page, "3.png").press("Enter")
+        expect(card(page, "3.png").get_by_text("✓ Accepted")).to_be_visible()
+        assert saved() == right | {"3.png": (right["3.png"][0], "accepted")}
+        expect(page.get_by_role("radio", name="Unchecked 2")).to_be_visible()
+        press(page, "Control+Z")
+        expect(page.locator("#announcer")).to_contain_text("Undone: 3.png")
+        assert (saved(), items[3].saved.certainty) == (right, 0.93)
+        press(page, "Control+Z")
+        expect(page.get_by_text("Took back 3 captions.")).to_be_in_viewport()
+        expect(page.locator("#left")).to_have_text("6 of 6 left")
+        assert (saved(), field(page, "5.png").input_value()) == ({}, "Half typed")
+
+        page.get_by_role("button", name="Export").click()
+        expect(page.get_by_label("needs a certainty of 95%")).not_to_be_checked()
+
+
+def test_captions_out_of_sight_follow_the_corrections_before_all_are_accepted(
+    page, captioner, photos
+):
+    shutil.copy(photos / "0.png", photos / "far.png")
+    suggester = caption_all(review := opened(), captioner)
+    for item in review.items.values():
+        certainty = 0.95 if item.name == "far.png" else 0.1
+        item.suggestion = replace(item.suggestion, certainty=certainty)
+    edit(review, "0.png", "Mine")
+    with serving_review(review) as address:
+        page.goto(address)
+        page.get_by_role("searchbox").fill("0.png")
+        page.get_by_role("button", name="Accept all").click()
+        page.get_by_role("button", name="Accept them").click()
+        expect(page.get_by_text("Applying your latest corrections to 1 caption")).to_be_visible()
+        with working(suggester):
+            expect(page.get_by_text("Accepted 1 caption unchecked.")).to_be_visible()
+    assert saved() == {"0.png": ("Mine", "edited"), "far.png": ("Mine", "unchecked")}
+
+
+def test_an_alternative_that_names_a_new_thing_is_marked(page, review):
+    item = review.items["0.png"]
+    item.suggestion = replace(item.suggestion, alternatives=["A box", "A bed"], new=["A bed"])
+    with serving_review(review) as address:
+        page.goto(address)
+        choices = card(page, "0.png").locator(".choices button")
+        expect(choices).to_have_text(["A box", "New A bed"])
+        choices.last.click()
+        expect(field(page, "0.png")).to_have_value("A bed")
+
+
 def test_it_opens_before_the_captions_and_fills_without_moving_what_is_in_use(
     page, captioner, write
 ):
@@ -189,7 +257,7 @@ def test_the_next_captions_learn_and_the_one_being_read_stays(page, captioner, p
         field(page, "4.png").fill("Half typed")
         field(page, "0.png").fill("Mine")
         press(page, "Enter")
-        expect(card(page, "1.png").get_by_role("button", name="New Mine")).to_be_visible()
+        expect(card(page, "1.png").get_by_role("button", name="Updated Mine")).to_be_visible()
         expect(field(page, "5.png")).to_have_value("Mine")
         values = [field(page, name).input_value() for name in NAMES]
         assert values == ["Mine", first, "Mine", "Mine", "Half typed", "Mine"]
@@ -213,9 +281,9 @@ def test_a_second_tab_follows_and_overwrites_nothing_unseen(page, review):
 
 
 def test_it_tells_of_decisions_that_an_older_copy_had_erased(page, review):
-    review.decide(review.items["0.png"], ("Early", "edited"), None)
+    edit(review, "0.png", "Early")
     older = FILE.read_bytes()
-    review.decide(review.items["1.png"], ("Late", "edited"), None)
+    edit(review, "1.png", "Late")
     FILE.write_bytes(older)
     with serving_review(review) as address:
         page.goto(address)
@@ -278,7 +346,7 @@ def test_a_caption_runs_in_its_languages_direction(page, review):
     item, texts = review.items["0.png"], ["Nike حذاء أسود", "Nike حذاء أحمر"]
     found = replace(item.suggestion, caption=texts[0], alternatives=texts[1:])
     arabic = opened(lang="ar")
-    arabic.suggest(arabic.items["0.png"], found)
+    arabic.items["0.png"].suggestion = found
     with serving_review(arabic) as address:
         page.goto(address)
         expect(field(page, "0.png")).to_have_value(texts[0])
@@ -289,8 +357,7 @@ def test_a_caption_runs_in_its_languages_direction(page, review):
 
 
 def test_a_caption_past_the_limit_gets_a_hint_and_can_be_saved(page, review):
-    review.begin("en", "en", None, max_chars=40)
-    with serving_review(review) as address:
+    with serving_review(review, max_chars=40) as address:
         page.goto(address)
         hint = card(page, "0.png").locator(".warning")
         field(page, "0.png").fill("🐕" * 40 + " ")
@@ -300,12 +367,13 @@ def test_a_caption_past_the_limit_gets_a_hint_and_can_be_saved(page, review):
         expect(hint).to_have_text("2 characters over the limit of 40.")
 
 
-def test_filters_search_marks_and_facts_fit_a_phone(page, review, write):
+def test_filters_search_marks_and_facts_fit_a_phone(page, captioner, write):
+    facts = read_facts(write("shop.csv", "image,brand\n5,Acme & Co\n"), ["brand"])
+    caption_all(review := opened(facts=facts), captioner)
     captions = "A dog in a bin", "a dog in a bin", "كلب في فيلا", "一只黑狗", "x" * 300, "A cat"
     for number, (item, caption) in enumerate(zip(review.items.values(), captions, strict=True)):
         values = {"caption": caption, "certainty": number / 5, "doubtful_words": ["in", "في", "黑"]}
         item.suggestion = replace(item.suggestion, **values)
-    review.begin("en", "en", read_facts(write("shop.csv", "image,brand\n5,Acme & Co\n"), ["brand"]))
     page.set_viewport_size(PHONE)
     with serving_review(review) as address:
         page.goto(address)
@@ -329,7 +397,7 @@ def test_filters_search_marks_and_facts_fit_a_phone(page, review, write):
 def test_it_exports_what_caption_writes(page, captioner, photos, write):
     tiny.picture(6).save(photos / "6.png")
     table = write("shop.csv", "sku;image;alt\n007;0.png;\n008;1.png;\n")
-    caption_all(review := opened(read_facts(table, [])), captioner)
+    suggester = caption_all(review := opened(facts=read_facts(table, [])), captioner)
 
     def export(name, message):
         page.get_by_role("radio", name=name).check()
@@ -341,7 +409,7 @@ def test_it_exports_what_caption_writes(page, captioner, photos, write):
             export(name, message)
         return download.value.path().read_text("utf-8-sig")
 
-    with serving_review(review) as address:
+    with serving_review(review) as address, working(suggester):
         page.goto(address)
         field(page, "0.png").fill("Mine")
         press(page, "Enter")
@@ -373,19 +441,20 @@ def test_a_page_on_another_port_can_neither_read_nor_write(page, review):
     with serving_review(review) as address, serving(FastAPI()) as elsewhere:
         page.goto(f"{elsewhere}/openapi.json")
         got = page.evaluate(
-            """async ([address, subject]) => {
+            """async (address) => {
                 const saved = { caption: "x", status: "edited" };
-                const body = JSON.stringify({ subject, name: "0.png", saved, was: null });
+                const changes = [{ name: "0.png", saved, was: null }];
+                const body = JSON.stringify({ lang: "en", changes });
                 const picture = new Image();
                 picture.src = `${address}picture?name=0.png`;
                 const tries = await Promise.allSettled([
                     picture.decode(),
                     fetch(`${address}changes`, { method: "POST", body: "{}" }),
-                    fetch(`${address}decision`, { method: "POST", mode: "no-cors", body }),
+                    fetch(`${address}decisions`, { method: "POST", mode: "no-cors", body }),
                 ]);
                 return tries.map((one) => one.status);
             }""",
-            [address, review.subject],
+            address,
         )
     assert (got, FILE.exists()) == (["rejected"] * 3, False)
 
@@ -399,7 +468,8 @@ def test_it_stays_quick_with_ten_thousand_items(page, review, photos):
     FILE.write_text("image,caption\n" + "".join(rows))
     review = opened()
     for number, item in enumerate(review.items.values()):
-        review.suggest(item, replace(found, caption=f"Guess {number}", certainty=number / 10_000))
+        guess = replace(found, caption=f"Guess {number}", certainty=number / 10_000)
+        review.suggest(item, guess, review.file.corrections)
     with serving_review(review) as address:
         page.goto(address)
         expect(page.get_by_role("textbox").first).to_be_focused()

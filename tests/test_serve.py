@@ -14,6 +14,7 @@ from browser import PHONE, borrowed, chromium, fits_width, phone_video, watched_
 from playwright.sync_api import expect
 from servers import MODEL, command, load_captioner, serving
 
+from multicap import Unmet
 from multicap.serving.upload_app import upload_app
 from multicap.storage import file_hash
 
@@ -73,6 +74,18 @@ def test_a_request_steers_the_caption(address, captioner, media):
         assert answer.json()["caption"] == "Mine."
 
 
+def test_a_caption_below_the_level_is_left_for_review(address, captioner, media):
+    (whole,) = captioner.caption(path := media / "a.jpg")
+    assert captioner.caption(path, min_certainty=whole.certainty) == [whole]
+    (left,) = captioner.caption(path, min_certainty=1)
+    assert left == Unmet(str(path), f"left for review: certainty {whole.certainty} is below 1.0")
+    answer = post(address, "a.jpg", path.read_bytes(), min_certainty=1)
+    assert (answer.status_code, answer.json()) == (422, {"path": "a.jpg", "error": left.error})
+    mine = json.dumps([{"image": "a.jpg", "caption": "Mine."}])
+    answer = post(address, "a.jpg", path.read_bytes(), min_certainty=1, corrections=mine)
+    assert answer.json()["caption"] == "Mine."
+
+
 def test_a_bad_request_gets_a_message(address, media, write):
     picture, route = (media / "a.jpg").read_bytes(), f"{address}/caption"
     table = str(write("table.csv", "image,caption\na.jpg,From a file."))
@@ -82,6 +95,7 @@ def test_a_bad_request_gets_a_message(address, media, write):
         (post(address, "../a.mp4", b""), 422, "not a readable video"),
         (post(address, "a.jpg", picture, lang="fr"), 400, "use: en, zh"),
         (post(address, "a.jpg", picture, max_chars="ten"), 400, "max_chars: "),
+        (post(address, "a.jpg", picture, min_certainty=90), 400, "from 0 to 1"),
         (post(address, "a.jpg", picture, must="horse", max_chars=3), 422, "horse"),
         (post(address, "a.jpg", picture, facts='{"brand": "Acme"}'), 400, "no fact 'brand'"),
         (post(address, "a.jpg", picture, facts=table), 400, "facts: Invalid JSON"),
@@ -238,6 +252,14 @@ def test_a_caption_runs_in_its_languages_direction(page, media):
     page.route("**/caption", in_arabic)
     choose(page, media / "a.jpg")
     expect(page.locator(".card :dir(rtl)").filter(has_text=text)).to_have_count(3)
+
+
+def test_an_alternative_that_names_a_new_thing_is_marked(page, media):
+    answer = post(page.url.rstrip("/"), "a.jpg", (media / "a.jpg").read_bytes()).json()
+    texts = {"alternatives": ["A box", "A mattress"], "new": ["A mattress"]}
+    page.route("**/caption", lambda route: route.fulfill(json=answer | texts))
+    choose(page, media / "a.jpg")
+    expect(page.locator("[data-part=alternatives] li")).to_have_text(["A box", "New A mattress"])
 
 
 def test_on_a_phone_the_whole_caption_or_refusal_is_in_view(page, media):

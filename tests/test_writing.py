@@ -9,14 +9,13 @@ from pathlib import Path
 
 import pytest
 import tiny
-from servers import MODEL, caption_all, load_captioner
+from servers import MODEL, caption_all, load_captioner, opened
 from writers import said, written
 
 from multicap import Unreadable, UserError
 from multicap.captioning.facts_table import read_facts
 from multicap.reading.tables import read_table
 from multicap.serving.export import Choices, Exporter
-from multicap.serving.review import Review
 from multicap.writing.outputs import Outputs, Writer
 from multicap.writing.table_draft import TableDraft
 
@@ -198,6 +197,53 @@ def test_each_output_replaces_only_what_multicap_wrote(write, kind):
     assert not [*Path().rglob("*.partial")]
 
 
+@pytest.mark.parametrize("kind", KINDS)
+def test_each_output_holds_only_the_captions_that_reach_the_level(write, kind):
+    options, path = KINDS[kind]
+    tiny.picture(0).save("a.jpg")
+    facts = read_facts(write("in.csv", "image,alt\na.jpg,\n"), [], ["a.jpg"])
+
+    def after(certainty, text="A guess", corrected=False, **more):
+        result = said("a.jpg", text, certainty=certainty, corrected=corrected)
+        told = written(Outputs(**options, **more, min_certainty=0.9), result, facts=facts)
+        content = path.read_bytes() if path.exists() else b""
+        texts = [text for text in ("A guess", "My words") if text.encode() in content]
+        return texts, "below 0.9: 1." in told, "taken out: 1." in told
+
+    assert after(0.899) == after(None) == ([], True, False)
+    assert after(0.9) == (["A guess"], False, False)
+    assert after(1, "", corrected=True, corrections="fixes.csv") == (["A guess"], False, False)
+    assert after(0.5) == ([], True, True)
+    assert kind != "metadata" or not path.exists()
+    assert after(0.9)[0] == ["A guess"]
+    edit(path, "A guess", "Typed!!")
+    assert after(0.5, overwrite=True) == ([], True, False)
+    assert b"Typed!!" in path.read_bytes()
+    mine = after(None, "My words", corrected=True, corrections="fixes.csv", overwrite=True)
+    assert (mine, after(0.5)) == ((["My words"], False, False), (["My words"], True, False))
+
+
+def test_the_command_prints_and_writes_only_what_reaches_the_level(cli, monkeypatch):
+    names = [f"{seed}.png" for seed in range(4)]
+    for seed, name in enumerate(names):
+        tiny.picture(seed).save(name)
+    Path("fixes.csv").write_text("image,caption\n0.png,Mine\n")
+    line, told = ("caption", *names, *MODEL, "--corrections", "fixes.csv"), []
+    found = [json.loads(one) for one in cli(*line, "--json", "--csv", OUT)[1].splitlines()]
+    level = max(one["certainty"] for one in found[1:])
+    right = [one for one in found if one["certainty"] >= level]
+    assert 1 < len(right) < 4
+    monkeypatch.setattr("multicap.cli.caption.tell", told.append)
+    status, printed = cli(*line, "--json", "--csv", OUT, "--min-certainty", level)
+    assert (status, [*map(json.loads, printed.splitlines())]) == (0, right)
+    assert [row["path"] for row in rows() if row["caption"]] == [one["path"] for one in right]
+    assert cli(*line, "--min-certainty", 1) == (0, "0.png\tMine\n")
+    assert told[-1] == "Captions left for review, as they are below 1.0: 3."
+    for bad in ("90", "90%", "-0.1", "nan", ""):
+        assert "from 0 to 1, such as 0.9" in cli(*line, f"--min-certainty={bad}")[0]
+    assert "not for --text" in cli("caption", "--text", "A dog.", *MODEL, "--min-certainty", 0)[0]
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_any_runs_and_edits_leave_each_pictures_right_text(write, seed):
     chance, names = random.Random(seed), [f"{n}.jpg" for n in range(6)]
@@ -285,9 +331,7 @@ def test_export_counts_what_it_wrote_and_names_the_dialogs_control(write):
     for name in "ab":
         write(f"photos/{name}.txt", "Mine")
         tiny.picture(ord(name)).save(f"photos/{name}.png")
-    review = Review(Path("photos"), Path("fixes.csv"))
-    review.begin("en", "en", None)
-    caption_all(review, load_captioner())
+    caption_all(review := opened(), load_captioner())
     exporter, choices = Exporter(review, Outputs()), {"format": "txt", "reviewed_only": False}
     answer = exporter.export(Choices(**choices))
     assert (answer["written"], "--" in answer["message"]) == (0, False)

@@ -26,7 +26,7 @@ from .locate import model_folder
 from .options import Options, checked
 from .precedents import PrecedentStore
 from .request import Request
-from .result import Caption, TextCaption, Unreadable
+from .result import Caption, TextCaption, Unmet, Unreadable, certainty_level
 from .steps import BATCH, Ranked, Steps, require
 
 FilePath = str | os.PathLike[str]
@@ -120,7 +120,8 @@ class Captioner:
     ) -> Iterator[Caption | Unreadable]:
         """As `caption`, but takes the inputs and yields the results batch by batch."""
         found = self._predict(paths, lang, frames, options)
-        return (x if isinstance(x, Unreadable) else _without_candidates(x) for x in found)
+        level = certainty_level(options.get("min_certainty"))
+        return (x if isinstance(x, Unreadable) else _if_certain(x, level) for x in found)
 
     def candidates(
         self,
@@ -201,10 +202,7 @@ class Captioner:
         of_a_copy = request.facts and row not in corrections.rows_named(item.path)
         if of_a_copy and not self._model.vocabulary.facts.agree(row.caption, lang, request.facts):
             return None
-        only = [Candidate(row.caption, 0.0)]
-        return Ranked(
-            item.path, lang, row.caption, [], [], None, 1.0, corrected=True, candidates=only
-        )
+        return Ranked(**vars(row.result(item.path, lang)), candidates=[Candidate(row.caption, 0.0)])
 
     def _embed_held(self, name: str, item: Pixels | Embedded) -> Embedded | Unreadable:
         if isinstance(item, Embedded):
@@ -216,5 +214,7 @@ class Captioner:
         return Embedded(name, "", unit_vectors(self._backbone.encode_images(inputs)))
 
 
-def _without_candidates(ranked: Ranked) -> Caption:
+def _if_certain(ranked: Ranked, level: float | None) -> Caption | Unmet:
+    if not ranked.reaches(level):
+        return Unmet(ranked.path, f"left for review: certainty {ranked.certainty} is below {level}")
     return Caption(**{field.name: getattr(ranked, field.name) for field in fields(Caption)})

@@ -29,6 +29,7 @@ class Options(TypedDict, total=False):
     max_chars: int | None
     alternatives: int | None
     corrections: Corrections | None
+    min_certainty: float | None  # a caption below it gives `Unmet`
 
 
 @dataclass(frozen=True)

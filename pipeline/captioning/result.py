@@ -1,6 +1,9 @@
 """The one record of a result: for Python, JSON, tables and the pages. It needs no torch."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
+
+from ..errors import UserError
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,10 @@ class Caption:
         """Whether the training text seems to have nothing like the picture."""
         return self.confidence is not None and self.confidence < 0.5
 
+    def reaches(self, level: float | None) -> bool:
+        """Whether its certainty is at least `level`. The user's own caption reaches any."""
+        return self.corrected or (self.certainty or 0) >= (level or 0)
+
 
 @dataclass(frozen=True)
 class TextCaption:
@@ -39,3 +46,12 @@ class Unreadable:
 
 class Unmet(Unreadable):
     """An input that was read, and for which no caption meets the request."""
+
+
+def certainty_level(given: str | float | None) -> float | None:
+    if given is None:
+        return None
+    with suppress(ValueError):
+        if 0 <= (level := float(str(given).replace(",", "."))) <= 1:
+            return level
+    raise UserError(f"A certainty is a number from 0 to 1, such as 0.9 for 90%, and not {given!r}.")

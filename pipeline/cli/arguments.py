@@ -18,10 +18,5 @@ def whole(text: str) -> int:
     return 0 if text == "0" else count(text)
 
 
-def model_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--model", required=True, help="a folder, or a Hugging Face repository")
-    parser.add_argument("--backbone", help="the folder that a local backbone has moved to")
-
-
 def encoding_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--encoding", default="utf-8", help="of text files (default: utf-8)")

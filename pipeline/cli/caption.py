@@ -7,9 +7,10 @@ from dataclasses import asdict
 from pathlib import Path
 
 from ..errors import UserError
-from .arguments import AddCommand, count, model_arguments
+from .arguments import AddCommand, count
+from .model import load_captioner, model_arguments
 from .outputs import languages_of, output_arguments, outputs_of, print_result, table_of, tell
-from .steering import NAMES, steering_arguments, steering_options
+from .steering import VALUES, steering_arguments, steering_options
 
 
 def register(command: AddCommand) -> None:
@@ -32,7 +33,7 @@ def caption(args: Namespace) -> int:
     """Caption pictures and videos with a trained model, or write sentences in its languages."""
     from tqdm import tqdm
 
-    from ..captioning.captioner import Caption, Captioner, Unreadable
+    from ..captioning.result import Caption, Unreadable
     from ..reading.dataset import media_files
     from ..writing.outputs import Writer
 
@@ -40,9 +41,10 @@ def caption(args: Namespace) -> int:
     if args.text:
         if outputs.names():
             raise UserError("--csv, --metadata, --txt, --xmp and --embed are not for --text.")
-        if steered := [name for name in NAMES if getattr(args, name) is not None]:
+        names = "facts", *VALUES, "corrections", "min_certainty"
+        if steered := [name for name in names if getattr(args, name) is not None]:
             raise UserError(f"--{steered[0].replace('_', '-')} is for files, not for --text.")
-        captioner = Captioner.load(args.model, backbone=args.backbone)
+        captioner = load_captioner(args)
         for lang in languages_of(args.lang, captioner):
             for written in captioner.caption_text(args.paths, lang):
                 as_json = json.dumps(asdict(written), ensure_ascii=False)
@@ -53,7 +55,7 @@ def caption(args: Namespace) -> int:
         for path in args.paths
         for file in (media_files(Path(path)) if Path(path).is_dir() else [path])
     ]
-    captioner = Captioner.load(args.model, backbone=args.backbone)
+    captioner = load_captioner(args)
     langs = languages_of(args.lang, captioner)
     options, failed = steering_options(args, captioner, args.paths), []
 
@@ -63,12 +65,12 @@ def caption(args: Namespace) -> int:
             for result in tqdm(stream, "caption", len(files), delay=2, disable=len(files) < 10):
                 if isinstance(result, Unreadable):
                     failed.append(result)
-                print_result(result, args.json)
+                if isinstance(result, Unreadable) or result.reaches(outputs.min_certainty):
+                    print_result(result, args.json)
                 yield result
 
     writer = Writer(outputs, langs, table_of(options))
-    report = writer.write(results(), len(files))
-    if outputs.names():
+    if report := writer.write(results(), len(files)):
         tell("\n".join(report))
     if writer.faults:
         raise UserError("\n".join(writer.faults))

@@ -8,6 +8,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ..captioning.result import Caption, Unreadable, certainty_level
 from ..errors import UserError
 from ..languages import language
 
@@ -15,7 +16,6 @@ if TYPE_CHECKING:
     from ..captioning.captioner import Captioner
     from ..captioning.facts_table import FactsTable
     from ..captioning.options import Options
-    from ..captioning.result import Caption, Unreadable
     from ..writing.outputs import Outputs
 
 WORKBOOKS = (".xlsx", ".xlsm")
@@ -37,6 +37,11 @@ def output_arguments(parser: ArgumentParser, title: str = "to write files too") 
     add("--txt", action="store_true", help="a .txt file beside each picture or video")
     add("--metadata", action="store_true", help="the folder's metadata.jsonl, for Hugging Face")
     add("--overwrite", action="store_true", help="also replace texts that multicap did not write")
+    parser.add_argument(
+        "--min-certainty",
+        metavar="P",
+        help="from 0 to 1: write only the captions that reach it, and leave the rest for review",
+    )
 
 
 def outputs_of(args: Namespace, paths: Sequence[str], downloads: bool = False) -> "Outputs":
@@ -58,7 +63,8 @@ def outputs_of(args: Namespace, paths: Sequence[str], downloads: bool = False) -
     folder = Path(paths[0]) if args.metadata else None
     flags = args.txt, args.xmp, args.embed, args.overwrite
     author = args.corrections.name if args.corrections else ""
-    outputs = Outputs(args.csv, args.fill or (), folder, *flags, author)
+    level = certainty_level(args.min_certainty)
+    outputs = Outputs(args.csv, args.fill or (), folder, *flags, author, min_certainty=level)
     if args.overwrite and not outputs.names():
         raise UserError("--overwrite needs --csv, --metadata, --txt, --xmp or --embed.")
     return outputs
@@ -85,10 +91,8 @@ def tell(message: str) -> None:
     tqdm.write(message, sys.stderr)
 
 
-def print_result(result: "Caption | Unreadable", as_json: bool) -> None:
+def print_result(result: Caption | Unreadable, as_json: bool) -> None:
     from tqdm import tqdm
-
-    from ..captioning.result import Unreadable
 
     if isinstance(result, Unreadable):
         tell(f"error: {result.path}: {result.error}")

@@ -1,13 +1,14 @@
 """`multicap serve` and `multicap review`."""
 
 import time
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from importlib.util import find_spec
 from pathlib import Path
 
 from ..errors import UserError
 from ..serving.stop import Stop
-from .arguments import AddCommand, count, model_arguments, whole
+from .arguments import AddCommand, count, whole
+from .model import load_captioner, model_arguments
 from .outputs import languages_of, output_arguments, outputs_of, table_of, tell
 from .steering import steering_arguments, steering_options
 
@@ -17,24 +18,16 @@ LOOPBACK = "127.0.0.1"
 def register(command: AddCommand) -> None:
     parser = command(review)
     parser.add_argument("path", type=Path, metavar="PATH", help="a folder of pictures and videos")
-    parser.add_argument(
-        "--corrections",
-        type=Path,
-        required=True,
-        metavar="FILE",
-        help="the CSV that keeps your decisions; it is made if it is missing",
-    )
     parser.add_argument("--lang", action="append", help="default: the model's first language")
     parser.add_argument("--frames", type=count, default=8, help="per video (default: 8)")
-    _port_argument(parser, 7861)
-    steering_arguments(parser, corrections=False)
-    parser.set_defaults(alternatives=3)
+    parser.add_argument("--port", type=whole, default=7861, help="default: 7861; 0 for any")
+    steering_arguments(parser, review=True)
     output_arguments(parser, "to write the reviewed captions, on Export and on Ctrl+C")
     model_arguments(parser)
 
     parser = command(serve)
     parser.add_argument("--host", default=LOOPBACK, help=f"default: {LOOPBACK}, this machine alone")
-    _port_argument(parser, 7860)
+    parser.add_argument("--port", type=whole, default=7860, help="default: 7860; 0 for any")
     parser.add_argument("--max-upload", type=count, default=200, metavar="MB", help="default: 200")
     parser.add_argument(
         "--quote-training-text",
@@ -42,10 +35,6 @@ def register(command: AddCommand) -> None:
         help="list the nearest training sentences in the answers, also with another --host",
     )
     model_arguments(parser)
-
-
-def _port_argument(parser: ArgumentParser, port: int) -> None:
-    parser.add_argument("--port", type=whole, default=port, help=f"default: {port}; 0 for any")
 
 
 def review(args: Namespace) -> int:
@@ -57,24 +46,21 @@ def review(args: Namespace) -> int:
         from ..serving.export import Exporter
         from ..serving.review import Review
         from ..serving.review_app import review_app
+        from ..writing.corrections_file import CorrectionsFile
 
         if args.path.is_file():
             raise UserError(f"`review` takes a folder, and {args.path} is a file.")
         outputs = outputs_of(args, [str(args.path)], downloads=True)
-        state, token = Review(args.path, args.corrections), token_for(args.path, args.corrections)
-        exporter = Exporter(state, outputs)
+        file = CorrectionsFile(args.corrections, args.path)
         with server.listen(LOOPBACK, args.port) as listener:
-            # Late, so that the refusals above do not wait for torch.
-            from ..captioning.captioner import Captioner
-            from ..serving.suggester import Suggester
-
-            captioner = Captioner.load(args.model, backbone=args.backbone)
+            captioner = load_captioner(args)
             lang, *others = languages_of(args.lang, captioner)
             if others:
                 raise UserError("`review` shows one language at a time. Give one --lang.")
             options = steering_options(args, captioner, [str(args.path)])
             outputs.check([lang], facts := table_of(options))
-            state.begin(lang, captioner.languages[0], facts, args.max_chars)
+            state = Review(file, lang, captioner.languages[0], facts)
+            exporter, token = Exporter(state, outputs), token_for(args.path, args.corrections)
 
             def trial() -> None:
                 """What the weights, the cache or the outputs refuse comes before the address."""
@@ -85,14 +71,18 @@ def review(args: Namespace) -> int:
 
             stop.wait_for(trial)
             if not stop.heard:
+                from ..serving.suggester import Suggester  # late, as it imports torch
+
                 suggester = Suggester(state, captioner, args.frames, options)
-                app = review_app(state, exporter, token)
+                app = review_app(state, exporter, token, args.max_chars)
                 with server.running(app, listener, LOOPBACK, f"/{token}/"):
                     stop.wait_for(lambda: suggester.run(stop))
-        if outputs.names() and state.entries(reviewed_only=True):
-            tell("\n".join(exporter.write(outputs, reviewed_only=True)))
-        done = sum(bool(item.saved) for item in state.items.values())
-        tell(f"{done:,} of {len(state.items):,} files are reviewed, in {args.corrections}.")
+        report = exporter.finish()
+        checked = [item.saved.checked for item in state.items.values() if item.saved]
+        if unchecked := checked.count(False):
+            report.append(f"Accepted without a check: {unchecked:,}.")
+        done = f"{sum(checked):,} of {len(state.items):,} files are reviewed"
+        tell("\n".join([*report, f"{done}, in {args.corrections}."]))
     return 0
 
 
@@ -100,12 +90,11 @@ def serve(args: Namespace) -> int:
     """Caption uploads, on a web page and over HTTP."""
     _require_extra("serve")
     with Stop() as stop:
-        from ..captioning.captioner import Captioner
         from ..serving import server
         from ..serving.upload_app import upload_app
 
         with server.listen(args.host, args.port) as listener:
-            captioner = Captioner.load(args.model, backbone=args.backbone)
+            captioner = load_captioner(args)
             stop.wait_for(lambda: captioner.caption(server.BLANK))  # so that no visitor waits
             if not stop.heard:
                 quotes = args.quote_training_text or server.is_local(listener)

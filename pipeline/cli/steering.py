@@ -4,7 +4,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from ..errors import UserError
 from .arguments import count, whole
@@ -13,11 +13,11 @@ if TYPE_CHECKING:
     from ..captioning.captioner import Captioner
     from ..captioning.options import Options
 
-NAMES = ("facts", "must", "never", "min_chars", "max_chars", "alternatives", "corrections")
+VALUES = ("must", "never", "min_chars", "max_chars", "alternatives")  # that need no reading
 
 
-def steering_arguments(parser: ArgumentParser, corrections: bool = True) -> None:
-    """Without `corrections`, the command has its own option of that name, and reads the file."""
+def steering_arguments(parser: ArgumentParser, review: bool = False) -> None:
+    """`review` needs a file of corrections, and reads it itself."""
     add = parser.add_argument_group("to steer the captions").add_argument
     add("--facts", type=Path, metavar="TABLE", help="each picture's id, and a column for each fact")
     add("--encoding", default="utf-8", help="of the table of facts (default: utf-8)")
@@ -26,9 +26,9 @@ def steering_arguments(parser: ArgumentParser, corrections: bool = True) -> None
     add("--min-chars", type=whole, metavar="N", help="the shortest caption allowed")
     add("--max-chars", type=count, metavar="N", help="the longest caption allowed")
     add("--alternatives", type=whole, metavar="N", help="give up to N other captions too")
-    if corrections:
-        add("--corrections", type=Path, metavar="FILE", help="a CSV with `image` and `caption`")
-    parser.set_defaults(reads_corrections=corrections)
+    kept = "a CSV with `image` and `caption`; `review` keeps your decisions in it, and makes it"
+    add("--corrections", type=Path, required=review, metavar="FILE", help=kept)
+    parser.set_defaults(reads_corrections=not review, alternatives=3 if review else None)
 
 
 def steering_options(args: Namespace, captioner: "Captioner", paths: Sequence[str]) -> "Options":
@@ -37,8 +37,7 @@ def steering_options(args: Namespace, captioner: "Captioner", paths: Sequence[st
     from ..captioning.facts_table import read_facts
     from ..reading.dataset import files_in
 
-    options: Options = {"must": args.must, "never": args.never, "alternatives": args.alternatives}
-    options.update({"min_chars": args.min_chars, "max_chars": args.max_chars})
+    options = cast("Options", {name: getattr(args, name) for name in VALUES})
     if args.facts:
         # `review` can fill the table from its page, so it needs no --fill.
         if not captioner.facts and not args.fill and args.reads_corrections:

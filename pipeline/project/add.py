@@ -24,7 +24,7 @@ Given = Mapping[tuple[str, Path], list[str]]  # by language and file; no caption
 
 
 def add_corrections(path: Path, media: Path | None, encoding: str) -> str:
-    """Accepted and edited captions count alike. Returns what was done, for the user."""
+    """Accepted and edited captions count alike, and unchecked ones not. Returns what was done."""
     params = load_params()
     first = _base(params)[1][0]
     if media and not media.is_dir():
@@ -32,8 +32,9 @@ def add_corrections(path: Path, media: Path | None, encoding: str) -> str:
     folders = [media] if media else [Path(entry.media) for entry in params.datasets.values()]
     folders = [folder for folder in folders if folder.is_dir() and folder != MEDIA]
     rows, hash_of = read_corrections(path, folders, encoding).rows, cache(storage.file_hash)
-    in_place = [(row, row.file) for row in rows if row.file and hash_of(row.file) == row.hash]
-    moved = [row for row in rows if row.hash and not (row.file and hash_of(row.file) == row.hash)]
+    checked = [row for row in rows if row.checked]
+    in_place = [(row, row.file) for row in checked if row.file and hash_of(row.file) == row.hash]
+    moved = [r for r in checked if r.hash and not (r.file and hash_of(r.file) == r.hash)]
     by_hash = {hash_of(file): file for file in files_in(folders)} if moved else {}
     found = [(row, by_hash[row.hash]) for row in moved if row.hash in by_hash] + in_place
     given = {(r.lang or first, file): [r.caption] if r.caption else [] for r, file in found}
@@ -42,6 +43,8 @@ def add_corrections(path: Path, media: Path | None, encoding: str) -> str:
 
     table = _relative(path)
     outdated = _outdated([row for row in load_added() if row.table == table], rows, first)
+    if rows and not checked and not outdated:
+        raise UserError(f"{path} has only unchecked captions, and nothing is learnt from those.")
     if not given and not outdated:
         raise UserError(f"{path} names no picture that was found. Give their folder with --media.")
     return _add(params, given, table, outdated)

@@ -4,7 +4,6 @@ import base64
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from threading import Lock
 from typing import Any, Literal
 
 from pydantic import BaseModel
@@ -15,7 +14,6 @@ from ..writing.outputs import Outputs, Writer
 from .review import Review
 from .server import printable
 
-MOST_FAULTS = 3
 REPLACE = "“Replace existing texts”"  # the dialog's --overwrite
 
 
@@ -31,11 +29,12 @@ class Choices(BaseModel):
 class Exporter:
     def __init__(self, review: Review, named: Outputs) -> None:
         """`named` are the files that the command line asks for."""
-        self._review, self._named, self._turn = review, named, Lock()
+        self._review, self._named = review, named
 
     def offers(self) -> dict[str, Any]:
         """For the page's dialog."""
-        offers = {"named": printable(", ".join(self._named.names())), "columns": []}
+        named = printable(", ".join(self._named.names()))
+        offers = {"named": named, "level": self._named.min_certainty, "columns": []}
         if not (facts := self._review.facts):
             return offers
         table, lang = facts.table, self._review.lang
@@ -50,49 +49,43 @@ class Exporter:
         """A message for the page and, if the format is a table, the file for it to download."""
         with TemporaryDirectory() as scratch:
             outputs = self._outputs(choices, Path(scratch))
-            writer, report = self._write(outputs, choices.reviewed_only)
+            outputs = replace(outputs, overwrite=outputs.overwrite or choices.overwrite)
+            writer, report = self._write(replace(outputs, control=REPLACE), choices.reviewed_only)
             file = None
             if outputs.csv and choices.format != "named":
                 content = base64.b64encode(outputs.csv.read_bytes()).decode()
                 file = {"name": printable(outputs.csv.name), "base64": content}
-        report += writer.faults[:MOST_FAULTS]
-        if more := writer.faults[MOST_FAULTS:]:
-            report.append(f"And {len(more):,} more such faults.")
-        return {
-            "message": printable("\n".join(report)),
-            "file": file,
-            "written": len(writer.written),
-        }
+        message = printable("\n".join(report + writer.faults))
+        return {"message": message, "file": file, "written": len(writer.written)}
 
-    def write(self, outputs: Outputs, reviewed_only: bool) -> list[str]:
-        """Returns the lines for the terminal."""
-        writer, report = self._write(outputs, reviewed_only)
+    def finish(self) -> list[str]:
+        """Write the decisions into the named files. Returns the lines for the terminal."""
+        if not (self._named.names() and self._review.entries(True, self._named.min_certainty)):
+            return []
+        writer, report = self._write(self._named, reviewed_only=True)
         if writer.faults:
             raise UserError("\n".join([*writer.faults, *report]))
         return report
 
     def _write(self, outputs: Outputs, reviewed_only: bool) -> tuple[Writer, list[str]]:
-        review = self._review
-        with self._turn:
-            if not (results := review.entries(reviewed_only)):
-                raise UserError(f"No caption is {'reviewed' if reviewed_only else 'ready'} yet.")
-            outputs = replace(outputs, corrections=review.file.path.name)
-            writer = Writer(outputs, [review.lang], review.facts)
-            return writer, writer.write(results, len(review.items))
+        review, level = self._review, self._named.min_certainty
+        if not (results := review.entries(reviewed_only, level)):
+            raise UserError(f"No caption is {'reviewed' if reviewed_only else 'ready'} yet.")
+        outputs = replace(outputs, corrections=review.file.path.name, min_certainty=level)
+        writer = Writer(outputs, [review.lang], review.facts)
+        return writer, writer.write(results, len(review.items))
 
     def _outputs(self, choices: Choices, scratch: Path) -> Outputs:
-        review, chosen = self._review, Outputs(overwrite=choices.overwrite, control=REPLACE)
         match choices.format:
             case "named":
-                overwrite = self._named.overwrite or choices.overwrite
-                return replace(self._named, overwrite=overwrite, control=REPLACE)
-            case "fill" if review.facts:
-                table = review.facts.table
+                return self._named
+            case "fill" if self._review.facts:
+                table = self._review.facts.table
                 name = f"{table.path.stem}-filled{table.path.suffix if table.sheet else '.csv'}"
-                return replace(chosen, csv=scratch / name, fill=[choices.column])
+                return Outputs(scratch / name, fill=[choices.column])
             case "fill" | "csv":
-                return replace(chosen, csv=scratch / "captions.csv")
+                return Outputs(scratch / "captions.csv")
             case "metadata":
-                return replace(chosen, metadata=review.folder)
+                return Outputs(metadata=self._review.folder)
             case kind:
-                return replace(chosen, txt=kind == "txt", xmp=kind == "xmp", embed=kind == "embed")
+                return Outputs(txt=kind == "txt", xmp=kind == "xmp", embed=kind == "embed")

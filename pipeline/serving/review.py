@@ -3,14 +3,15 @@
 import os
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, replace
 from functools import cache
-from itertools import chain, takewhile
 from pathlib import Path
 from threading import RLock
-from typing import Any
+from typing import Annotated, Any, NamedTuple
 
-from ..captioning.corrections import Correction, Corrections
+from pydantic import StringConstraints
+
+from ..captioning.corrections import Correction, Corrections, Replacement
 from ..captioning.facts_table import FactsTable
 from ..captioning.result import Caption, Unreadable
 from ..errors import UserError
@@ -20,112 +21,106 @@ from ..storage import file_hash
 from ..writing.corrections_file import CorrectionsFile
 from .server import printable
 
-Decision = tuple[str, str]  # a caption, and its status
 CHANGED = "The file has changed or gone since the review began. Reload the page to see it."
-RESTORED = (
-    "The corrections file was saved from an older copy. Decisions that were put back: {:,}. "
-    "To withdraw one, use Reopen, or clear its caption in the file."
-)
+TYPED = StringConstraints(strip_whitespace=True, max_length=5_000, pattern=r"^[^\x00]+$")
+
+
+class Decision(NamedTuple):
+    caption: Annotated[str, TYPED]
+    status: str
+    certainty: float | None = None
+
+
+class Change(NamedTuple):
+    name: str
+    saved: Decision | None  # None withdraws the decision
+    was: Decision | None  # what the page showed as saved
 
 
 @dataclass(eq=False)
 class Item:
     name: str  # within the folder
     path: Path
+    facts: dict[str, str]
     hash: str | None = None  # once the file is read; "" if it cannot be
-    facts: dict[str, str] = field(default_factory=dict)
-    suggestion: Caption | None = None
-    error: str = ""  # why there is no suggestion
+    suggestion: Caption | Unreadable | None = None
+    learnt_from: Corrections | None = None  # what the suggestion was made with
     saved: Correction | None = None
-    withdrawn: bool = False  # in this run, so an earlier export may hold its caption
+    withdrawn: Correction | None = None  # in this run; blank, to take it out of earlier exports
     version: int = 0  # the review's, when this last changed
 
     @property
     def decision(self) -> Decision | None:
-        return (self.saved.caption, self.saved.status) if self.saved else None
+        return self.saved and Decision(self.saved.caption, self.saved.status, self.saved.certainty)
 
     def view(self) -> dict[str, Any]:
         """What the page is told."""
-        found, saved = self.suggestion, self.saved
+        found = self.suggestion
         return {
             "name": self.name,
             "version": self.version,
             "video": self.path.suffix.lower().removeprefix(".") in VIDEO_TYPES,
             "facts": self.facts,
-            "error": printable(self.error),
-            "saved": saved and {"caption": saved.caption, "status": saved.status},
-            "suggestion": found and asdict(found) | {"path": self.name},
+            "error": printable(found.error) if isinstance(found, Unreadable) else "",
+            "saved": self.decision and self.decision._asdict(),
+            "suggestion": asdict(found) | {"path": ""} if isinstance(found, Caption) else None,
         }
 
-    def result(self, lang: str, reviewed_only: bool) -> Caption | Unreadable | None:
-        """To export. A blank caption takes a withdrawn one out of earlier exports."""
-        path = str(self.path)
-        if not (self.saved or reviewed_only) and (self.suggestion or self.error):
-            return self.suggestion or Unreadable(path, self.error)
-        if self.saved or self.withdrawn:
-            caption = self.saved.caption if self.saved else ""
-            return Caption(path, lang, caption, [], [], None, certainty=1.0, corrected=True)
-        return None
+    def result(
+        self, lang: str, reviewed_only: bool, level: float | None
+    ) -> Caption | Unreadable | None:
+        """To export. A suggestion below `level` is given too, to be taken out of earlier ones."""
+        found, row = self.suggestion, self.saved or self.withdrawn
+        below = isinstance(found, Caption) and not found.reaches(level)
+        if found and not self.saved and (below or not reviewed_only):
+            return found
+        return row and row.result(str(self.path), lang)
 
 
 class Review:
     """Its methods may be called from any thread."""
 
-    def __init__(self, folder: Path, corrections: Path) -> None:
-        self.folder, self.file = folder, CorrectionsFile(corrections, folder)
-        paths = {printable(p.relative_to(folder).as_posix()): p for p in media_files(folder)}
-        self.items = {name: Item(name, path) for name, path in paths.items()}
-        self.run = uuid.uuid4().hex  # tells a page that the server was started anew
-        self.lang = self._default_lang = ""  # until `begin`
-        self.facts: FactsTable | None = None
-        self.max_chars: int | None = None
-        self.wanted: list[Item] = []  # what the page shows, or is about to
-        self._lock, self._version = RLock(), 0
-        self.file.refresh()
-
-    @property
-    def corrections(self) -> Corrections:
-        with self._lock:
-            return self.file.corrections
-
-    @property
-    def subject(self) -> str | None:
-        """A page that outlives its server goes on only with the same. The token tells the rest."""
-        return self.lang or None
-
-    def begin(
-        self, lang: str, default_lang: str, facts: FactsTable | None, max_chars: int | None = None
+    def __init__(
+        self, file: CorrectionsFile, lang: str, default_lang: str, facts: FactsTable | None
     ) -> None:
-        """Once the model is loaded. `default_lang` is that of a correction that names none."""
-        with self._lock:
-            self.lang, self._default_lang, self.facts = lang, default_lang, facts
-            self.max_chars = max_chars
-            for item in self.items.values():
-                self._change(item, facts=facts.of(item.path) if facts else {})
-            self._find_decisions(self.items.values())
+        """`default_lang` is that of a correction that names none."""
+        self.file, self.folder, self.facts = file, file.media, facts
+        self.lang, self._default_lang = lang, default_lang
+        self.items: dict[str, Item] = {}
+        for path in media_files(self.folder):
+            name = printable(path.relative_to(self.folder).as_posix())
+            self.items[name] = Item(name, path, facts.of(path) if facts else {})
+        self.run = uuid.uuid4().hex  # tells a page that the server was started anew
+        self.wanted: list[Item] = []  # what the page shows, or is about to use
+        self.lock, self._version = RLock(), 0
+        self._find_decisions(self.items.values())
 
     def changes(self, since: int | None, wanted: Sequence[str]) -> dict[str, Any]:
         """The items that changed after the version `since`, or else all."""
-        with self._lock:
+        with self.lock:
             fault, items = self.follow_file(), self.items.values()
             self.wanted = [self.items[name] for name in wanted if name in self.items]
             return {
                 "run": self.run,
-                "subject": self.subject,
                 "version": self._version,
                 "lang": self.lang,
-                "max_chars": self.max_chars,
                 "folder": printable(self.folder.resolve().name),
                 "corrections": printable(str(self.file.path)),
                 "fault": printable(fault),
-                "notice": RESTORED.format(self.file.restored) if self.file.restored else "",
-                "waiting": sum(not (i.suggestion or i.error or i.saved) for i in items),
+                "restored": self.file.restored,
+                "waiting": sum(not (item.suggestion or item.saved) for item in items),
+                "outdated": sum(isinstance(item.suggestion, Caption) for item in self.outdated()),
                 "items": [i.view() for i in items if since is None or i.version > since],
             }
 
+    def outdated(self) -> list[Item]:
+        """The wanted ones that lack a suggestion made with the latest corrections."""
+        latest = self.file.corrections
+        return [item for item in self.wanted if not item.saved and item.learnt_from is not latest]
+
     def follow_file(self) -> str:
         """Take in any edit of the corrections file from outside, or return why that fails."""
-        with self._lock:
+        with self.lock:
             before = self.file.corrections
             try:
                 self.file.refresh()
@@ -136,43 +131,40 @@ class Review:
                     self._find_decisions(self.items.values())
             return ""
 
-    def decide(self, item: Item, decision: Decision | None, was: Decision | None) -> bool:
-        """Save a decision, or with None withdraw it. False if `was` is no longer the saved one."""
-        if self.identify(item) or not item.hash:
-            raise UserError(CHANGED)
-        name, file = printable(self.file.name_for(item.path)), Path(os.path.abspath(item.path))
-        new = decision and Correction(name, decision[0], self.lang, decision[1], item.hash, file)
-        with self._lock:
-            while True:
-                if fault := self.follow_file():
-                    raise UserError(fault)
-                if item.decision == decision:  # as when an answer was lost, and the page asks again
-                    return True
-                if item.decision != was:
-                    return False
-                old, own = [*self._rows_of(item)], self.corrections.rows_named(str(item.path))
-                if new:  # an edit spares the hidden rows of other names, as of an archived folder
-                    old[1:] = [row for row in old[1:] if row in own]
-                if self.file.save(old, new):
-                    item.withdrawn = not new
-                    self._find_decisions(i for i in self.items.values() if i.hash == item.hash)
-                    return True
+    def decide(self, changes: Sequence[Change]) -> dict[str, str]:
+        """Save them at once. Returns those refused, with any reason but a change elsewhere."""
+        gone = {c.name: CHANGED for c in changes if not self.identify(self.items[c.name])}
+        with self.lock:
+            while not (fault := self.follow_file()):
+                # One may be saved already, as when an answer was lost and the page asks again.
+                asked = [c for c in changes if c.saved != self.items[c.name].decision]
+                refused = {c.name: "" for c in asked if c.was != self.items[c.name].decision} | gone
+                todo = {self.items[c.name]: c.saved for c in asked if c.name not in refused}
+                rows = [pair for item in todo for pair in self._replacements(item, todo[item])]
+                if not rows or self.file.save(rows):
+                    for item in todo:
+                        item.withdrawn = item.saved and replace(item.saved, caption="")
+                    hashes = {item.hash for item in todo}
+                    self._find_decisions(i for i in self.items.values() if i.hash in hashes)
+                    return refused
+        raise UserError(fault)
 
     def identify(self, item: Item) -> bool:
-        """Read the file, to find its decision under any name. True if it has changed since."""
+        """Read the file, to find its decision under any name. False if it has changed or gone."""
         digest = _content_of(item.path)
-        with self._lock:
+        with self.lock:
             if changed := item.hash not in (None, digest):
-                self._change(item, suggestion=None, error=CHANGED)
+                self._change(item, suggestion=Unreadable(str(item.path), CHANGED))
             item.hash = digest
             self._find_decisions([item])
-            return changed
+            return bool(digest) and not changed
 
-    def suggest(self, item: Item, suggestion: Caption | None, error: str = "") -> None:
-        with self._lock:
-            self._change(item, suggestion=suggestion, error=error)
+    def suggest(self, item: Item, found: Caption | Unreadable, learnt_from: Corrections) -> None:
+        with self.lock:
+            self._change(item, suggestion=found)
+            item.learnt_from = learnt_from
 
-    def entries(self, reviewed_only: bool) -> list[Caption | Unreadable]:
+    def entries(self, reviewed_only: bool, level: float | None) -> list[Caption | Unreadable]:
         """To export, each for what its file holds now. One that waits for its caption has none."""
         self.follow_file()
         items, rows = self.items.values(), self.file.corrections.rows
@@ -182,8 +174,8 @@ class Review:
         if {row.hash for row in rows} - {item.hash for item in items}:  # it may have a new name
             for item in items:
                 self.identify(item)
-        with self._lock:
-            found = (i.result(self.lang, reviewed_only) for i in items if i.hash is not None)
+        with self.lock:
+            found = (i.result(self.lang, reviewed_only, level) for i in items if i.hash is not None)
             return [*filter(None, found)]
 
     def _change(self, item: Item, **values: Any) -> None:
@@ -193,17 +185,26 @@ class Review:
 
     def _find_decisions(self, items: Iterable[Item]) -> None:
         for item in items:
-            self._change(item, saved=next(self._rows_of(item), None))
+            row = next(self._rows_of(item), None)
+            self._change(item, saved=row if row and row.caption else None)
 
     def _rows_of(self, item: Item) -> Iterator[Correction]:
-        """The row that holds, and then those that it hides."""
-        named = self.corrections.rows_named(str(item.path))
         # Until a file is read, the page shows what was decided under its name. No export does.
-        own = [row for row in named[::-1] if item.hash is None or row.hash in ("", item.hash)]
-        same = self.corrections.rows_of_content(item.hash or "")
-        moved = (row for row in same[::-1] if row not in own and not _is_of_copy(row, item.path))
-        rows = (row for row in chain(own, moved) if (row.lang or self._default_lang) == self.lang)
-        return takewhile(lambda row: row.caption, rows)
+        corrections, path = self.file.corrections, str(item.path)
+        for row in corrections.rows_for(path, item.hash, self.lang, self._default_lang):
+            if row in corrections.rows_named(path) or not _is_of_copy(row, item.path):
+                yield row
+
+    def _replacements(self, item: Item, decision: Decision | None) -> list[Replacement]:
+        if not decision:
+            return [(row, None) for row in self._rows_of(item)]
+        name, file = printable(self.file.name_for(item.path)), Path(os.path.abspath(item.path))
+        caption, status, certainty = decision
+        new = Correction(name, caption, self.lang, status, item.hash or "", file, 0, certainty)
+        # An edit spares the hidden rows of other names, as of an archived folder.
+        own = [item.saved, *self.file.corrections.rows_named(str(item.path))]
+        old = [row for row in self._rows_of(item) if row in own]
+        return [(old[0] if old else None, new), *((row, None) for row in old[1:])]
 
 
 def _is_of_copy(row: Correction, file: Path) -> bool:

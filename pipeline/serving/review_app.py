@@ -1,15 +1,14 @@
 """The routes of `multicap review`."""
 
 from functools import cache
-from typing import Annotated, Literal
 
 from fastapi import FastAPI, HTTPException, Response
 from fastapi.responses import FileResponse, JSONResponse
-from pydantic import BaseModel, StringConstraints
+from pydantic import BaseModel
 
 from .access import restrict
-from .export import Choices, Exporter
-from .review import Decision, Item, Review
+from .export import Exporter
+from .review import Change, Item, Review
 from .server import page_app, preview
 
 SMALL, LARGE = 560, 2_000  # a picture's longer side, on a card and enlarged
@@ -21,28 +20,12 @@ class Poll(BaseModel):
     wanted: list[str] = []
 
 
-class Saved(BaseModel):
-    caption: str
-    status: Literal["accepted", "edited"]
+class Decisions(BaseModel):
+    lang: str  # a page that outlives its server goes on only with the same
+    changes: list[Change]
 
 
-class Typed(Saved):
-    caption: Annotated[
-        str,
-        StringConstraints(
-            strip_whitespace=True, min_length=1, max_length=5_000, pattern=r"^[^\x00]*$"
-        ),
-    ]
-
-
-class Change(BaseModel):
-    subject: str
-    name: str
-    saved: Typed | None
-    was: Saved | None  # what the page showed as saved
-
-
-def review_app(review: Review, exporter: Exporter, token: str) -> FastAPI:
+def review_app(review: Review, exporter: Exporter, token: str, max_chars: int | None) -> FastAPI:
     app = page_app("review.html")
     restrict(app, token)
 
@@ -55,19 +38,17 @@ def review_app(review: Review, exporter: Exporter, token: str) -> FastAPI:
     @app.post("/changes")
     def changes(poll: Poll) -> Response:
         news = review.changes(poll.since if poll.run == review.run else None, poll.wanted)
-        return JSONResponse(news | {"exports": exporter.offers()})
+        return JSONResponse(news | {"exports": exporter.offers(), "max_chars": max_chars})
 
-    @app.post("/decision")
-    def decision(change: Change) -> Response:
-        if change.subject != review.subject:
+    @app.post("/decisions")
+    def decisions(asked: Decisions) -> Response:
+        if asked.lang != review.lang:
             raise HTTPException(409, "Another review runs here now. Reload the page.")
-        item = item_named(change.name)
-        done = review.decide(item, _decision(change.saved), _decision(change.was))
-        return JSONResponse({"item": item.view(), "conflict": not done})
+        items = [item_named(change.name) for change in asked.changes]
+        refused = review.decide(asked.changes)
+        return JSONResponse({"items": [item.view() for item in items], "refused": refused})
 
-    @app.post("/export")
-    def export(choices: Choices) -> Response:
-        return JSONResponse(exporter.export(choices))
+    app.post("/export")(exporter.export)
 
     @app.get("/picture")
     def picture(name: str, large: bool = False) -> Response:
@@ -84,7 +65,3 @@ def review_app(review: Review, exporter: Exporter, token: str) -> FastAPI:
         return FileResponse(item.path, stat_result=item.path.stat())
 
     return app
-
-
-def _decision(saved: Saved | None) -> Decision | None:
-    return (saved.caption, saved.status) if saved else None

@@ -18,6 +18,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.trustedhost import TrustedHostMiddleware
 from fastapi.responses import FileResponse, JSONResponse
 from PIL import Image
+from pydantic import ValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
@@ -43,7 +44,8 @@ def page_app(page: str) -> FastAPI:
             raise HTTPException(404)
         return FileResponse(STATIC / name, headers=HEADERS)
 
-    for kind in (HTTPException, RequestValidationError, ClientDisconnect, UserError, OSError):
+    invalid = RequestValidationError, ValidationError
+    for kind in (HTTPException, *invalid, ClientDisconnect, UserError, OSError):
         app.add_exception_handler(kind, _refusal)
     return app
 
@@ -51,9 +53,9 @@ def page_app(page: str) -> FastAPI:
 def _refusal(_: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return JSONResponse({"error": error.detail}, error.status_code, error.headers)
-    if isinstance(error, RequestValidationError):
+    if isinstance(error, RequestValidationError | ValidationError):
         first = error.errors()[0]
-        return JSONResponse({"error": f"{first['loc'][-1]}: {first['msg']}."}, 400)
+        return JSONResponse({"error": f"{'.'.join(map(str, first['loc']))}: {first['msg']}."}, 400)
     status = 500 if isinstance(error, OSError) else 400
     return JSONResponse({"error": printable(str(error))}, status)
 
@@ -65,10 +67,7 @@ def printable(text: str) -> str:
 
 def preview(path: Path, side: int) -> Response:
     """The picture as the model is given it, or a video's middle frame. Any browser shows it."""
-    try:
-        (picture,) = read_frames(path, 1)
-    except UserError as error:
-        raise HTTPException(422, str(error)) from error
+    (picture,) = read_frames(path, 1)
     picture.thumbnail((side, side))
     picture.save(buffer := io.BytesIO(), "JPEG", quality=88)
     return Response(buffer.getvalue(), media_type="image/jpeg")

@@ -2,17 +2,17 @@
 
 import re
 import shutil
-from collections.abc import Callable
+from collections.abc import AsyncIterator
 from dataclasses import asdict, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Lock
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import FastAPI, HTTPException, Request, Response
+from fastapi import Depends, FastAPI, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse
-from pydantic import BaseModel, Json, ValidationError
+from pydantic import BaseModel, Json
 from starlette.datastructures import UploadFile
 
 from ..captioning.captioner import Caption, Captioner, Embedded, Unreadable
@@ -44,35 +44,38 @@ class Fields(BaseModel):
     min_chars: int | None = None
     max_chars: int | None = None
     alternatives: int | None = None
+    min_certainty: float | None = None
     corrections: Json[list[GivenCorrection]] | None = None
+
+
+Upload = tuple[Path, str, Fields]  # a copy of the file, the name that it came with, and the rest
 
 
 def upload_app(captioner: Captioner, megabytes: int, quotes: bool = True) -> FastAPI:
     """Without `quotes`, an answer lists none of the sentences that the model holds."""
     app, turn = page_app("serve.html"), Lock()
+    app.state.megabytes = megabytes
 
-    def caption(path: Path, name: str, fields: Fields) -> Response:
-        options: Any = fields.model_dump(exclude={"lang", "corrections"})
+    @app.post("/caption")
+    def caption(upload: Annotated[Upload, Depends(_received)]) -> Response:
+        path, name, fields = upload
+        options: Any = fields.model_dump(exclude={"corrections"})
         rows = [Correction(**row.model_dump()) for row in fields.corrections or []]
         options["corrections"] = Corrections(rows)
         result: Embedded | Caption | Unreadable
         with turn:  # one picture already takes every core
-            captioner.caption([], fields.lang, **options)  # refuses a bad option before any work
+            captioner.caption([], **options)  # refuses a bad option before any work
             (result,) = captioner.embed(path)
             if isinstance(result, Embedded):  # under its own name, which a correction may have
-                (result,) = captioner.caption(replace(result, path=name), fields.lang, **options)
+                (result,) = captioner.caption(replace(result, path=name), **options)
         if isinstance(result, Caption) and result.nearest and not quotes:
-            result = replace(result, nearest=[], alternatives=[])  # these are often copies too
+            result = replace(result, nearest=[], alternatives=[], new=[])  # often copies too
         status = 200 if isinstance(result, Caption) else 422
         return JSONResponse(asdict(result) | {"path": name}, status)
 
-    @app.post("/caption")
-    async def post_caption(request: Request) -> Response:
-        return await _with_upload(request, megabytes, caption)
-
     @app.post("/preview")
-    async def post_preview(request: Request) -> Response:
-        return await _with_upload(request, megabytes, lambda path, *_: preview(path, PREVIEW_SIDE))
+    def post_preview(upload: Annotated[Upload, Depends(_received)]) -> Response:
+        return preview(upload[0], PREVIEW_SIDE)
 
     @app.get("/model")
     def model() -> dict[str, Any]:
@@ -81,13 +84,11 @@ def upload_app(captioner: Captioner, megabytes: int, quotes: bool = True) -> Fas
     return app
 
 
-async def _with_upload(
-    request: Request, megabytes: int, answer: Callable[[Path, str, Fields], Response]
-) -> Response:
-    """`answer` is given a copy of the file, the name that it came with, and the other fields."""
+async def _received(request: Request) -> AsyncIterator[Upload]:
     # The length is checked before the body is read, and the server holds a client to it.
     if "transfer-encoding" in request.headers:
         raise HTTPException(411, "Send the request with a Content-Length.")
+    megabytes = request.app.state.megabytes
     if int(request.headers.get("content-length", 0)) > megabytes * 1024**2 + FORM_BYTES:
         raise HTTPException(413, f"The file is past the limit of {megabytes} MB.")
     async with request.form() as form:
@@ -98,24 +99,16 @@ async def _with_upload(
             raise UserError("Send one file in each request, and all other fields as text.")
         fields = _fields([*request.query_params.multi_items(), *form.multi_items()])
         name = file.filename or ""
-
-        def with_copy() -> Response:
-            with TemporaryDirectory(prefix="multicap-") as folder:
-                suffix = re.search(MEDIA_SUFFIX + r"\Z", name)  # it words the error for a bad file
-                path = Path(folder, "upload" + (suffix[0] if suffix else ""))
-                with path.open("wb") as copy:
-                    shutil.copyfileobj(file.file, copy)
-                return answer(path, name, fields)
-
-        return await run_in_threadpool(with_copy)
+        suffix = re.search(MEDIA_SUFFIX + r"\Z", name)  # it words the error for a bad file
+        with TemporaryDirectory(prefix="multicap-") as folder:
+            path = Path(folder, "upload" + (suffix[0] if suffix else ""))
+            with path.open("wb") as copy:
+                await run_in_threadpool(shutil.copyfileobj, file.file, copy)
+            yield path, name, fields
 
 
 def _fields(pairs: list[tuple[str, Any]]) -> Fields:
     """A blank field counts as absent. `max-chars` is `max_chars`, as on the command line."""
     given = [(key.replace("-", "_"), value) for key, value in pairs if value != ""]
     lists = {name: [value for key, value in given if key == name] for name in REPEATED}
-    try:
-        return Fields.model_validate(dict(given) | lists)
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise UserError(f"{'.'.join(map(str, first['loc']))}: {first['msg']}.") from error
+    return Fields.model_validate(dict(given) | lists)

@@ -82,5 +82,8 @@ def metadata_lines(
             row["text"] = text
             if str(name) not in by_name:
                 rows.append(row)
+    # A picture whose caption was taken out must not be trained on with a blank one.
+    gone = {os.path.relpath(path, folder) for path in record.removed}
+    rows = [row for row in rows if len(row) > 2 or os.path.normpath(row["file_name"]) not in gone]
     content = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
     return content.encode(errors="backslashreplace")

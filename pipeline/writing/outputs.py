@@ -3,7 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -35,6 +35,7 @@ class Outputs:
     overwrite: bool = False
     corrections: str = ""  # the name of their file
     control: str = "--overwrite"  # what messages call that option
+    min_certainty: float | None = None  # a caption below it is left for review
 
     def names(self) -> list[str]:
         """Of what is written."""
@@ -53,14 +54,18 @@ class Writer:
         self._outputs, self._langs, self._facts = outputs, langs, facts
         self._results: list[Result] = []
         self._sidecars, self._txt_owners = Sidecars(), dict[str, Path]()
-        self.written, self._kept = set[str](), set[str]()  # pictures
+        self.written, self._kept, self._removed = set[str](), set[str](), set[str]()  # pictures
         self._notes: list[str] = []
         self.faults: list[str] = []
 
     def write(self, results: Iterable[Result], total: int) -> list[str]:
         """Returns a report on the `total` files. One that cannot be written stops no other."""
         self.check([])
+        level, left = self._outputs.min_certainty, 0
         for result in results:
+            if isinstance(result, Caption) and result.caption and not result.reaches(level):
+                result = replace(result, caption="")  # which takes out an earlier run's
+                left += 1
             if self._outputs.csv or self._outputs.metadata:
                 self._results.append(result)
             if len(self._results) == SAMPLE:
@@ -73,11 +78,16 @@ class Writer:
             except Foreign:  # it has appeared meanwhile
                 self._update(spare := _spare(path), spare, merge)
                 self.faults.append(f"{path} is another table, so the captions are in {spare}.")
+        if level is not None:
+            self._notes.append(f"Captions left for review, as they are below {level}: {left:,}.")
+        if self._removed:
+            self._notes.append(f"Files whose old caption was taken out: {len(self._removed):,}.")
         if self._kept:
             kept = f"{len(self._kept):,} ({some_of(sorted(self._kept), 3)})"
             advice = f"To replace those, use {self._outputs.control}."
             self._notes.append(f"Files that keep a text of their own: {kept}. {advice}")
-        return [f"Exported the captions of {len(self.written):,} of {total:,} files.", *self._notes]
+        exported = f"Exported the captions of {len(self.written):,} of {total:,} files."
+        return [exported, *self._notes] if self._outputs.names() else self._notes
 
     def check(self, sample: Sequence[Result]) -> None:
         """Refuse before the work what would fail after it."""
@@ -147,6 +157,7 @@ class Writer:
             record.save()
         self.written |= record.written
         self._kept |= record.kept
+        self._removed |= record.removed
         self._notes += record.notes
 
     def _merged(self, path: Path, subject: Path, merge: Merge) -> tuple[bytes | None, Record]:

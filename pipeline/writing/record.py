@@ -26,16 +26,20 @@ class Record:
         self._corrections, self._overwrite = corrections, overwrite
         self.written: set[str] = set()  # the pictures whose captions the file holds
         self.kept: set[str] = set()  # and those for which it has another text
+        self.removed: set[str] = set()  # and those whose text was taken out
         self.notes: list[str] = []
 
     def settle(self, place: object, old: str, new: str, result: Caption) -> str:
         """The text that is to stand: `new`, which is `result`'s caption, or else `old`.
 
-        A blank caption withdraws a correction.
+        A blank correction withdraws one. A blank caption of the model's also takes out its own.
         """
         author = self.author(place, old)
         if not new:
-            return new if author == self._corrections else old
+            if author != self._corrections and (result.corrected or author != MODEL):
+                return old
+            self.removed.add(result.path)
+            return new
         if not old.strip() or self._overwrite or author in (MODEL, self._corrections):
             self.add(place, new, self._corrections if result.corrected else MODEL)
         elif old != new:

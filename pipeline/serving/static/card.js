@@ -1,15 +1,20 @@
 // One picture or video of the review page, with its caption's field.
 
 import { byId, counted, element, fromTemplate, marked, note, player } from "./common.js";
-import { showCertainty } from "./common.js";
+import { flag, showCertainty } from "./common.js";
 
 /** What a person decided, or else what the model suggests. */
 export const captionOf = (item) => item.saved?.caption ?? item.suggestion?.caption ?? "";
 
+/** Whether it was accepted with many others, and nobody has checked it. */
+export const isUnchecked = (item) => item.saved?.status === "unchecked";
+
+export const sameDecision = (a, b) => a?.caption === b?.caption && a?.status === b?.status;
+
 /** For all captions: their `lang` and `dir`, and the most characters. */
 export const rules = { language: {}, most: null };
 
-const STATUS = { accepted: "✓ Accepted", edited: "✓ Edited" };
+const STATUS = { accepted: "✓ Accepted", edited: "✓ Edited", unchecked: "Unchecked" };
 let made = 0;
 
 const factRow = ([name, value]) =>
@@ -45,7 +50,7 @@ export class Card {
   update(item = this.item) {
     this.item = item;
     const reading = this.root.contains(document.activeElement) && this.field.value;
-    const decided = item.saved?.caption !== this.shown.saved?.caption;
+    const decided = !sameDecision(item.saved, this.shown.saved);
     if (this.saving || this.edited || (reading && !decided)) this.draw();
     else this.fill(item);
   }
@@ -85,9 +90,10 @@ export class Card {
   draw() {
     const { item, edited } = this;
     const saved = !edited && !this.saving && item.saved;
-    const suggestion = this.shown.saved ? null : this.shown.suggestion;
+    const checked = Boolean(saved) && !isUnchecked(item);
+    const suggestion = this.shown.saved && !isUnchecked(this.shown) ? null : this.shown.suggestion;
     const doubts = suggestion?.doubtful_words ?? [];
-    this.root.classList.toggle("reviewed", Boolean(saved));
+    this.root.classList.toggle("reviewed", checked);
     for (const part of [this.field, this.copy, this.choices]) Object.assign(part, rules.language);
     this.copy.replaceChildren(...marked(this.field.value, doubts));
     const waiting = this.filled ? "" : "Waiting for the model…";
@@ -99,13 +105,13 @@ export class Card {
       excess > 0 ? `${counted(excess, "character")} over the limit of ${rules.most}.` : "";
     const status = edited ? "Not saved" : (STATUS[saved?.status] ?? "");
     this.status.textContent = this.saving ? "Saving…" : status;
-    this.status.className = saved ? "badge good" : "badge";
+    this.status.className = checked ? "badge good" : "badge";
     this.twinsBadge.textContent =
       this.twins && !edited ? `Same as ${counted(this.twins, "other")}` : "";
-    showCertainty(this.certainty, edited ? null : suggestion?.certainty);
+    showCertainty(this.certainty, edited ? null : (this.shown.saved ?? suggestion)?.certainty);
     this.accept.textContent = edited ? "Save" : "Accept";
     this.accept.className = edited ? "primary" : "";
-    this.accept.hidden = Boolean(saved);
+    this.accept.hidden = checked;
     this.accept.disabled = !this.caption;
     this.reopen.hidden = !saved;
     this.drawChoices();
@@ -124,14 +130,15 @@ export class Card {
   }
 
   drawChoices() {
-    const texts = this.item.saved ? [] : this.alternatives();
-    const newer = this.item.suggestion?.caption;
-    const state = JSON.stringify([texts, newer]);
+    const texts = this.item.saved && !isUnchecked(this.item) ? [] : this.alternatives();
+    const { caption: newer, new: novel = [] } = this.item.suggestion ?? {};
+    const state = JSON.stringify([texts, newer, novel]);
     if (state === this.drawnChoices) return; // new buttons would take the focus from the old ones
     this.drawnChoices = state;
     const button = (text) => element("button", { onclick: () => this.choose(text) }, text);
     const buttons = texts.map(button);
-    buttons[texts.indexOf(newer)]?.prepend(element("bdi", { className: "badge good" }, "New"), " ");
+    buttons[texts.indexOf(newer)]?.prepend(...flag("Updated"));
+    for (const text of novel) buttons[texts.indexOf(text)]?.prepend(...flag("New"));
     this.choices.replaceChildren(...buttons);
   }
 

@@ -57,6 +57,9 @@ export function writtenIn(lang) {
 
 export const note = (text) => element("span", { className: "note" }, text);
 
+/** A word that stands before an alternative. */
+export const flag = (text) => [element("bdi", { className: "badge good", lang: "en" }, text), " "];
+
 /** With HEVC, a browser may decode the sound alone, and report no error. */
 export function player(properties, onerror) {
   const video = element("video", { controls: true, onerror, ...properties });
@@ -70,8 +73,11 @@ export const counted = (count, noun) =>
 /** Below this certainty, a caption is shown as doubtful. */
 export const DOUBT = 0.5;
 
+export const percent = (certainty) => Math.round(1000 * certainty) / 10;
+
+/** Rounded down, so that a caption that shows 90% reaches that level. */
 export function showCertainty(badge, certainty) {
-  badge.textContent = certainty == null ? "" : `Certainty ${Math.round(100 * certainty)}%`;
+  badge.textContent = certainty == null ? "" : `Certainty ${Math.floor(percent(certainty))}%`;
   badge.className = certainty < DOUBT ? "badge doubt" : "badge";
 }
 

@@ -1,13 +1,18 @@
 // The review page's Export dialog.
 
-import { byId, element, post } from "./common.js";
-import { unsaved } from "./list.js";
+import { byId, element, percent, post } from "./common.js";
+import { items, unsaved } from "./list.js";
 
 const dialog = byId("export");
 const form = dialog.querySelector("form");
 const result = byId("export-result");
+let catchUp;
 
-export function setUpExport({ named, table, columns, column }) {
+export function setUpExport({ named, table, columns, column, level }, waitForCaptions) {
+  catchUp = waitForCaptions;
+  form.reviewed_only.checked = level === null;
+  const needs = `A caption that nobody has checked needs a certainty of ${percent(level)}%.`;
+  byId("export-level").textContent = level === null ? "" : needs;
   byId("export-named").hidden = !named;
   byId("export-named").querySelector(".note").textContent = `Writes ${named}.`;
   byId("export-fill").hidden = !columns.length;
@@ -49,9 +54,11 @@ form.onchange = showOptions;
 form.onsubmit = async (event) => {
   event.preventDefault();
   say("Writing…", "busy");
-  showUnsaved();
   try {
     const choices = { reviewed_only: false, ...Object.fromEntries(new FormData(form)) };
+    if (!(await catchUp(choices.reviewed_only ? [] : [...items.values()], result))) return;
+    say("Writing…", "busy");
+    showUnsaved();
     const { message, file, written } = await post("export", choices);
     if (file) download(file);
     say(message, written ? "" : "warning");

@@ -1,7 +1,7 @@
 // Which items the review page shows, and in which order. All items are in memory, and cards are
 // made only as far as the person has scrolled.
 
-import { Card, captionOf } from "./card.js";
+import { Card, captionOf, isUnchecked } from "./card.js";
 import { DOUBT, byId } from "./common.js";
 
 const AHEAD = 20; // cards below the last one in view
@@ -21,13 +21,14 @@ const FILTERS = {
   unreviewed: (item) => !item.saved,
   doubtful: (item) => !item.saved && (item.suggestion?.certainty ?? 1) < DOUBT,
   duplicates: (item) => twinsOf(item) > 0,
-  reviewed: (item) => item.saved,
+  reviewed: (item) => item.saved && !isUnchecked(item),
+  unchecked: isUnchecked,
   failed: (item) => !item.saved && item.error,
 };
 
 /** The least certain first; then those that failed, those that wait, and those that are done. */
 function rank(item) {
-  if (item.saved) return 4;
+  if (item.saved) return isUnchecked(item) ? 4 + item.saved.certainty : 6;
   return item.suggestion ? (item.suggestion.certainty ?? 1) : item.error ? 2 : 3;
 }
 
@@ -47,7 +48,7 @@ export function count() {
   for (const radio of byId("filters").elements) {
     counts[radio.value] = all.filter(FILTERS[radio.value]).length;
     radio.nextElementSibling.textContent = counts[radio.value].toLocaleString("en");
-    if (radio.value === "failed") radio.parentNode.hidden = !counts.failed && !radio.checked;
+    if (radio.matches(".rare")) radio.parentNode.hidden = !counts[radio.value] && !radio.checked;
   }
   return counts;
 }

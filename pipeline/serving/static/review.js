@@ -1,6 +1,7 @@
 // The page of `review`: it follows the server's news, and sends the person's decisions.
 
-import { rules } from "./card.js";
+import { setUpAcceptAll } from "./accept_all.js";
+import { isUnchecked, rules, sameDecision } from "./card.js";
 import { Offline, announce, byId, counted, languageName, post, writtenIn } from "./common.js";
 import { setUpExport } from "./export.js";
 import { arrange, cardOf, cards, count, dropFinished, items, neighbour } from "./list.js";
@@ -11,7 +12,8 @@ const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, mil
 
 let run = null; // names one start of the server
 let version = 0; // of the news that the page has
-let subject = null; // names what is reviewed
+let lang = null; // a page that outlives its server goes on only with the same
+let needed = []; // the items that a dialog waits for
 let serverFault = "";
 let begun = false; // whether the person has begun to work in this list
 let pointedAt = -Infinity;
@@ -28,9 +30,9 @@ async function follow() {
 }
 
 async function sync() {
-  const wanted = upcoming().map((card) => card.name);
+  const wanted = [...new Set([...upcoming(), ...needed].map(({ name }) => name))];
   const news = await post("changes", { run, since: version, wanted });
-  if (subject && news.subject !== subject) {
+  if (lang && news.lang !== lang) {
     throw new Error("Another review runs here now. Reload the page.");
   }
   if (news.run !== run) {
@@ -44,10 +46,31 @@ async function sync() {
   ({ run, version } = news);
   news.items.forEach(receive);
   serverFault = news.fault;
-  tell("notice", news.notice);
+  const restored =
+    "The corrections file was saved from an older copy. " +
+    `Decisions that were put back: ${news.restored.toLocaleString("en")}.`;
+  tell("notice", news.restored ? restored : "");
   showFault();
   if (news.items.length) redraw();
   showWork(news.waiting);
+  return news;
+}
+
+/** Only the captions near the view follow each correction. Others must, before they are used
+ * unseen. `line` is where a dialog tells of the wait. False if that dialog is closed meanwhile. */
+async function catchUp(these, line) {
+  await queue;
+  try {
+    for (needed = these; needed.length && line.closest("dialog").open; await pause(POLL)) {
+      const { outdated } = await sync();
+      if (!outdated) break;
+      const textContent = `Applying your latest corrections to ${counted(outdated, "caption")}…`;
+      Object.assign(line, { textContent, className: "busy" });
+    }
+  } finally {
+    needed = [];
+  }
+  return line.closest("dialog").open;
 }
 
 function showWork(waiting) {
@@ -63,13 +86,14 @@ function showWork(waiting) {
 }
 
 function showReview(news) {
-  subject = news.subject;
+  lang = news.lang;
   Object.assign(rules, { language: writtenIn(news.lang), most: news.max_chars });
   for (const card of cards.values()) card.draw();
   document.title = `${news.folder} · multicap review`;
   byId("subject").textContent = `${news.folder} · ${languageName(news.lang)}`;
   byId("corrections").textContent = news.corrections;
-  setUpExport(news.exports);
+  setUpExport(news.exports, catchUp);
+  setUpAcceptAll(news.exports.level, catchUp, acceptAll);
 }
 
 function showServerFault(error) {
@@ -89,34 +113,73 @@ function tell(id, text) {
 }
 
 function redraw(steady = begun || scrollY > 0 || performance.now() - pointedAt < 2000) {
-  const { all, unreviewed } = count();
+  const { all, unreviewed, unchecked } = count();
   const left = `${unreviewed.toLocaleString("en")} of ${all.toLocaleString("en")} left`;
-  byId("left").textContent = unreviewed ? left : "All reviewed";
+  byId("left").textContent = unreviewed || unchecked ? left : "All reviewed";
   Object.assign(byId("progress"), { max: all, value: all - unreviewed });
   return arrange(steady);
 }
 
 // Decisions
 
-/** Have the server replace the decision `was` by `saved`. Either may be null, for none. */
-async function send(card, saved, was) {
+/** Each change replaces the decision `was` by `saved`. Either may be null, for none.
+ * Returns those that the server refused, with the reason unless it is a change elsewhere. */
+async function send(changes) {
   for (;;) {
     try {
-      const { item, conflict } = await post("decision", { name: card.name, subject, saved, was });
-      receive(item);
-      if (!conflict) return true;
-      card.keepText();
-      const other = item.saved ? `changed to “${item.saved.caption}”` : "reopened";
-      throw new Error(`It was ${other} elsewhere. Save again to replace that, or press Escape.`);
+      const answer = await post("decisions", { lang, changes });
+      answer.items.forEach(receive);
+      return new Map(Object.entries(answer.refused));
     } catch (error) {
-      if (!(error instanceof Offline)) {
-        card.fault = `Not saved. ${error.message}`;
-        return false;
-      }
+      if (!(error instanceof Offline)) throw error;
       showServerFault(error);
       await pause(POLL);
     }
   }
+}
+
+async function sendOne(card, saved, was) {
+  try {
+    const reason = (await send([{ name: card.name, saved, was }])).get(card.name);
+    if (reason === undefined) return true;
+    if (reason) throw new Error(reason);
+    card.keepText();
+    const other = card.item.saved ? `changed to “${card.item.saved.caption}”` : "reopened";
+    throw new Error(`It was ${other} elsewhere. Save again to replace that, or press Escape.`);
+  } catch (error) {
+    card.fault = `Not saved. ${error.message}`;
+    return false;
+  }
+}
+
+/** One step of many decisions, or with `undone` its reverse. */
+function saveAll(step, undone) {
+  queue = queue.then(async () => {
+    const back = ({ name, saved, was }) => ({ name, saved: was, was: saved });
+    try {
+      const refused = await send(undone ? step.changes.map(back) : step.changes);
+      step.changes = step.changes.filter(({ name }) => !refused.has(name));
+      const many = counted(step.changes.length, "caption");
+      const done = undone ? `Took back ${many}.` : `Accepted ${many} unchecked.`;
+      const others = `Left as they are, since they have changed: ${refused.size}.`;
+      tell("step", refused.size ? `${done} ${others}` : done);
+    } catch (error) {
+      if (undone) undoable.add(step);
+      else undoable.delete(step);
+      tell("step", `Not saved. ${error.message}`);
+    }
+    byId("undo").disabled = !undoable.size;
+    redraw();
+  });
+}
+
+function acceptAll(these) {
+  const changes = these.map(({ name, suggestion: { caption, certainty } }) => {
+    return { name, saved: { caption, status: "unchecked", certainty }, was: null };
+  });
+  const step = { changes };
+  undoable.add(step);
+  saveAll(step);
 }
 
 /** `undone` is the step that this takes back, if it does. */
@@ -128,11 +191,12 @@ function save(card, saved, undone) {
   card.saving++;
   card.fault = "";
   card.draw();
+  tell("step", "");
   queue = queue.then(async () => {
     step.before = undone ? undone.after : card.shown.saved;
-    const done = await send(card, undone ? undone.before : saved, step.before);
+    const done = await sendOne(card, undone ? undone.before : saved, step.before);
     card.saving--;
-    if (!done || step.before?.caption === saved?.caption) undoable.delete(step);
+    if (!done || sameDecision(step.before, saved)) undoable.delete(step);
     if (done) {
       if (card.field.value === typed && !card.saving) card.fill();
       else card.keepText();
@@ -149,8 +213,10 @@ function save(card, saved, undone) {
 function accept(card, part = "field") {
   const { caption } = card;
   if (!caption) return announce("Type a caption first, or press Escape.");
-  if (card.edited || !(card.shown.saved || card.saving)) {
-    const asSuggested = caption === card.shown.suggestion?.caption;
+  const { saved, suggestion } = card.shown;
+  const unchecked = isUnchecked(card.shown);
+  if (card.edited || (!card.saving && (!saved || unchecked))) {
+    const asSuggested = caption === (unchecked ? saved : suggestion)?.caption;
     save(card, { caption, status: asSuggested ? "accepted" : "edited" });
   }
   card.stopVideo();
@@ -162,6 +228,7 @@ function accept(card, part = "field") {
 function undo() {
   const step = [...undoable].at(-1);
   if (!undoable.delete(step)) return announce("There is nothing to undo.");
+  if (step.changes) return saveAll(step, true);
   reveal(step.card);
   goTo(step.card);
   save(step.card, null, step);
@@ -211,6 +278,8 @@ document.onkeydown = (event) => {
   if (command === "F" && !searching) {
     byId("search").focus();
     byId("search").select();
+  } else if (command === "B") {
+    byId("open-accept-all").click();
   } else if (command === "Z" && !searching && (!card?.edited || card.saving)) {
     if (!event.repeat) undo();
   } else if (target === card?.field) {

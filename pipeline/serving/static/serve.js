@@ -2,7 +2,7 @@
 // so the server stores nothing, and may be restarted at any time.
 
 import { Offline, announce, ask, byId, counted, element, fromTemplate } from "./common.js";
-import { languageName, marked, note, player, showCertainty, writtenIn } from "./common.js";
+import { flag, languageName, marked, note, player, showCertainty, writtenIn } from "./common.js";
 
 const MOST_FILES = 50;
 const ALTERNATIVES = 3;
@@ -133,7 +133,8 @@ function showError(card, error) {
 function showCaption(card, result) {
   show(card, "answer");
   const { lang, confidence, doubtful_words: doubts } = result;
-  const items = (texts) => texts.map((text) => element("li", writtenIn(lang), text));
+  const flagged = (text) => (result.new.includes(text) ? [...flag("New"), text] : [text]);
+  const items = (texts) => texts.map((text) => element("li", writtenIn(lang), ...flagged(text)));
   const fill = (part, children) => {
     part.replaceChildren(...children);
     part.closest("dl > div").hidden = !part.textContent;
