@@ -45,13 +45,18 @@ def reproduce(arguments: Sequence[str]) -> int:
     if set(arguments) - set(targets) == {"--dry"}:
         inputs.main(params)  # so that the list has what DVC cannot see
         arguments = ["--dry", "--force", "--single-item", "inputs", *_plan(targets, bool(flags))]
+    return _run(["repro", *flags, *arguments])
+
+
+def _run(arguments: list[str]) -> int:
     heard = [number for number in STOPS if signal.getsignal(number) != signal.SIG_IGN]  # for nohup
-    before = {number: signal.signal(number, _stop) for number in heard}
+    before, status = {number: signal.signal(number, _stop) for number in heard}, 1
     try:
-        return dvc(["repro", *flags, *arguments])
+        return (status := dvc(arguments))
     finally:
         _ignore_stops()
-        if "--dry" not in arguments and not any(map(psutil.pid_exists, _writers() - {os.getpid()})):
+        others = any(map(psutil.pid_exists, _writers() - {os.getpid()}))
+        if status and not others and "--dry" not in arguments:
             _restore_outputs()
         for number, handler in before.items():
             signal.signal(number, handler)
