@@ -34,7 +34,7 @@ class Exporter:
     def offers(self) -> dict[str, Any]:
         """For the page's dialog."""
         named = printable(", ".join(self._named.names()))
-        offers = {"named": named, "level": self._named.min_certainty, "columns": []}
+        offers: dict[str, Any] = {"named": named, "level": self._named.min_certainty, "columns": []}
         if not (facts := self._review.facts):
             return offers
         table, lang = facts.table, self._review.lang

@@ -51,7 +51,8 @@ class Item:
 
     @property
     def decision(self) -> Decision | None:
-        return self.saved and Decision(self.saved.caption, self.saved.status, self.saved.certainty)
+        row = self.saved
+        return Decision(row.caption, row.status, row.certainty) if row else None
 
     def view(self) -> dict[str, Any]:
         """What the page is told."""
@@ -74,7 +75,7 @@ class Item:
         below = isinstance(found, Caption) and not found.reaches(level)
         if found and not self.saved and (below or not reviewed_only):
             return found
-        return row and row.result(str(self.path), lang)
+        return row.result(str(self.path), lang) if row else None
 
 
 class Review:
