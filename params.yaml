@@ -53,7 +53,8 @@ corpora:
 translations: {}
 
 # The concepts that prompts are chosen from: the commonest of a corpus.
-#   kind      noun (phrases, the paper's choice), verb, or noun+verb
+#   kind      noun (phrases, the paper's choice), verb, or noun+verb. Or everyday: a general list of
+#             English nouns, by which `plus` knows that a thing is new
 #   count     how many to keep; the paper has 1000. 0 needs no parser, for methods without prompts
 #   template  the text that is embedded for a concept
 #   parser    a spaCy model for the source language, by name or folder
@@ -95,6 +96,7 @@ decoder:
   cross_attention: true
 
 # AdamW. An epoch shows each sentence once in each of the model's languages.
+#   epochs      0 is for paired_models that start from `plus`, which then only keeps the pairs
 #   max_steps   optional: stop after this many batches, if the epochs have more
 #   warmup      the share of the steps in which the learning rate rises
 #   schedule    after that, constant (the paper's) or linear (down to zero)
@@ -122,10 +124,15 @@ training:
 #   evidence          how much the match of a caption's words to the picture counts. 0 is off
 #   likelihood        how much the decoder's own score for a caption counts. 0 is off
 #   copy_penalty      what a caption loses for being a training sentence. 0 is off
+#   claims            how much it counts to say what is likely true, and no more. 0 is off
 #   detail            how much a caption gains by saying more of what the voters say. 0 is off
-#   quotes            how many of the nearest sentences are candidates too
+#   quotes            how many voters are candidates too: the best by `claims`, or else the nearest
 #   known_runs        prefer captions whose every run of so many words is in the corpus. 0 is off
 #   follow            how much it counts to say what the caption in the first language says. 0 is off
+# Optional, and set by a model that measures itself on pairs:
+#   panel             a claim is true if one of so many voters makes it. It follows the corpus
+#   even              the cosine to a known picture at which such pictures have half the vote
+#   new_from          an everyday noun's lead over the nearest sentence at which a thing may be new
 decoding:
   beam_size: 3
   length_penalty: 1.0

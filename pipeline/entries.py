@@ -103,7 +103,7 @@ class TranslationParams(Section):
 
 class ConceptParams(Section):
     corpus: Name
-    kind: Literal["noun", "verb", "noun+verb"]
+    kind: Literal["noun", "verb", "noun+verb", "everyday"]
     count: NonNegativeInt
     template: Annotated[str, Field(pattern=r"\{concept\}")]
     parser: str

@@ -116,6 +116,8 @@ class Params(Section):
         _require(f"{place}.method", model.method, self.methods)
         _check_overrides(f"{place}.decoder", self.decoder, model.decoder)
         _check_overrides(f"{place}.training", self.training, model.training)
+        if not self.training.but(model.training).epochs:
+            raise ValueError(f"{place} needs 1 epoch or more")
         if self.corpora[model.corpus].exact and self.methods[model.method].chosen_kind == "paper":
             raise ValueError(
                 f"{place} is a paper's method, which learns from exact features only. Give it an "
@@ -147,6 +149,8 @@ class Params(Section):
                 raise ValueError(f"{place}.validation is in none of the languages of its pairs")
         _check_overrides(f"{place}.decoder", self.decoder, model.decoder)
         _check_overrides(f"{place}.training", self.training, model.training)
+        if model.start == NO_FILE and not self.training.but(model.training).epochs:
+            raise ValueError(f"{place} has no start, and so needs 1 epoch or more")
         if model.start == NO_FILE and not self.decoder.but(model.decoder).cross_attention:
             raise ValueError(
                 f"{place} would never see the picture: switch on decoder.cross_attention"

@@ -67,7 +67,7 @@ class Architecture(Section):
 
 
 class Training(Section):
-    epochs: PositiveInt
+    epochs: NonNegativeInt  # 0 is for a `plus` model that only keeps its pairs
     max_steps: PositiveInt | None = None  # ends the epochs early; the schedule then ends there too
     batch_size: PositiveInt
     learning_rate: PositiveFloat
@@ -77,7 +77,13 @@ class Training(Section):
     label_smoothing: Share = 0.1
     max_length: Annotated[int, Field(gt=0, lt=MAX_TOKENS)] = 40
     seed: NonNegativeInt = 0
-    keep_pairs: bool = False  # `plus` keeps the pairs' pictures, and follows them as corrections
+
+    @model_validator(mode="before")
+    @classmethod
+    def _migrated(cls, keys: Any) -> Any:
+        """Release 0.2.0 had a switch for what `plus` now always does."""
+        is_section = isinstance(keys, dict)
+        return {key: x for key, x in keys.items() if key != "keep_pairs"} if is_section else keys
 
 
 # The paper's, for a model with a `start`. On 60 pictures, a tenfold rate did harm from the second

@@ -26,7 +26,7 @@ VERSIONS = {
     "features": 2,
     "index": 1,
     "memory": 4,
-    "model": 1,
+    "model": 2,
     "neighbours": 1,
     "original": 1,
     "pairs": 1,

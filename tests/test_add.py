@@ -133,5 +133,5 @@ def test_the_model_starts_from_what_unlabelled_pictures_have_taught(project, add
     assert "starts from data/models/plus." in add("a.jpg,One.")
     params = load_params()
     assert params.paired_models["tuned"].start == "data/models/plus"
-    assert params.training_of("tuned").keep_pairs
+    assert params.training_of("tuned").epochs == 0
     assert params.evaluations["tuned-en"].model == "tuned"

@@ -31,6 +31,7 @@ from multicap.models.model import load_model, save_model
 from multicap.params import load_params
 from multicap.project.params_file import STARTER
 from multicap.settings import Architecture, Decoding, Training
+from multicap.text.claims import Vote
 from multicap.text.vocabulary import build_vocabulary
 from multicap.training.checkpoint import Checkpoint
 from multicap.training.from_pairs import train_from_pairs
@@ -68,7 +69,7 @@ def choose(model, captions, voters, weights, **decoding):
     seen = feature("red", "dog")
     steps = Steps(model.with_decoding(decoding, "test"), detect_hardware())
     (recalled,) = steps.condition([seen[None].numpy()], "en", Known())
-    recalled = replace(recalled, voters=voters, weights=torch.tensor(weights))
+    recalled = replace(recalled, vote=Vote(recalled.vote.reader, voters, np.array(weights), 2))
     return steps.choose([Candidate(caption, 0.0) for caption in captions], recalled)
 
 
@@ -185,9 +186,9 @@ def test_a_broken_caption_is_chosen_only_if_all_are(model, broken):
 
 def test_a_sentence_without_a_translation_has_no_vote_in_that_language():
     memory = remember(BANK, TARGETS | {"zh": ["", *TARGETS["zh"][1:]]})
-    (recalled,) = recall_batch(SENTENCES[:1, None], memory, "zh", DECODING)
-    assert sorted(recalled.voters) == sorted(TARGETS["zh"][1:])
-    assert float(recalled.weights.sum()) == pytest.approx(1)
+    (recalled,) = recall_batch(SENTENCES[:1, None], memory, "zh", Known(), DECODING)
+    assert sorted(recalled.vote.voters) == sorted(TARGETS["zh"][1:])
+    assert float(recalled.vote.weights.sum()) == pytest.approx(1)
 
 
 @pytest.mark.parametrize("lang", TARGETS)

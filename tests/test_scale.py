@@ -65,14 +65,14 @@ def test_a_compressed_memory_is_stored_whole_and_takes_pairs(tmp_path):
     known = features(400, 32)
     sentences = {"en": [f"Dog {n}." for n in range(400)], "zh": ["一只狗。", ""] * 200}
     seen = known[:2].float()
-    pairs = {"en": Precedents(seen, ["A.", "B."])}
+    pairs = {"de": Precedents(seen, ["A.", "B."])}
     memory = with_pairs(remember(compressed(known), sentences), pairs, temperature=1e-3)
     save_memory(memory, tmp_path)
     loaded = load_memory(tmp_path)
     assert loaded.sentences == memory.sentences
     assert torch.equal(loaded.bank.features, memory.bank.features)
     torch.testing.assert_close(loaded.bank.vectors([400, 401]), seen, atol=0.01, rtol=0)
-    assert loaded.pairs["en"].captions == ["A.", "B."]
+    assert loaded.pairs["de"].captions == ["A.", "B."]
     exact = remember(Bank(known), sentences).calibration
     assert loaded.calibration.half == pytest.approx(exact.half, abs=0.005)
 

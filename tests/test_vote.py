@@ -86,18 +86,7 @@ def test_other_languages_follow_the_first(model):
     assert run(but(model, follow=20), items, "zh")[0].caption == translation[lead]
 
 
-def test_only_much_formulaic_description_gets_a_sharper_vote():
-    formulaic = [f"This bird has wings that are colour{n % 9} and a beak." for n in range(20_000)]
-    varied = [" ".join(f"word{n}x{place}" for place in range(9)) for n in range(20_000)]
-    assert decoding_for(formulaic, "en")["vote_temperature"] == 0.005
-    for sentences in (formulaic[:4_000], varied, ["Blue Polo Shirt"] * 20_000):
-        assert "vote_temperature" not in decoding_for(sentences, "en")
-
-
-def test_a_new_projects_vote_follows_its_corpus():
-    titles = decoding_for(["Blue Polo Shirt"] * 20_000, "en")
-    described = decoding_for(["A small bird with a red crown sits on a branch."] * 900, "en")
-    keys = "voters", "detail", "known_runs", "quotes"
-    assert [titles[key] for key in keys] == [500, 0, 2, 0]
-    assert [described[key] for key in keys] == [100, 0.5, 3, 24]
-    assert decoding_for(["Acme Blue Shirt"] * 900, "en", has_facts=True)["quotes"] == 0
+def test_a_new_projects_vote_follows_the_size_of_its_corpus():
+    large, small = decoding_for(20_000), decoding_for(900)
+    assert (large["voters"], large["known_runs"]) == (500, 2)
+    assert (small["voters"], small["known_runs"]) == (100, 3)

@@ -17,7 +17,7 @@ from ..models.prompts import nearest_concepts
 from ..settings import LONGEST, Decoding
 
 # Each attempt at a whole caption under constraints: its least number of beams, and its `floor`.
-ATTEMPTS = ((24, 0.01), (96, 0.005), (384, 1e-4))
+ATTEMPTS = ((12, 0.01), (96, 0.005), (384, 1e-4))
 MOST_BEAMS = 384  # of a batch
 BARELY_WHOLE = 0.01  # the least `closing` of a caption that is given for a limit on its length
 

@@ -14,7 +14,7 @@ class Caption:
     concepts: list[str]  # the prompts, nearest first; empty for a model without prompts
     nearest: list[str]  # training sentences, nearest first; empty for `paper`
     confidence: float | None  # from 0 to 1, or None for `paper`
-    certainty: float | None = None  # from 0 to 1: how likely the caption is to be good
+    certainty: float | None = None  # from 0 to 1: the probability that no claim is wrong
     doubtful_words: list[str] = field(default_factory=list)  # as they stand in the caption
     alternatives: list[str] = field(default_factory=list)  # best first, where they were asked for
     corrected: bool = False  # whether the caption is the user's own

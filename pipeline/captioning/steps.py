@@ -123,11 +123,12 @@ class Steps:
         It is a whole sentence however short, so `min_length`, which keeps out fragments, spares it.
         """
         written = {candidate.caption for candidate in generated.candidates}
+        last = generated.candidates[-1].likelihood if written else 0.0
         spell, most = self._model.vocabulary.spell, self._model.decoding.limit(condition.lang)
         added = [
-            Candidate(quote, generated.candidates[-1].likelihood)
+            Candidate(quote, last)
             for quote in condition.quotes  # a correction may have pieces that the vocabulary lacks
-            if written and quote not in written
+            if quote not in written
             if len(spell(quote, condition.lang)[1]) <= most and rules.accepts(quote)
         ]
         return replace(generated, candidates=generated.candidates + added)
@@ -152,7 +153,9 @@ class Steps:
         if wider is not generated and wider.candidates:
             others = self.choose(wider.candidates, condition, rules.caption)
         best, sound = ranked[0].caption, [other.caption for other in others if other.sound]
-        certainty, doubtful = self._model.method.judge(ranked, condition, rules.given)
+        certainty, doubtful, drafts = self._model.method.judge(ranked, condition, rules.given)
+        new = [rules.caption(draft) for draft in drafts if rules.accepts(draft)]
+        alternatives = different(best, new + sound, request.alternatives, lang)
         return Ranked(
             request.path,
             lang,
@@ -162,6 +165,7 @@ class Steps:
             condition.confidence,
             round(certainty, 3),
             doubtful,
-            different(best, sound, request.alternatives, lang),
+            alternatives,
+            new=[caption for caption in alternatives if caption in new],
             candidates=ranked,
         )

@@ -4,14 +4,17 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
+import numpy as np
+import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from ..encoding.features import Features
 from ..encoding.index import Index
 from ..settings import Decoding, MethodSettings
-from ..text.doubt import doubtful_words
+from ..text.claims import ClaimReader, Vote, words_of
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,7 @@ class TrainingText:
     # By column, each sentence's value of a fact. The sentences have slots in the values' place.
     cells: Mapping[str, Sequence[str]] = field(default_factory=dict)
     backbone: str = ""  # the name of the one that made the features
+    nouns: Features | None = None  # everyday ones, to tell what the text lacks
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +36,12 @@ class Precedents:
     pictures: Tensor  # [captions, d], unit vectors on the CPU
     captions: Sequence[str]  # with slots for facts, as the training text has
 
+    def joined(self, other: "Precedents | None") -> "Precedents":
+        if not other:
+            return self
+        pictures = torch.cat([other.pictures, self.pictures])
+        return Precedents(pictures, [*other.captions, *self.captions])
+
 
 @dataclass(frozen=True)
 class Known:
@@ -39,6 +49,7 @@ class Known:
 
     text: TrainingText | None = None
     pairs: Mapping[str, Precedents] = field(default_factory=dict)  # by language
+    held_out: Mapping[str, Precedents] = field(default_factory=dict)  # pairs to be kept from
     unlabelled: Tensor | None = None  # [pictures, d]
     facts: Sequence[Mapping[str, str]] = ()  # for each item of a batch, by column
 
@@ -69,6 +80,14 @@ class Candidate:
     @property
     def score(self) -> float:
         return sum(self.scores.values())
+
+
+class Judgement(NamedTuple):
+    """Of the best candidate."""
+
+    certainty: float
+    doubtful_words: list[str]
+    new: Sequence[str] = ()  # templates of alternatives, which name what the corpus may lack
 
 
 # One number for each candidate, higher for a better one. It gets its method's kind of `Condition`.
@@ -102,6 +121,10 @@ class Method:
     def learn(self, known: Known, decoding: Any) -> Self:
         return self
 
+    def tuning(self, known: Known, decoding: Any) -> dict[str, Any]:
+        """The keys of `decoding` that suit the pairs that were held out."""
+        return {}
+
     def save(self, folder: Path) -> None:
         pass
 
@@ -125,13 +148,13 @@ class Method:
         """With its `sound` and `copied`."""
         return candidate
 
-    def judge(
-        self, ranked: Sequence[Candidate], condition: Any, given: str
-    ) -> tuple[float, list[str]]:
-        """The best candidate's certainty and doubtful words. Those of `given` are the user's."""
-        best, beams = ranked[0], [(candidate.caption, 1 / len(ranked)) for candidate in ranked]
-        doubtful = doubtful_words(best.caption, beams, given, condition.lang)
-        return math.exp(min(best.likelihood, 0.0)), doubtful
+    def judge(self, ranked: list[Candidate], condition: Any, given: str) -> Judgement:
+        """The words of `given` are the user's. By default, the mean probability of a token."""
+        best, reader = ranked[0], ClaimReader(condition.lang, set())
+        beams = [candidate.template for candidate in ranked]
+        vote = Vote(reader, beams, np.full(len(beams), 1 / len(beams)), panel=2)
+        doubtful = words_of(best.caption, vote.judge(best.template, given)[1], reader)
+        return Judgement(math.exp(min(best.likelihood, 0.0)), doubtful)
 
 
 def pooled(frames: Tensor) -> Tensor:

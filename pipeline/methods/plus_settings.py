@@ -21,6 +21,10 @@ class PlusDecoding(Decoding):
     quotes: NonNegativeInt = 0
     known_runs: NonNegativeInt = 0
     follow: NonNegativeFloat = 0.0
+    claims: NonNegativeFloat = 0.0
+    panel: PositiveFloat | None = None
+    even: float = 0.93
+    new_from: float = -0.025
 
     @property
     def beams(self) -> int:
@@ -30,5 +34,6 @@ class PlusDecoding(Decoding):
     def scorers(self) -> dict[str, float]:
         always = {"evidence": self.evidence, "likelihood": self.likelihood}
         optional = {"detail": self.detail, "new_run": NEW_RUN * bool(self.known_runs)}
-        used = {name: x for name, x in (optional | {"follow": self.follow}).items() if x}
+        optional |= {"claims": self.claims, "follow": self.follow}
+        used = {name: x for name, x in optional.items() if x}
         return {"consensus": 1.0} | always | {"copy": self.copy_penalty} | used

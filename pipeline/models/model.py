@@ -39,6 +39,7 @@ class Model:
     # The hash of its file in data/seen. Fine-tuning reads that file, and DVC cannot name it from
     # a `start`: so the start's folder changes whenever the file does.
     seen: str | None = None
+    verdict: str = ""  # how it did on pairs that were held out, in plain words
     project: Path | None = Path()  # where the re-rankers that it names are; never stored
 
     def __post_init__(self) -> None:
@@ -104,6 +105,7 @@ def save_model(model: Model, folder: Path) -> None:
             decoding=model.decoding.model_dump(),
             concepts=model.concepts,
             seen=model.seen,
+            verdict=model.verdict,
         )
         model.vocabulary.save(scratch / "vocabulary.json")
         shape = model.decoder.shape
@@ -142,6 +144,7 @@ def load_model(folder: Path) -> Model:
             config["preprocessing"],
             config["source"],
             config.get("seen"),
+            config.get("verdict", ""),
             project_of(folder),
         )
     except (OSError, KeyError, RuntimeError, SafetensorError, ValidationError, zlib.error) as error:

@@ -13,7 +13,6 @@ from ..languages import closest_language
 from ..params import Params, load_params
 from ..reading.captions import NO_CHOICE, read_captions
 from ..reading.dataset import files_in, find_references, media_files, rows_about
-from ..settings import FINE_TUNING
 from .added import CAPTIONS, FOLDER, KEY_LENGTH, MEDIA, Added, key_of, load_added, save_added
 from .params_file import update_params
 from .sections import Sections, dataset_entry, paired_model_entry
@@ -176,7 +175,7 @@ def _sections(params: Params, languages: list[str]) -> tuple[str, Sections]:
     # What `init --pairs` has taught is kept.
     has_tuned = "tuned" in params.paired_models
     model, base = (NAME, "tuned") if has_tuned else ("tuned", _base(params)[0])
-    training = FINE_TUNING | {"epochs": 8, "batch_size": 16, "keep_pairs": True}
+    training = {"epochs": 0}
     start = layout.model(base).as_posix()
     sections["paired_models"] = {model: paired_model_entry(NAME, start=start, training=training)}
     sections["evaluations"] = {

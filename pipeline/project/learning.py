@@ -1,24 +1,16 @@
 """How a new project's `plus` learns: settings that follow the corpus, and the options of `init`."""
 
 import math
-from collections.abc import Sequence
-from itertools import pairwise
 from pathlib import Path
-from statistics import fmean
 
 from ..entries import NO_FILE
-from ..sampling import spread
-from ..text.words import plain_words
-from .sections import Entry, Sections, dataset_entry, joined
+from ..text.concepts import everyday_nouns
+from .sections import Entry, Sections, concepts_entry, dataset_entry, joined
 
 EXACT = 4_000  # sentences of a user's corpus: about six minutes on two cores
 STEPS = 2_000  # of training, for each language: about as long again
 LITTLE_TEXT = 3_000  # sentences. From fewer, a decoder does not learn grammar
-DESCRIPTION = 8  # words. Shorter texts are names or titles, where more detail would be made up
 MUCH_TEXT = 10_000  # sentences
-FORMULAIC = 1 / 3  # descriptions of which a smaller share of the pairs of words differ
-# In much formulaic text, a picture's thousand neighbours agree only on the formula.
-FOCUSED = {"temperature": 0.005, "vote_temperature": 0.005, "detail": 0.25}
 TEXT_ONLY = "text-only"
 
 
@@ -30,20 +22,26 @@ def training_for(sentences: int, languages: int) -> Entry:
     return {"batch_size": size, "epochs": epochs, "max_steps": STEPS * languages}
 
 
-def decoding_for(sentences: Sequence[str], lang: str, has_facts: bool = False) -> Entry:
-    little = len(sentences) < LITTLE_TEXT
-    sample = [line.split() for line in plain_words(spread(sentences, 1_000), lang)]
-    describes = fmean(map(len, sample)) >= DESCRIPTION
-    pairs = [pair for words in sample for pair in pairwise(words)]
-    focus = describes and len(sentences) > MUCH_TEXT and len(set(pairs)) < FORMULAIC * len(pairs)
+def decoding_for(sentences: int) -> Entry:
     return {
         # In a large corpus, a hundred neighbours are often a hundred wordings of one mistake.
-        "voters": min(max(len(sentences) // 40, 100), 1_000),
-        "detail": 0.5 if describes else 0.0,
-        "quotes": 24 if little and not has_facts else 0,  # one would keep another item's names
-        "known_runs": 3 if little else 2,
+        "voters": min(max(sentences // 40, 100), 1_000),
+        "vote_temperature": 0.015,
+        "claims": 1.0,
+        "candidates": 12,
+        "quotes": 24,
+        "known_runs": 3 if sentences < LITTLE_TEXT else 2,
         "follow": 3.0,
-    } | (FOCUSED if focus else {})
+    }
+
+
+def with_everyday_nouns(sections: Sections) -> Sections:
+    """By them `plus` knows when a thing is new. They are English, and stand beside English only."""
+    plus = sections["models"]["plus"]
+    entry = concepts_entry(plus["corpus"], "everyday", len(everyday_nouns()))
+    concepts = {"everyday": entry | {"template": "a photo of a {concept}."}}
+    models = {"plus": plus | {"concepts": "everyday"}}
+    return joined([sections, {"concepts": concepts, "models": models}])
 
 
 def with_estimates(sections: Sections, exact: int, limit: int | None) -> Sections:

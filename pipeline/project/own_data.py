@@ -18,7 +18,7 @@ from ..text.facts import learn_facts
 from ..text.mentions import find_inflected, key_of
 from ..text.segment import SLOTS
 from ..translation.translate import check_translator
-from .learning import EXACT, decoding_for, training_for
+from .learning import EXACT, decoding_for, training_for, with_everyday_nouns
 from .sections import (
     Entry,
     Sections,
@@ -77,9 +77,11 @@ def own_data(given: OwnData) -> Sections:
         plus_model(corpus, languages),
         {"training": training_for(examples[source], len(languages))},
     ]
-    parts.append({"decoding": decoding_for(targets[source], source, "facts" in entry)})
+    parts.append({"decoding": decoding_for(examples[source])})
     if primary(source) != "en":
         parts.append({"backbone": MULTILINGUAL_BACKBONE})
+    else:
+        parts = [with_everyday_nouns(joined(parts))]
     if given.pairs:
         splits = [] if given.pairs[1:] else _learnt_splits(given, entry, read)
         parts.append(_pairs(given, splits, languages))

@@ -43,4 +43,6 @@ def main(params: Params, name: str) -> None:
     seen = earlier.and_also(pairs.features.ids, pairs.texts).save(layout.seen(name))
     save_model(replace(model, seen=seen), layout.model(name))
     storage.write_json(layout.curve(name), curve)
-    checkpoint.path.unlink()
+    checkpoint.path.unlink(missing_ok=True)
+    if model.verdict:
+        print(model.verdict)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 
 from tqdm import tqdm
 
@@ -9,12 +10,17 @@ from ..errors import UserError
 from ..languages import primary
 
 
+def everyday_nouns() -> list[str]:
+    """The first name of each category of LVIS (Gupta, Dollár and Girshick, 2019; CC BY 4.0)."""
+    return Path(__file__).with_name("everyday_nouns.txt").read_text("utf-8").splitlines()
+
+
 def extract_concepts(
     sentences: Sequence[str], lang: str, count: int, parser: str, kind: str = "noun"
 ) -> list[str]:
     """Lower-cased, commonest first. A noun phrase keeps its determiner, a verb its inflection."""
-    if count == 0:
-        return []
+    if count == 0 or kind == "everyday":
+        return everyday_nouns()[:count]
     from .spacy_model import load_spacy
 
     nlp = load_spacy(parser)

@@ -7,15 +7,15 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from importlib import import_module
 from itertools import pairwise
 
 import regex
 
 from ..errors import UserError, warn
-from ..languages import primary, tidy
+from ..languages import tidy
+from .connectors import connectors_of, is_word, tokens
 from .mentions import Finder, Mention, find_inflected, key_of, units
-from .segment import SLOT, SLOTS, word_starts
+from .segment import SLOT, SLOTS
 
 USUALLY = 0.8  # the share from which a pattern counts as the corpus's rule
 ENOUGH = 10  # the fewest cases that show a rule
@@ -90,12 +90,13 @@ def learn_facts(texts: Mapping[str, Sequence[str]], cells: Cells) -> Facts:
     usage = {lang: _learn_usage(facts, lines, lang, cells) for lang, lines in texts.items()}
     for column, slot in facts.slots.items():
         silent = [lang for lang in texts if slot not in usage[lang].slots]
-        if len(silent) == len(texts):
+        values = [*filter(None, cells[column])]
+        if len(silent) == len(texts) and 2 * len(set(values)) >= len(values):
             raise UserError(
-                f"No sentence holds its own value of the fact {column!r}, so the model cannot "
-                "learn where one stands. Remove it from the corpus's facts."
+                f"No sentence holds its own value of the fact {column!r}, and few rows share one, "
+                "so the model can learn nothing from it. Remove it from the corpus's facts."
             )
-        if silent:
+        if 0 < len(silent) < len(texts):
             warn(
                 f"No sentence in {', '.join(silent)} holds its value of the fact {column!r}, so "
                 "those captions will not state it."
@@ -138,7 +139,7 @@ def _learn_usage(facts: Facts, texts: Sequence[str], lang: str, cells: Cells) ->
     for (word, following), times in pairs.items():
         count[word] += times
         last[word] += times * (not is_word(following))
-    connectors = {word for word in _stop_words(lang) if last[word] < count[word] / 20}
+    connectors = connectors_of((line[1:-1] for line in lines), lang)
     slots = [slot for slot in facts.slots.values() if count[slot]]
     heads = [
         slot
@@ -161,17 +162,6 @@ def _learn_usage(facts: Facts, texts: Sequence[str], lang: str, cells: Cells) ->
         if 2 * sum(map(str.islower, cells[column])) < sum(map(bool, cells[column]))
     ]
     return Usage(slots, heads, capitals, sorted(connectors), cues, sorted(words))
-
-
-def is_word(token: str) -> bool:
-    """A slot counts as one."""
-    return bool(regex.match(r"\w", token) or SLOT.match(token))
-
-
-def tokens(text: str, lang: str) -> list[str]:
-    """The words, marks and slots, in lower case."""
-    cuts = [*word_starts(text, lang), len(text)]
-    return [text[start:end].strip().lower() for start, end in pairwise(cuts)]
 
 
 def _without_own(text: str, values: Mapping[str, str]) -> tuple[str, dict[str, str]]:
@@ -206,10 +196,3 @@ def _after(cue: str, words: Sequence[Mention]) -> Iterator[int]:
 
 def _replaced(text: str, mention: Mention, slot: str) -> str:
     return text[: mention.start] + slot + text[mention.end :]
-
-
-def _stop_words(lang: str) -> set[str]:
-    try:
-        return import_module(f"spacy.lang.{primary(lang)}.stop_words").STOP_WORDS
-    except ImportError:
-        return set()

@@ -14,6 +14,7 @@ _WORD_OR_MARK = regex.compile(rf"{WORD.pattern}|\S")
 # Each stands for one declared fact. Unicode keeps these characters for a program's own use.
 SLOTS = "".join(map(chr, range(0xFDD0, 0xFDF0)))
 SLOT = regex.compile(f"[{SLOTS}]")
+SLOT_AND_ENDING = regex.compile(rf"[{SLOTS}](?:['\u2019]\w+)?")
 
 
 def cut_chinese(text: str) -> list[str]:

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 import regex
 
 from ..languages import primary, tidy
-from .facts import Facts, Usage, is_word, tokens
+from .connectors import is_word, tokens
+from .facts import Facts, Usage
 from .mentions import key_of
 from .segment import SLOT
 

@@ -9,6 +9,7 @@ from ..methods.interface import Known, Method, TrainingText
 from ..models.kinds import AnyDecoder
 from ..models.model import Model
 from ..settings import Decoding
+from ..text.concepts import everyday_nouns
 from .from_text import STALE, TextData
 from .lengths import corpus_limits
 
@@ -22,7 +23,9 @@ def finish_model(
         decoding = corpus_limits(decoding, data.vocabulary, data.texts)
     concepts = data.prompt_features(method.settings)
     features, backbone = torch.from_numpy(data.captions.vectors), data.captions.backbone
-    text = TrainingText(data.texts, data.rows, features, index, data.cells, backbone.name)
+    everyday = data.concepts.ids and set(data.concepts.ids) <= set(everyday_nouns())
+    nouns = data.concepts if everyday and not method.settings.prompts else None
+    text = TrainingText(data.texts, data.rows, features, index, data.cells, backbone.name, nouns)
     return Model(
         decoder,
         data.vocabulary,

@@ -7,16 +7,13 @@ from statistics import fmean
 import torch
 from pycocoevalcap.cider.cider import Cider
 from torch import Tensor
-from torch.nn import functional as F
 
 from ..captioning.steps import BATCH, Ranked, Steps
 from ..encoding.features import MEDIA_PREPROCESSING
 from ..encoding.pairs import Pairs
 from ..errors import UserError
 from ..hardware import Hardware, detect_hardware
-from ..methods.interface import Known, Precedents
-from ..methods.paper import Paper
-from ..methods.plus_settings import PlusDecoding
+from ..methods.interface import Method
 from ..models.kinds import grown, make_decoder
 from ..models.model import Model
 from ..models.prompts import nearest_concepts
@@ -25,8 +22,10 @@ from ..text.vocabulary import Vocabulary
 from ..text.words import plain_words
 from .checkpoint import Checkpoint, Curve
 from .examples import language_examples
+from .known import known_pairs
 from .lengths import corpus_limits
 from .loop import fit
+from .measure import measured
 
 
 def train_from_pairs(
@@ -38,22 +37,22 @@ def train_from_pairs(
     decoding: Decoding,
     checkpoint: Checkpoint,
 ) -> tuple[Model, Curve]:
-    """A model to `start` from keeps its concept prompts and its method. Nothing is augmented."""
+    """A model to `start` from keeps its concept prompts and its method. Nothing is augmented.
+
+    With no epochs, only the method learns from the pairs.
+    """
     if validation and len(validation.features.ids) < 2:
         raise UserError("Validation needs two pictures or more: CIDEr is 0 for one.")
     torch.manual_seed(training.seed)
-    templates = {
-        lang: [vocabulary.facts.templates(texts, lang) for texts in items]
-        for lang, items in pairs.captions.items()
-    }
-    pairs = replace(pairs, captions=templates)
-    # Quotes would bring back the corpus's wording, which the pairs are there to change.
-    model = _initial_model(pairs, vocabulary, start, PlusDecoding.of(decoding).but({"quotes": 0}))
+    model = _initial_model(pairs, vocabulary, start, decoding)
+    if not training.epochs:
+        return measured(model, pairs).learn(known_pairs(pairs, vocabulary)), []
+    templates = vocabulary.facts.templates
     examples = [
         language_examples(
             vocabulary,
             lang,
-            ((row, text) for row, texts in enumerate(items) for text in texts),
+            ((row, text) for row, texts in enumerate(items) for text in templates(texts, lang)),
             LONGEST if model.method.settings.corpus_lengths else training.max_length,
         )
         for lang, items in pairs.captions.items()
@@ -61,7 +60,7 @@ def train_from_pairs(
     hardware = detect_hardware()
     concepts = model.concept_features.to(hardware.device, torch.float32)
     shown = _shown(model, pairs)
-    model = model.learn(Known(pairs=_precedents(pairs)))
+    model = model.learn(known_pairs(pairs, vocabulary))
 
     def inputs(rows: Tensor) -> tuple[Tensor, Tensor]:
         features = shown[rows].to(concepts)  # [batch, keys, d]
@@ -82,34 +81,22 @@ def _shown(model: Model, pairs: Pairs) -> Tensor:
     return torch.cat([model.method.project(part, model.decoding) for part in parts])
 
 
-def _precedents(pairs: Pairs) -> dict[str, Precedents]:
-    means = torch.stack(
-        [torch.tensor(rows).float().mean(dim=0) for rows in pairs.features.per_item()]
-    )
-    return {
-        lang: Precedents(
-            F.normalize(means[[row for row, texts in enumerate(items) for _ in texts]], dim=-1),
-            pairs.texts[lang],
-        )
-        for lang, items in pairs.captions.items()
-    }
-
-
 def _initial_model(
     pairs: Pairs, vocabulary: Vocabulary, start: Model | Architecture, decoding: Decoding
 ) -> Model:
     width = pairs.features.vectors.shape[1]
     if isinstance(start, Model):
         if start.method.settings.corpus_lengths:
-            decoding = corpus_limits(decoding, vocabulary, pairs.texts, start.decoding)
-        decoder = grown(start.decoder, width, vocabulary)
-        return replace(start, decoder=decoder, vocabulary=vocabulary, decoding=decoding)
+            texts = {x: vocabulary.facts.templates(own, x) for x, own in pairs.texts.items()}
+            decoding = corpus_limits(decoding, vocabulary, texts, start.decoding)
+        decoder = grown(start.decoder, width, vocabulary).eval()
+        return replace(start, decoder=decoder, vocabulary=vocabulary, decoding=decoding, verdict="")
     return Model(
         make_decoder(start, width, vocabulary),
         vocabulary,
         [],
         torch.zeros(0, width, dtype=torch.float16),
-        Paper(NO_METHOD),
+        Method(NO_METHOD),
         decoding,
         pairs.features.backbone,
         MEDIA_PREPROCESSING,

@@ -1,7 +1,5 @@
 """`plus`: trained as `paper` is, with a memory of its text to project onto and vote with."""
 
-import math
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Self
@@ -9,16 +7,22 @@ from typing import Self
 from torch import Tensor
 
 from ...settings import MethodSettings
-from ...text.doubt import doubtful_words
+from ...text.claims import words_of
 from ...text.segment import SLOT
-from ..interface import Candidate, Known
+from ..interface import Candidate, Judgement, Known
 from ..paper import Paper
 from ..plus_settings import PlusDecoding
+from .combine import with_combinations
+from .held_out import fit_vote, without
 from .hubs import with_unlabelled
+from .known_pictures import with_pictures
 from .memory import Memory, load_memory, save_memory
-from .precedents import follow_precedents
-from .recall import Recalled, recall_batch
+from .outsiders import new_titles, novelty, outsiders
+from .recall import Recalled, recall_batch, with_quotes
 from .remember import remember_corpus, with_pairs
+
+LITTLE_TEXT = 3_000  # sentences. More have most of the combinations already
+MAYBE_NEW = 0.5  # the novelty from which nouns are offered
 
 
 class Plus(Paper):
@@ -40,7 +44,13 @@ class Plus(Paper):
             memory = with_pairs(memory, known.pairs, decoding.temperature)
         if known.unlabelled is not None:
             memory = with_unlabelled(memory, known.unlabelled)
+        for lang, own in known.held_out.items():
+            memory = without(memory, lang, own.captions)
         return type(self)(self.settings, memory)
+
+    def tuning(self, known: Known, decoding: PlusDecoding) -> dict[str, float]:
+        lang, held_out = next(iter(known.held_out.items()))
+        return fit_vote(self.memory, lang, decoding, held_out)
 
     def save(self, folder: Path) -> None:
         save_memory(self.memory, folder)
@@ -56,9 +66,13 @@ class Plus(Paper):
         self, frames: Tensor, lang: str, known: Known, decoding: PlusDecoding
     ) -> list[Recalled]:
         memory = self.memory
-        batch = recall_batch(frames, memory, lang, decoding, known.facts)
-        if precedents := [pairs[lang] for pairs in (memory.pairs, known.pairs) if lang in pairs]:
-            batch = follow_precedents(batch, precedents)
+        batch = recall_batch(frames, memory, lang, known, decoding)
+        if decoding.claims and len(memory.bank) < LITTLE_TEXT and memory.wording(lang).are_titles:
+            batch = [*map(with_combinations, batch)]
+        kept, corrections = memory.pairs.get(lang), known.pairs.get(lang)
+        if pictures := (corrections.joined(kept) if corrections else kept):
+            batch = with_pictures(batch, pictures)
+        batch = [*map(with_quotes, batch)]
         if not (memory.values and known.facts):
             return batch
         return [
@@ -68,19 +82,20 @@ class Plus(Paper):
 
     def mark(self, candidate: Candidate, recalled: Recalled) -> Candidate:
         text, wording = candidate.template, recalled.wording
-        # The user's own wording is sound, unless a new word in it might be a fact's value.
-        users = text in recalled.precedents and not self.memory.values
-        sound = users or wording.consensus.is_sound(wording.plain([text])[0])
+        sound = text in recalled.vouched or wording.consensus.is_sound(wording.plain([text])[0])
         return replace(candidate, sound=sound, copied=wording.has(text) and not SLOT.search(text))
 
-    def judge(
-        self, ranked: Sequence[Candidate], recalled: Recalled, given: str
-    ) -> tuple[float, list[str]]:
-        # From a logistic regression on validation pictures, for a CIDEr above the median.
-        odds = 2.4 + 1.6 * ranked[0].scores["consensus"] + 3.0 * ranked[0].scores["evidence"]
-        votes = list(zip(recalled.voters, recalled.weights.tolist(), strict=True))
-        doubtful = doubtful_words(ranked[0].caption, votes, given, recalled.lang)
-        return (1 + math.tanh(odds / 2)) / 2, doubtful
+    def judge(self, ranked: list[Candidate], recalled: Recalled, given: str) -> Judgement:
+        certainty, stems = recalled.vote.judge(ranked[0].template, given)
+        # The vote is among the things that the model knows, and this may be none of them.
+        lead, nouns = outsiders(recalled)
+        new = novelty(lead, recalled)
+        familiar = max(recalled.confidence or 0.0, recalled.like_known)
+        return Judgement(
+            min(certainty * (1 - new), familiar),
+            words_of(ranked[0].caption, stems, recalled.wording.reader),
+            new_titles(ranked, recalled, nouns) if new > MAYBE_NEW else (),
+        )
 
 
 METHOD = Plus

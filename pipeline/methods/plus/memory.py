@@ -29,6 +29,8 @@ class Memory:
     calibration: Calibration  # of the confidence
     values: Values | None = None  # of the facts. The sentences then have slots in their place
     pairs: dict[str, Precedents] = field(default_factory=dict)  # by language
+    nouns: list[str] = field(default_factory=list)  # everyday ones, as rivals to the sentences
+    noun_features: Tensor = field(default_factory=lambda: torch.zeros(0))  # [nouns, d]
     _wordings: dict[str, Wording] = field(default_factory=dict, init=False)
 
     def wording(self, lang: str) -> Wording:
@@ -52,11 +54,12 @@ class Memory:
 def save_memory(memory: Memory, folder: Path) -> None:
     tensors = {f"words.{lang}": vectors for lang, vectors in memory.word_vectors.items()}
     text: dict[str, Any] = {"sentences": memory.sentences, "words": memory.words}
+    text["nouns"], tensors["nouns"] = memory.nouns, memory.noun_features.half()
     if memory.bank.basis is not None:  # so large that the text is worth compressing too
         packed = zlib.compress(json.dumps(text.pop("sentences"), ensure_ascii=False).encode())
         tensors["sentences"] = torch.frombuffer(bytearray(packed), dtype=torch.uint8)
     if values := memory.values:
-        text["values"] = {"columns": values.columns, "names": values.names, "rest": values.rest}
+        text["values"] = {key: x for key, x in vars(values).items() if isinstance(x, list | float)}
         tensors |= {"values.rows": values.rows, "values.vectors": values.vectors}
     for lang, pairs in memory.pairs.items():
         text.setdefault("pairs", {})[lang] = pairs.captions
@@ -83,7 +86,8 @@ def load_memory(folder: Path) -> Memory:
         for lang, captions in content.get("pairs", {}).items()
     }
     calibration = Calibration(**content["calibration"])
-    return Memory(bank, sentences, words, vectors, calibration, values, pairs)
+    nouns = content.get("nouns", []), tensors.get("nouns", torch.zeros(0)).float()
+    return Memory(bank, sentences, words, vectors, calibration, values, pairs, *nouns)
 
 
 def _migrated(content: dict[str, Any]) -> dict[str, Any]:

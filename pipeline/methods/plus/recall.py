@@ -1,12 +1,14 @@
-"""What `plus` recalls for a picture: its projection, its nearest sentences, and a confidence."""
+"""What `plus` recalls for a picture: its projection, and the sentences that vote on its claims."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Self
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from ..interface import Condition, pooled
+from ...text.claims import Vote
+from ..interface import Condition, Known, pooled
 from ..plus_settings import PlusDecoding
 from .memory import Memory
 from .wording import Wording
@@ -18,56 +20,73 @@ NEAREST = 5  # training sentences that come with a caption
 class Recalled(Condition):
     memory: Memory
     decoding: PlusDecoding
-    voters: list[str]  # the nearest sentences in the language, nearest first
-    weights: Tensor  # [voters]: their votes, which sum to 1
-    precedents: list[str] = field(default_factory=list)  # captions of very like pictures
+    vote: Vote  # the corpus's voters come first, nearest first
+    rows: list[int]  # theirs in the memory
+    similarity: float  # the nearest sentence's
+    like_known: float = 0.0  # the share of the vote that pictures with known captions have
+    vouched: frozenset[str] = field(default_factory=frozenset)  # voters from outside the corpus
 
     @property
     def wording(self) -> Wording:
         return self.memory.wording(self.lang)
 
+    def joined_by(self, voters: list[str], weights: np.ndarray) -> Self:
+        """With more voters, whose weights the others make room for."""
+        vote = self.vote
+        weights = np.concatenate([(1 - weights.sum()) * vote.weights, weights])
+        vote = Vote(vote.reader, [*vote.voters, *voters], weights, vote.panel)
+        return replace(self, vote=vote, vouched=self.vouched.union(voters))
+
 
 def recall_batch(
-    frames: Tensor,
-    memory: Memory,
-    lang: str,
-    decoding: PlusDecoding,
-    facts: Sequence[Mapping[str, str]] = (),
+    frames: Tensor, memory: Memory, lang: str, known: Known, decoding: PlusDecoding
 ) -> list[Recalled]:
-    """For frames [batch, frames, d], and perhaps each item's facts."""
-    values = memory.values
-    lift = values.lift(facts).to(frames.device) if values and facts else None
+    """For frames [batch, frames, d]."""
+    values, wording = memory.values, memory.wording(lang)
+    lift = values.lift(known.facts).to(frames.device) if values and known.facts else None
     projected, similarities = memory.bank.scan(frames, decoding.temperature, lift)
     confidences = memory.calibration.confidences(similarities)
 
-    sentences = memory.sentences[lang]
     written = memory.written[lang].to(frames.device)
-    count = min(decoding.voters, int(written.sum()))
-    similarities = memory.bank.unbiased(similarities)
-    if lift is not None:
-        similarities = similarities + decoding.vote_temperature * lift
-    nearest, rows = similarities.where(written, -torch.inf).topk(count)
-    voters = [[sentences[row] for row in item] for item in rows.tolist()]
-    weights = (nearest / decoding.vote_temperature).softmax(dim=-1).cpu()
+    odds = memory.bank.unbiased(similarities) / decoding.vote_temperature
+    odds = (odds if lift is None else odds + lift).where(written, -torch.inf)
+    odds, nearest = odds.topk(min(decoding.voters, int(written.sum())))
+    weights, sentences = odds.softmax(dim=-1).cpu().numpy(), memory.sentences[lang]
+    panel = decoding.panel or wording.panel
     return [
         Recalled(
             lang=lang,
             features=projected[item],
             picture=picture,
-            nearest=_nearest(memory, lang, rows[item].tolist()),
+            nearest=_nearest(memory, lang, rows),
             confidence=round(confidences[item], 3),
-            quotes=list(dict.fromkeys(voters[item]))[: decoding.quotes],
             memory=memory,
             decoding=decoding,
-            voters=voters[item],
-            weights=weights[item],
+            vote=Vote(wording.reader, [sentences[row] for row in rows], weights[item], panel),
+            rows=rows,
+            similarity=float(similarities[item].max()),
         )
-        for item, picture in enumerate(pooled(frames).cpu())
+        for item, (picture, rows) in enumerate(
+            zip(pooled(frames).cpu(), nearest.tolist(), strict=True)
+        )
     ]
+
+
+def with_quotes(recalled: Recalled) -> Recalled:
+    """Voters stand as candidates: known pictures' captions, and the best or nearest sentences."""
+    vote, decoding = recalled.vote, recalled.decoding
+    order = -vote.weights
+    if decoding.claims:
+        order = order - vote.gains(vote.voters)  # the weights only break ties
+    ranked = list(dict.fromkeys(vote.voters[row] for row in np.argsort(order, kind="stable")))
+    vouched = [text for text in ranked[:NEAREST] if text in recalled.vouched]
+    return replace(recalled, quotes=list(dict.fromkeys(ranked[: decoding.quotes] + vouched)))
 
 
 def _nearest(memory: Memory, lang: str, rows: list[int]) -> list[str]:
     """The first that differ, as the corpus has them."""
-    texts, values = memory.sentences[lang], memory.values
-    found = (values.restored(texts[row], row) if values else texts[row] for row in rows)
-    return list(dict.fromkeys(found))[:NEAREST]
+    texts, values, found = memory.sentences[lang], memory.values, dict[str, None]()
+    for row in rows:
+        if len(found) < NEAREST:
+            found[values.restored(texts[row], row) if values else texts[row]] = None
+    return list(found)

@@ -13,6 +13,7 @@ from torch.nn import functional as F
 from ...encoding.index import BLOCK
 from ...languages import tidy
 from ...sampling import spread
+from ...text.segment import SLOT, SLOTS
 from ...text.words import plain_words
 from ..interface import Precedents, TrainingText
 from .bank import Bank
@@ -34,7 +35,11 @@ def remember_corpus(text: TrainingText) -> Memory:
     else:
         bank = Bank(torch.from_numpy(text.index.codes[rows]), torch.from_numpy(text.index.basis))
     bank, values = _without_values(bank, text) if text.cells else (bank, None)
-    return replace(remember(bank, text.sentences, text.backbone), values=values)
+    memory = replace(remember(bank, text.sentences, text.backbone), values=values)
+    if not text.nouns:
+        return memory
+    nouns = torch.from_numpy(text.nouns.vectors).float()
+    return replace(memory, nouns=[*map(str, text.nouns.ids)], noun_features=nouns)
 
 
 def remember(bank: Bank, sentences: Mapping[str, Sequence[str]], backbone: str = "") -> Memory:
@@ -47,24 +52,19 @@ def remember(bank: Bank, sentences: Mapping[str, Sequence[str]], backbone: str =
 
 
 def with_pairs(memory: Memory, pairs: Mapping[str, Precedents], temperature: float) -> Memory:
-    """The pictures are kept, and each caption joins the sentences under its picture's projection.
-
-    Otherwise the consensus would vote down whatever the pairs teach and the corpus lacks.
-    """
-    added = [(lang, text) for lang, own in pairs.items() for text in own.captions]
-    blank = [""] * len(memory.bank)
-    sentences = {
-        lang: memory.sentences.get(lang, blank) + [text * (of == lang) for of, text in added]
-        for lang in [*memory.sentences, *pairs]
-    }
-    pictures = torch.cat([own.pictures for own in pairs.values()])[:, None]
-    seen = torch.cat([memory.bank.scan(part, temperature)[0][:, 0] for part in pictures.split(64)])
-    return replace(
-        remember(memory.bank.extended(seen), sentences),
-        calibration=memory.calibration,
-        values=memory.values and memory.values.extended(len(added)),
-        pairs=memory.pairs | dict(pairs),
-    )
+    """The pictures are kept. In a new language, their captions become the sentences too."""
+    known = {lang: own.joined(memory.pairs.get(lang)) for lang, own in pairs.items()}
+    memory = replace(memory, pairs=memory.pairs | known)
+    for lang in [lang for lang in pairs if lang not in memory.sentences]:
+        captions, batches = pairs[lang].captions, pairs[lang].pictures[:, None].split(64)
+        seen = torch.cat([memory.bank.scan(part, temperature)[0][:, 0] for part in batches])
+        sentences = {of: [*texts, *[""] * len(captions)] for of, texts in memory.sentences.items()}
+        sentences[lang] = [*[""] * len(memory.bank), *captions]
+        grown = remember(memory.bank.extended(seen), sentences)
+        parts = {key: getattr(grown, key) for key in ("bank", "sentences", "words", "word_vectors")}
+        values = memory.values and memory.values.extended(len(captions))
+        memory = replace(memory, **parts, values=values)
+    return memory
 
 
 def _without_values(bank: Bank, text: TrainingText) -> tuple[Bank, Values]:
@@ -72,7 +72,13 @@ def _without_values(bank: Bank, text: TrainingText) -> tuple[Bank, Values]:
     names, cells = numbered(text.cells)
     lang, texts = next(iter(text.sentences.items()))
     rows, count = spread(list(range(len(bank)))), min(len(names), VALUES)
-    fitted = cells.where(cells < count, -1)
+    # A value that no sentence states adds nothing to a feature.
+    slots = set(SLOT.findall("".join(texts)))
+    unstated = [
+        column for column, slot in zip(text.cells, SLOTS, strict=False) if slot not in slots
+    ]
+    in_text = torch.tensor([column not in unstated for column in text.cells])
+    fitted = cells.where((cells < count) & in_text, -1)
     held = (fitted[rows] >= 0).nonzero()
     places = held[:, 0].numpy(), fitted[rows][held[:, 0], held[:, 1]].numpy()
     stated = csr_array((np.ones(len(held), np.float32), places), (len(rows), count))
@@ -84,7 +90,8 @@ def _without_values(bank: Bank, text: TrainingText) -> tuple[Bank, Values]:
         rest = bank.vectors(block.tolist()) - padded[fitted[block]].sum(dim=1)
         parts.append(empty.extended(F.normalize(rest, dim=-1)).features)
         lengths.append(rest.norm(dim=-1))
-    values = Values([*text.cells], names, cells, vectors.half(), float(torch.cat(lengths).mean()))
+    length = float(torch.cat(lengths).mean())
+    values = Values([*text.cells], names, cells, vectors.half(), length, unstated)
     return replace(bank, features=torch.cat(parts)), values
 
 

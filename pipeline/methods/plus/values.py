@@ -18,6 +18,7 @@ from ...text.segment import SLOTS
 
 # A sentence with a given value weighs (1 + 1 / the value's share of the corpus) ** LIFT times more.
 LIFT = 0.7
+UNSTATED = 2.0  # and e to this more, for a column that is known only for what it says of the thing
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +28,7 @@ class Values:
     rows: Tensor  # [sentences, columns]: indexes into `names`, or -1 for a blank cell
     vectors: Tensor  # [values, d], for the first of `names`
     rest: float  # the length of a typical feature without its values
+    unstated: Sequence[str] = ()  # the columns whose values stand in no sentence
 
     def extended(self, count: int) -> "Values":
         """With blank cells for so many more sentences."""
@@ -38,7 +40,8 @@ class Values:
         for item, own in enumerate(facts):
             for index in self._indexes(own):
                 same = (self.rows == index).any(dim=1).float()
-                lift[item] += LIFT * same * (1 + 1 / same.mean()).log()
+                more = UNSTATED * (self.names[index][0] in self.unstated)
+                lift[item] += same * (LIFT * (1 + 1 / same.mean()).log() + more)
         return lift
 
     def added(self, projection: Tensor, facts: Mapping[str, str]) -> Tensor:

@@ -11,5 +11,5 @@ from ..plus.recall import Recalled
 def scores(candidates: Sequence[Candidate], recalled: Recalled) -> list[float]:
     wording = recalled.wording
     captions = wording.plain(candidate.template for candidate in candidates)
-    agreement = wording.consensus.agreement(captions, wording.plain(recalled.voters))
-    return np.log(agreement @ recalled.weights.numpy() + 1e-9).tolist()
+    agreement = wording.consensus.agreement(captions, wording.plain(recalled.vote.voters))
+    return np.log(agreement @ recalled.vote.weights + 1e-9).tolist()

@@ -12,6 +12,6 @@ PAIR_COST = 0.15  # what saying a pair of words costs, against its support of 0 
 def scores(candidates: Sequence[Candidate], recalled: Recalled) -> list[float]:
     wording = recalled.wording
     captions = wording.plain(candidate.template for candidate in candidates)
-    votes = wording.plain(recalled.voters), recalled.weights.numpy()
+    votes = wording.plain(recalled.vote.voters), recalled.vote.weights
     shares = wording.consensus.shares_of_pairs(captions, *votes)
     return [sum(1 - (1 - share) ** PANEL - PAIR_COST for share in own) for own in shares]

@@ -8,4 +8,5 @@ from ..plus.recall import Recalled
 
 def scores(candidates: Sequence[Candidate], recalled: Recalled) -> list[float]:
     sums = recalled.wording.sums(candidate.template for candidate in candidates)
-    return (sums @ recalled.picture).tolist()
+    # It must not outvote what the user has said of pictures like this one.
+    return ((1 - recalled.like_known) * sums @ recalled.picture).tolist()

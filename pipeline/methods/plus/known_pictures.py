@@ -1,0 +1,61 @@
+"""How `plus` learns from pictures whose captions are known, at once: those captions vote too.
+
+Pictures compare with pictures better than with sentences, but there are fewer of them. So their
+share of the vote grows with the cosine of the nearest one.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import regex
+import torch
+from scipy.special import expit
+from torch import Tensor
+from torch.nn import functional as F
+
+from ...text.segment import SLOTS
+from ..interface import Precedents
+from .recall import NEAREST, Recalled
+
+VOTERS = 300  # captions
+TEMPERATURE = 0.025
+SCALE = 0.03  # the rise in the nearest cosine that multiplies the pictures' odds by e
+SAME = 0.995  # the cosine from which it is the same picture, and its captions have the whole vote
+IN_PROJECTION = 0.7  # of their share of the vote
+FEW = 200  # captions, whose pictures' mean is half trusted to stand for the field
+_OPENING = regex.compile(rf"(?:[{SLOTS}]\S* )*")
+
+
+def with_pictures(batch: Sequence[Recalled], known: Precedents) -> list[Recalled]:
+    pictures, captions = known.pictures, known.captions
+    cosines = torch.stack([recalled.picture for recalled in batch]) @ pictures.T
+    # A typical picture is near all others, and that says nothing.
+    hubs = pictures @ pictures.sum(dim=0) / (len(pictures) + FEW)
+    joined = []
+    for recalled, own in zip(batch, cosines, strict=True):
+        share, odds = share_of(float(own.max()), recalled.decoding.even), own - hubs
+        if own.max() >= SAME:
+            odds = odds.where(own >= SAME, -torch.inf)
+        weights, rows = (odds / TEMPERATURE).softmax(dim=0).topk(min(VOTERS, len(captions)))
+        voters = [captions[row] for row in rows[weights > 0].tolist()]
+        joined.append(_joined(recalled, voters, F.normalize(weights[weights > 0], 1, 0), share))
+    return joined
+
+
+def share_of(nearest: float, even: float) -> float:
+    return 1.0 if nearest >= SAME else float(expit((nearest - even) / SCALE))
+
+
+def _joined(recalled: Recalled, captions: list[str], weights: Tensor, share: float) -> Recalled:
+    # Where titles open with their facts, one that was typed without them gets them too.
+    opening = max((_opening(text) for text in recalled.vote.voters[:NEAREST]), key=len)
+    voters = [opening + text if not regex.search(f"[{SLOTS}]", text) else text for text in captions]
+    # A caption's feature is estimated from the word vectors, so no sentence is embedded.
+    said = F.normalize(recalled.memory.centre + recalled.wording.sums(voters), dim=-1)
+    moved = recalled.features.lerp((weights @ said).to(recalled.features), IN_PROJECTION * share)
+    joined = recalled.joined_by(voters, share * weights.numpy())
+    return replace(joined, features=F.normalize(moved, dim=-1), like_known=share)
+
+
+def _opening(text: str) -> str:
+    return found[0] if (found := _OPENING.match(text)) else ""

@@ -1,0 +1,179 @@
+"""Claims and their vote: what is said, how certain it is, and what known pictures teach."""
+
+import random
+from itertools import pairwise, product
+
+import numpy as np
+import pytest
+import torch
+from learning import train_from_text
+from test_plus import DECODING, PLUS, TRAINING, features
+from torch.nn import functional as F
+
+from multicap.captioning.request import Request
+from multicap.captioning.steps import Steps
+from multicap.encoding.neighbours import find_neighbours
+from multicap.encoding.pairs import Pairs
+from multicap.hardware import detect_hardware
+from multicap.methods.interface import Precedents
+from multicap.models.model import load_model, save_model
+from multicap.project.learning import decoding_for
+from multicap.settings import Architecture
+from multicap.text.claims import PAIR_GAIN, PAIR_WORTH, WORD_SHARE, ClaimReader, Vote, words_of
+from multicap.text.segment import SLOTS
+from multicap.text.vocabulary import build_vocabulary
+from multicap.training.checkpoint import Checkpoint
+from multicap.training.from_pairs import train_from_pairs
+from multicap.training.from_text import TextData
+
+ENGLISH = ClaimReader("en", {"a", "and", "with"})
+COLOURS, THINGS = ["Grey", "Orange", "Blue", "Red"], ["Sofa", "Chair", "Lamp", "Pillow"]
+AXES = [*COLOURS, *THINGS, "Mattress", "Oslo", "picture", *range(40)]
+
+
+def vote(weights, panel=1, reader=ENGLISH):
+    return Vote(reader, list(weights), np.array([*weights.values()]), panel)
+
+
+def vector(**meanings):
+    """A backbone that understands. A thing counts for more than its colour, as in real ones."""
+    sizes = [meanings.get(str(axis), 0) * (0.6 if axis in COLOURS else 1) for axis in AXES]
+    return F.normalize(torch.tensor(sizes), dim=0)
+
+
+def photo(*words, **more):
+    return vector(**dict.fromkeys(words, 1.0), picture=1.5, **more)[None].numpy()
+
+
+@pytest.fixture(scope="module")
+def shop(tmp_path_factory):
+    """It sells each thing in each colour, but no orange sofa. No title states its series."""
+    root = tmp_path_factory.mktemp("shop")
+    rows = [x for x in product(["Acme", "Zeta"], COLOURS, THINGS) if x[1:] != ("Orange", "Sofa")]
+    titles = [" ".join(row) for row in rows]
+    titles[2] += "s"
+    series = ["night" if thing == "Lamp" else "day" for _, _, thing in rows]
+    cells = {"brand": [row[0] for row in rows], "series": series}
+    vectors = torch.stack([vector(**dict.fromkeys(row[1:], 1.0)) for row in rows])
+    captions = features(titles, vectors)
+    nouns = [*THINGS, "Mattress"]
+    everyday = features([*map(str.lower, nouns)], [vector(**{noun: 1.0}) for noun in nouns])
+    vocabulary = build_vocabulary("learnt", {"en": titles}, ["en"], cells)
+    data = TextData("en", titles, {"en": titles}, vocabulary, captions, everyday, cells=cells)
+    shape = Architecture(layers=1, width=32, heads=2, feedforward=32, dropout=0.0)
+    decoding = DECODING.but(decoding_for(len(titles)))
+    nearest, checkpoint = find_neighbours(captions.vectors, 2), Checkpoint(root / "run", "shop")
+    model, _ = train_from_text(data, nearest, PLUS, shape, TRAINING, decoding, checkpoint)
+    save_model(model, root / "model")
+    return load_model(root / "model")
+
+
+def caption(model, item, corrections=None, alternatives=0, **facts):
+    request = Request({"brand": "Novo"} | facts, alternatives=alternatives)
+    known = corrections and {"en": corrections}
+    return Steps(model, detect_hardware()).predict([item], "en", [request], known)[0]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_gains_are_the_plain_sums(seed):
+    pick = random.Random(seed)
+    voters = [" ".join(pick.choices("abcdef", k=pick.randint(0, 7))) for _ in range(12)]
+    weights = np.random.default_rng(seed).dirichlet([1] * 12)
+
+    def probability(has):
+        return 1 - (1 - min(weights @ [has(voter.split()) for voter in voters], 1)) ** 3
+
+    def near(first, second):
+        return lambda words: any(
+            x == first and second in words[i + 1 : i + 4] for i, x in enumerate(words)
+        )
+
+    def gain(words):
+        single = [probability(lambda own, x=word: x in own) for word in set(words) - {"a"}]
+        pairs = {pair for pair in pairwise(words) if "a" not in pair and pair[0] != pair[1]}
+        both = [probability(near(*pair)) - PAIR_WORTH for pair in pairs]
+        return sum(p - 1 + (1 - WORD_SHARE) ** 3 for p in single) + PAIR_GAIN * sum(both)
+
+    texts = [*voters[:4], "b z c"]
+    found = Vote(ENGLISH, voters, weights, 3).gains(texts)
+    assert found == pytest.approx([gain(text.split()) for text in texts], abs=1e-6)
+
+
+def test_certainty_is_the_probability_of_no_wrong_claim():
+    colours = vote({"Blue T-shirts": 0.8, "Red Tshirt": 0.2})
+    assert colours.judge("Blue T-shirt") == (pytest.approx(0.8), set())
+    assert colours.judge("a Red T-shirt") == (pytest.approx(0.2), {"red"})
+    assert colours.judge("Red T-shirt", given="red")[0] == pytest.approx(1)
+    assert colours.judge(f"{SLOTS[0]}'s Blue T-shirt")[0] == pytest.approx(0.8)
+    assert colours.judge("Blue Cap")[0] == 0
+
+
+def test_true_words_in_a_false_pair_are_doubtful():
+    bird = vote({"a bird with a yellow belly and a black crown": 1.0}, panel=8)
+    assert bird.judge("a yellow belly") == (1, set())
+    certainty, stems = bird.judge("a bird with a black belly")
+    assert (certainty, words_of("A bird, Black Belly.", stems, ENGLISH)) == (0, ["Black", "Belly"])
+
+
+def test_doubtful_words_are_found_in_a_script_without_spaces():
+    reader = ClaimReader("zh", {"的"})
+    stems = vote({"一只黑色的狗": 1.0}, reader=reader).judge("一只红色的狗")[1]
+    assert words_of("一只红色的狗", stems, reader) == ["红色"]
+
+
+def test_a_clear_picture_is_certain_and_an_unclear_colour_is_marked(shop):
+    clear = caption(shop, photo("Blue", "Chair"))
+    unclear = caption(shop, photo("Chair", *COLOURS))
+    assert (clear.caption, clear.doubtful_words) == ("Novo Blue Chair", [])
+    assert clear.certainty > 0.9
+    assert unclear.doubtful_words == unclear.caption.split()[1:2]
+    assert unclear.certainty < 0.6
+
+
+def test_a_title_takes_the_corpus_usual_form_of_a_word(shop):
+    assert caption(shop, photo("Grey", "Lamp"), brand="Acme").caption == "Acme Grey Lamp"
+
+
+def test_a_small_catalogue_combines_a_colour_with_another_titles_thing(shop):
+    assert caption(shop, photo("Orange", "Sofa")).caption == "Novo Orange Sofa"
+
+
+def test_a_column_that_no_title_states_still_steers(shop):
+    between = photo("Red", "Lamp", "Pillow")
+    assert caption(shop, between, series="night").caption == "Novo Red Lamp"
+    assert caption(shop, between, series="day").caption == "Novo Red Pillow"
+
+
+def test_a_new_thing_is_uncertain_and_its_noun_is_offered(shop):
+    new = caption(shop, photo("Blue", "Mattress", Sofa=0.6), alternatives=2)
+    assert (new.caption, new.alternatives[0]) == ("Novo Blue Sofa", "Novo Blue Mattress")
+    assert new.new == ["Novo Blue Mattress"]
+    assert new.certainty < 0.5
+    assert caption(shop, photo("Blue", "Sofa"), alternatives=2).new == []
+
+
+@pytest.mark.parametrize("typed", [f"{SLOTS[0]} Red Floor Light", "Red Floor Light"])
+def test_corrections_teach_new_words_to_like_pictures_only(shop, typed):
+    *five, sixth = (photo("Red", "Lamp", **{str(n): 0.5}) for n in range(6))
+    corrections = Precedents(torch.from_numpy(np.concatenate(five)), [typed] * 5)
+    assert caption(shop, sixth, corrections).caption == "Novo Red Floor Light"
+    assert caption(shop, photo("Red", "Pillow"), corrections).caption == "Novo Red Pillow"
+
+
+def test_a_model_measures_itself_on_products_that_it_is_kept_from(shop, tmp_path):
+    """Each product has two photographs, and a name of its own that no other picture shows."""
+    products = list(product(COLOURS, THINGS, range(6)))
+    titles = [f"Acme {c} {thing} Nr{n}" for n, (c, thing, _) in enumerate(products)] * 2
+    shots = [photo(c, thing, **{str(n % 40): 0.6}) for n, (c, thing, _) in enumerate(products)] * 2
+    pairs = Pairs(features([*range(192)], np.concatenate(shots)), {"en": [[t] for t in titles]})
+    training, checkpoint = TRAINING.but({"epochs": 0}), Checkpoint(tmp_path / "run", "pairs")
+    vocabulary = shop.vocabulary.extended({"en": shop.vocabulary.facts.templates(titles, "en")})
+    tuned, _ = train_from_pairs(pairs, None, vocabulary, shop, training, shop.decoding, checkpoint)
+    save_model(tuned, tmp_path / "tuned")
+    tuned = load_model(tmp_path / "tuned")
+    assert "captioned 24 old pictures" in tuned.verdict
+    assert tuned.decoding.panel
+    # Pictures would teach only other products' names here, so the sentences keep the vote.
+    assert tuned.decoding.even > shop.decoding.even
+    assert len(tuned.method.memory.pairs["en"].captions) == 192
+    assert caption(tuned, shots[0]).caption == "Novo Grey Sofa Nr0"
