@@ -234,6 +234,16 @@ def test_a_product_that_shares_a_photograph_keeps_its_own_facts(stored):
     assert caption("twin.png", "Acme") == caption("media/0.png", "Zeta") == (said, True)
 
 
+def test_a_correction_teaches_its_new_word_and_never_its_own_brand(stored):
+    captioner = Captioner.load("0.2.0/models/text-only", backbone="backbone")
+    shutil.copy("media/0.png", "twin.png")
+    Path("fixed.csv").write_text("image,caption\nmedia/0.png,black ocelot by Novo\n")
+    Path("facts.csv").write_text("image,brand\nmedia/0.png,Novo\ntwin.png,Zeta\n")
+    facts = read_facts("facts.csv", captioner.facts, ["media/0.png", "twin.png"])
+    (found,) = captioner.caption("twin.png", facts=facts, corrections=read_corrections("fixed.csv"))
+    assert found.caption == "black ocelot by Zeta"
+
+
 def test_a_projects_scorer_reads_the_picture_and_the_backbone(stored, write):
     folder = shutil.copytree("models/paper", Path("shop/data/models/paper"))
     config = json.loads((folder / "config.json").read_bytes())

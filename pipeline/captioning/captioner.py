@@ -175,7 +175,7 @@ class Captioner:
 
         def results() -> Iterator[Ranked | Unreadable]:
             rows = corrections.latest(lang, self.languages[0])
-            precedents = self._precedents.precedents(rows, lang, frames)
+            precedents = self._precedents.precedents(rows, lang, frames, steering.table)
             while batch := list(islice(embedded, BATCH)):
                 asked = {x: steering.request_for(x.path) for x in batch if isinstance(x, Embedded)}
                 fixed = {x: self._corrected(x, asked[x], lang, corrections) for x in asked}

@@ -1,6 +1,7 @@
 """Corrections as a method learns from them: the pictures' features, beside their captions."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 import torch
@@ -12,6 +13,7 @@ from ..errors import some_of, warn
 from ..methods.interface import Precedents
 from ..text.facts import Facts
 from .corrections import Correction
+from .facts_table import FactsTable
 
 
 class PrecedentStore:
@@ -21,21 +23,26 @@ class PrecedentStore:
         self._backbone, self._facts = backbone, facts
         self._pictures: dict[str, np.ndarray] = {}  # [d] by hash
         self._lost: set[str] = set()  # hashes that were warned of; the cache may yet get them
-        self._templates: dict[tuple[str, str], str] = {}  # by language and caption
+        self._template = cache(self._with_slots)
 
     def precedents(
-        self, rows: Sequence[Correction], lang: str, frames: int
+        self, rows: Sequence[Correction], lang: str, frames: int, table: FactsTable | None
     ) -> dict[str, Precedents]:
+        """`table` tells which words of a caption are its own picture's facts."""
         self._fetch([row for row in rows if row.hash and row.hash not in self._pictures], frames)
-        seen = [(row.caption, p) for row in rows if (p := self._pictures.get(row.hash)) is not None]
-        if not seen:
+        if not (seen := [row for row in rows if row.hash in self._pictures]):
             return {}
-        new = [caption for caption, _ in seen if (lang, caption) not in self._templates]
-        for caption, template in zip(new, self._facts.templates(new, lang), strict=True):
-            self._templates[lang, caption] = template
-        pictures = torch.from_numpy(np.stack([picture for _, picture in seen])).float()
-        captions = [self._templates[lang, caption] for caption, _ in seen]
+        pictures = torch.from_numpy(np.stack([self._pictures[row.hash] for row in seen])).float()
+        facts = (table.of(row.file or row.image) if table else {} for row in seen)
+        captions = [
+            self._template(row.caption, lang, *(own.get(name, "") for name in self._facts.columns))
+            for row, own in zip(seen, facts, strict=True)
+        ]
         return {lang: Precedents(F.normalize(pictures, dim=-1), captions)}
+
+    def _with_slots(self, caption: str, lang: str, *values: str) -> str:
+        cells = {name: [value] for name, value in zip(self._facts.columns, values, strict=True)}
+        return self._facts.templates([caption], lang, cells)[0]
 
     def _fetch(self, rows: Sequence[Correction], frames: int) -> None:
         """From the file or, where that is gone, from the embedding cache."""

@@ -70,7 +70,8 @@ class Wording:
     @cached_property
     def _rivals(self) -> dict[str, set[str]]:
         """Words that have stood between the same two others, and never in one sentence."""
-        between, beside, rivals = defaultdict(set), defaultdict(set), defaultdict(set)
+        between = defaultdict[tuple[str, str], set[str]](set)
+        beside, rivals = defaultdict[str, set[str]](set), defaultdict[str, set[str]](set)
         for places in map(_places, self._few):
             for before, word, after in places:
                 between[before, after].add(word)
