@@ -1,6 +1,7 @@
 """Claims and their vote: what is said, how certain it is, and what known pictures teach."""
 
 import random
+from dataclasses import replace
 from itertools import pairwise, product
 
 import numpy as np
@@ -16,6 +17,7 @@ from multicap.encoding.neighbours import find_neighbours
 from multicap.encoding.pairs import Pairs
 from multicap.hardware import detect_hardware
 from multicap.methods.interface import Precedents
+from multicap.methods.row import Columns, Value
 from multicap.models.model import load_model, save_model
 from multicap.project.learning import decoding_for
 from multicap.settings import Architecture
@@ -60,6 +62,13 @@ def shop(tmp_path_factory):
     everyday = features([*map(str.lower, nouns)], [vector(**{noun: 1.0}) for noun in nouns])
     vocabulary = build_vocabulary("learnt", {"en": titles}, ["en"], cells)
     data = TextData("en", titles, {"en": titles}, vocabulary, captions, everyday, cells=cells)
+    rooms = {"Sofa": "Seats > Sofas", "Chair": "Seats > Chairs", "Lamp": "Light", "Pillow": "Bed"}
+    predicted = {
+        "colour": [[colour.upper() if n == 1 else colour] for n, (_, colour, _) in enumerate(rows)],
+        "type": [[rooms[thing]] for _, _, thing in rows],
+        "tags": [["home", "soft"] if x in ("Sofa", "Pillow") else ["home"] for _, _, x in rows],
+    }
+    data = replace(data, columns=Columns(predicted, "tags", ["Things > Lamps", "Zebra"]))
     shape = Architecture(layers=1, width=32, heads=2, feedforward=32, dropout=0.0)
     decoding = DECODING.but(decoding_for(len(titles)))
     nearest, checkpoint = find_neighbours(captions.vectors, 2), Checkpoint(root / "run", "shop")
@@ -68,8 +77,8 @@ def shop(tmp_path_factory):
     return load_model(root / "model")
 
 
-def caption(model, item, corrections=None, alternatives=0, **facts):
-    request = Request({"brand": "Novo"} | facts, alternatives=alternatives)
+def caption(model, item, corrections=None, alternatives=0, row=None, **facts):
+    request = Request({"brand": "Novo"} | facts, alternatives=alternatives, row=row or {})
     known = corrections and {"en": corrections}
     return Steps(model, detect_hardware()).predict([item], "en", [request], known)[0]
 
@@ -177,3 +186,43 @@ def test_a_model_measures_itself_on_products_that_it_is_kept_from(shop, tmp_path
     assert tuned.decoding.even > shop.decoding.even
     assert len(tuned.method.memory.pairs["en"].captions) == 192
     assert caption(tuned, shots[0]).caption == "Novo Grey Sofa Nr0"
+
+
+def test_a_row_is_filled_from_the_catalogues_own_values(shop):
+    lamp, sofa = caption(shop, photo("Grey", "Lamp")), caption(shop, photo("Red", "Sofa"))
+    assert {name: x.value for name, x in lamp.columns.items()} == {
+        "colour": "Grey",
+        "type": "Light",
+    }
+    assert lamp.columns["colour"].certainty > 0.9
+    assert sorted(lamp.columns["colour"].alternatives) == ["Blue", "Orange", "Red"]  # no `GREY`
+    assert {keyword.value for keyword in lamp.keywords} == {"home", "Things > Lamps"}
+    assert {keyword.value for keyword in sofa.keywords} == {"home", "soft"}
+
+
+def test_a_path_falls_back_to_the_parent_that_is_certain(shop):
+    assert caption(shop, photo("Red", "Sofa")).columns["type"].value == "Seats > Sofas"
+    seat = caption(shop, photo("Red", "Sofa", "Chair")).columns["type"]
+    assert (seat.value, sorted(seat.alternatives[:2])) == (
+        "Seats",
+        ["Seats > Chairs", "Seats > Sofas"],
+    )
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_title_and_the_colour_agree(shop, seed):
+    shades = np.random.default_rng(seed).uniform(0.8, 1, len(COLOURS)).tolist()
+    found = caption(shop, photo("Chair", **dict(zip(COLOURS, shades, strict=True))))
+    assert found.caption == f"Novo {found.columns['colour'].value} Chair"
+
+
+def test_a_given_value_is_kept_and_steers_the_title(shop):
+    found = caption(shop, photo("Chair", Red=1.0, Blue=0.7), row={"colour": ["blue"]})
+    assert (found.caption, found.columns["colour"]) == ("Novo Blue Chair", Value("blue", 1.0))
+
+
+def test_a_correction_teaches_a_value(shop):
+    *five, sixth = (photo("Red", "Lamp", **{str(n): 0.3}) for n in range(6))
+    said, rows = [f"{SLOTS[0]} Red Lamp"] * 5, [{"type": ["BED"]}] * 5
+    corrections = Precedents(torch.from_numpy(np.concatenate(five)), said, rows)
+    assert caption(shop, sixth, corrections).columns["type"].value == "Bed"

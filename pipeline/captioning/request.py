@@ -10,6 +10,7 @@ import regex
 from ..decoding.constraints import Constraints, Need, Phrase
 from ..errors import UserError
 from ..languages import tidy
+from ..methods.row import Row
 from ..text.facts import Usage
 from ..text.mentions import JOINED, LETTER
 from ..text.segment import SLOT, SLOTS
@@ -27,6 +28,7 @@ class Request:
     min_chars: int | None = None
     max_chars: int | None = None
     alternatives: int = 0
+    row: Row = field(default_factory=dict)  # the values that it already has in the model's columns
     path: str = ""  # the picture's name in the result
 
     def __str__(self) -> str:

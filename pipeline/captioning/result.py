@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from ..errors import UserError
+from ..methods.row import Keyword, Value
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,8 @@ class Caption:
     alternatives: list[str] = field(default_factory=list)  # best first, where they were asked for
     corrected: bool = False  # whether the caption is the user's own
     new: list[str] = field(default_factory=list)  # the alternatives that name what the corpus lacks
+    columns: dict[str, Value] = field(default_factory=dict)  # those that the model predicts
+    keywords: list[Keyword] = field(default_factory=list)  # the likeliest first
 
     @property
     def doubtful(self) -> bool:

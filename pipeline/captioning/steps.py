@@ -71,7 +71,8 @@ class Steps:
         batches = like_batches([items[index] for index in possible], size)
         for places in tqdm(batches, "predict", unit="batch", delay=2, disable=len(items) <= BATCH):
             batch = [possible[place] for place in places]
-            known = Known(pairs=corrections or {}, facts=[requests[i].facts for i in batch])
+            facts, rows = [requests[i].facts for i in batch], [requests[i].row for i in batch]
+            known = Known(pairs=corrections or {}, facts=facts, rows=rows)
             conditions = self.condition([items[index] for index in batch], lang, known)
             found = self._caption(conditions, [rules[index] for index in batch])
             results.update(zip(batch, found, strict=True))
@@ -153,8 +154,8 @@ class Steps:
         if wider is not generated and wider.candidates:
             others = self.choose(wider.candidates, condition, rules.caption)
         best, sound = ranked[0].caption, [other.caption for other in others if other.sound]
-        certainty, doubtful, drafts = self._model.method.judge(ranked, condition, rules.given)
-        new = [rules.caption(draft) for draft in drafts if rules.accepts(draft)]
+        judged = self._model.method.judge(ranked, condition, rules.given)
+        new = [rules.caption(draft) for draft in judged.new if rules.accepts(draft)]
         alternatives = different(best, new + sound, request.alternatives, lang)
         return Ranked(
             request.path,
@@ -163,9 +164,11 @@ class Steps:
             generated.concepts,
             condition.nearest,
             condition.confidence,
-            round(certainty, 3),
-            doubtful,
+            round(judged.certainty, 3),
+            judged.doubtful_words,
             alternatives,
             new=[caption for caption in alternatives if caption in new],
+            columns=dict(judged.columns),
+            keywords=list(judged.keywords),
             candidates=ranked,
         )

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from ..encoding.features import Features
 from ..encoding.index import Index
 from ..settings import Decoding, MethodSettings
 from ..text.claims import ClaimReader, Vote, words_of
+from .row import Columns, Keyword, Row, Value
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class TrainingText:
     cells: Mapping[str, Sequence[str]] = field(default_factory=dict)
     backbone: str = ""  # the name of the one that made the features
     nouns: Features | None = None  # everyday ones, to tell what the text lacks
+    columns: Columns = field(default_factory=Columns)  # to fill beside the caption
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,12 +38,14 @@ class Precedents:
 
     pictures: Tensor  # [captions, d], unit vectors on the CPU
     captions: Sequence[str]  # with slots for facts, as the training text has
+    rows: Sequence[Row] = ()  # for each caption, or for none: its picture's values of the columns
 
     def joined(self, other: "Precedents | None") -> "Precedents":
         if not other:
             return self
         pictures = torch.cat([other.pictures, self.pictures])
-        return Precedents(pictures, [*other.captions, *self.captions])
+        rows = [row for own in (other, self) for row in own.rows or [{}] * len(own.captions)]
+        return Precedents(pictures, [*other.captions, *self.captions], rows)
 
 
 @dataclass(frozen=True)
@@ -52,6 +57,7 @@ class Known:
     held_out: Mapping[str, Precedents] = field(default_factory=dict)  # pairs to be kept from
     unlabelled: Tensor | None = None  # [pictures, d]
     facts: Sequence[Mapping[str, str]] = ()  # for each item of a batch, by column
+    rows: Sequence[Row] = ()  # for each item, the values that it already has in the model's columns
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,6 +94,8 @@ class Judgement(NamedTuple):
     certainty: float
     doubtful_words: list[str]
     new: Sequence[str] = ()  # templates of alternatives, which name what the corpus may lack
+    columns: Mapping[str, Value] = MappingProxyType({})
+    keywords: Sequence[Keyword] = ()
 
 
 # One number for each candidate, higher for a better one. It gets its method's kind of `Condition`.
@@ -105,6 +113,10 @@ class Method:
 
     def __init__(self, settings: MethodSettings) -> None:
         self.settings = settings
+
+    @property
+    def columns(self) -> Columns:
+        return Columns()
 
     # What the decoder is shown in training
 

@@ -25,7 +25,9 @@ def finish_model(
     features, backbone = torch.from_numpy(data.captions.vectors), data.captions.backbone
     everyday = data.concepts.ids and set(data.concepts.ids) <= set(everyday_nouns())
     nouns = data.concepts if everyday and not method.settings.prompts else None
-    text = TrainingText(data.texts, data.rows, features, index, data.cells, backbone.name, nouns)
+    text = TrainingText(
+        data.texts, data.rows, features, index, data.cells, backbone.name, nouns, data.columns
+    )
     return Model(
         decoder,
         data.vocabulary,

@@ -14,6 +14,7 @@ from ..encoding.features import Features, load_features, require_same_backbone
 from ..errors import UserError
 from ..hardware import detect_hardware
 from ..methods.interface import Method
+from ..methods.row import Columns
 from ..models.kinds import AnyDecoder, make_decoder
 from ..models.prompts import nearest_concepts
 from ..settings import LONGEST, Architecture, MethodSettings, Training
@@ -36,6 +37,7 @@ class TextData:
     concepts: Features
     items: Sequence[str | int] = ()  # the ids of the pictures that the corpus describes
     cells: Cells = field(default_factory=dict)  # the values of its facts
+    columns: Columns = field(default_factory=Columns)  # to fill beside the caption
 
     @classmethod
     def load(
@@ -53,6 +55,7 @@ class TextData:
             features[concepts],
             aligned.get("items", []),
             aligned.get("facts", {}),
+            Columns(**aligned.get("columns", {})),
         )
 
     @cached_property

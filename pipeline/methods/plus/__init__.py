@@ -12,6 +12,8 @@ from ...text.segment import SLOT
 from ..interface import Candidate, Judgement, Known
 from ..paper import Paper
 from ..plus_settings import PlusDecoding
+from ..row import Columns
+from .columns import predicted_keywords, predicted_values
 from .combine import with_combinations
 from .held_out import fit_vote, without
 from .hubs import with_unlabelled
@@ -37,6 +39,10 @@ class Plus(Paper):
     def memory(self) -> Memory:
         assert self._memory, "a model has no memory before it has learnt its text"
         return self._memory
+
+    @property
+    def columns(self) -> Columns:
+        return self.memory.columns
 
     def learn(self, known: Known, decoding: PlusDecoding) -> Self:
         memory = remember_corpus(known.text) if known.text else self.memory
@@ -95,6 +101,8 @@ class Plus(Paper):
             min(certainty * (1 - new), familiar),
             words_of(ranked[0].caption, stems, recalled.wording.reader),
             new_titles(ranked, recalled, nouns) if new > MAYBE_NEW else (),
+            predicted_values(ranked[0], recalled, min(1 - new, familiar)),
+            predicted_keywords(ranked, recalled),
         )
 
 

@@ -28,4 +28,5 @@ def with_combinations(recalled: Recalled) -> Recalled:
     gains = (change @ recalled.picture).double().numpy() / recalled.decoding.vote_temperature
     odds = TRUST * vote.weights[rows] * np.exp(gains) * (gains > 0)
     best = [row for row in np.argsort(-odds)[:IMAGINED] if odds[row]]
-    return recalled.joined_by([titles[row] for row in best], odds[best] / (1 + odds[best].sum()))
+    weights = odds[best] / (1 + odds[best].sum())
+    return recalled.joined_by([titles[row] for row in best], weights, [{} for _ in best])

@@ -15,6 +15,7 @@ from torch.nn import functional as F
 
 from ...text.segment import SLOTS
 from ..interface import Precedents
+from ..row import Row
 from .recall import NEAREST, Recalled
 
 VOTERS = 300  # captions
@@ -36,9 +37,10 @@ def with_pictures(batch: Sequence[Recalled], known: Precedents) -> list[Recalled
         share, odds = share_of(float(own.max()), recalled.decoding.even), own - hubs
         if own.max() >= SAME:
             odds = odds.where(own >= SAME, -torch.inf)
-        weights, rows = (odds / TEMPERATURE).softmax(dim=0).topk(min(VOTERS, len(captions)))
-        voters = [captions[row] for row in rows[weights > 0].tolist()]
-        joined.append(_joined(recalled, voters, F.normalize(weights[weights > 0], 1, 0), share))
+        weights, near = (odds / TEMPERATURE).softmax(dim=0).topk(min(VOTERS, len(captions)))
+        weights, near = F.normalize(weights[weights > 0], p=1, dim=0), near[weights > 0].tolist()
+        rows = [_spelt(known.rows[row], recalled) if known.rows else {} for row in near]
+        joined.append(_joined(recalled, [captions[row] for row in near], rows, weights, share))
     return joined
 
 
@@ -46,15 +48,22 @@ def share_of(nearest: float, even: float) -> float:
     return 1.0 if nearest >= SAME else float(expit((nearest - even) / SCALE))
 
 
-def _joined(recalled: Recalled, captions: list[str], weights: Tensor, share: float) -> Recalled:
+def _joined(
+    recalled: Recalled, captions: list[str], rows: list[Row], weights: Tensor, share: float
+) -> Recalled:
     # Where titles open with their facts, one that was typed without them gets them too.
     opening = max((_opening(text) for text in recalled.vote.voters[:NEAREST]), key=len)
     voters = [opening + text if not regex.search(f"[{SLOTS}]", text) else text for text in captions]
     # A caption's feature is estimated from the word vectors, so no sentence is embedded.
     said = F.normalize(recalled.memory.centre + recalled.wording.sums(voters), dim=-1)
     moved = recalled.features.lerp((weights @ said).to(recalled.features), IN_PROJECTION * share)
-    joined = recalled.joined_by(voters, share * weights.numpy())
+    joined = recalled.joined_by(voters, share * weights.numpy(), rows)
     return replace(joined, features=F.normalize(moved, dim=-1), like_known=share)
+
+
+def _spelt(row: Row, recalled: Recalled) -> Row:
+    columns = recalled.memory.columns
+    return {name: [columns.spelt(name, value) for value in row[name]] for name in row}
 
 
 def _opening(text: str) -> str:

@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from torch import Tensor
 from ... import storage
 from ...encoding.index import BLOCK
 from ..interface import Precedents
+from ..row import Columns
 from .bank import Bank
 from .confidence import Calibration
 from .values import Values
@@ -31,6 +32,7 @@ class Memory:
     pairs: dict[str, Precedents] = field(default_factory=dict)  # by language
     nouns: list[str] = field(default_factory=list)  # everyday ones, as rivals to the sentences
     noun_features: Tensor = field(default_factory=lambda: torch.zeros(0))  # [nouns, d]
+    columns: Columns = field(default_factory=Columns)
     _wordings: dict[str, Wording] = field(default_factory=dict, init=False)
 
     def wording(self, lang: str) -> Wording:
@@ -63,7 +65,9 @@ def save_memory(memory: Memory, folder: Path) -> None:
         tensors |= {"values.rows": values.rows, "values.vectors": values.vectors}
     for lang, pairs in memory.pairs.items():
         text.setdefault("pairs", {})[lang] = pairs.captions
+        text.setdefault("pair_rows", {})[lang] = pairs.rows
         tensors[f"pairs.{lang}"] = pairs.pictures.half()
+    text["columns"] = {own.name: getattr(memory.columns, own.name) for own in fields(Columns)}
     storage.save(folder / "memory.json", "memory", calibration=asdict(memory.calibration), **text)
     (folder / "memory.safetensors").write_bytes(save(tensors | memory.bank.pack()))
 
@@ -81,13 +85,15 @@ def load_memory(folder: Path) -> Memory:
     values = content.get("values") and Values(
         **content["values"], rows=tensors["values.rows"], vectors=tensors["values.vectors"]
     )
+    rows = content.get("pair_rows", {})
     pairs = {
-        lang: Precedents(tensors[f"pairs.{lang}"].float(), captions)
+        lang: Precedents(tensors[f"pairs.{lang}"].float(), captions, rows.get(lang, ()))
         for lang, captions in content.get("pairs", {}).items()
     }
     calibration = Calibration(**content["calibration"])
+    columns = Columns(**content.get("columns", {}))
     nouns = content.get("nouns", []), tensors.get("nouns", torch.zeros(0)).float()
-    return Memory(bank, sentences, words, vectors, calibration, values, pairs, *nouns)
+    return Memory(bank, sentences, words, vectors, calibration, values, pairs, *nouns, columns)
 
 
 def _migrated(content: dict[str, Any]) -> dict[str, Any]:

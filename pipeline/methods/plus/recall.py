@@ -10,10 +10,12 @@ from torch import Tensor
 from ...text.claims import Vote
 from ..interface import Condition, Known, pooled
 from ..plus_settings import PlusDecoding
+from ..row import Row
 from .memory import Memory
 from .wording import Wording
 
 NEAREST = 5  # training sentences that come with a caption
+GIVEN = 6.0  # a sentence whose row has a given value weighs e to this times more
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,7 +23,8 @@ class Recalled(Condition):
     memory: Memory
     decoding: PlusDecoding
     vote: Vote  # the corpus's voters come first, nearest first
-    rows: list[int]  # theirs in the memory
+    rows: list[Row]  # each voter's values of the model's columns
+    row: Row  # the picture's own, as far as they are given
     similarity: float  # the nearest sentence's
     like_known: float = 0.0  # the share of the vote that pictures with known captions have
     vouched: frozenset[str] = field(default_factory=frozenset)  # voters from outside the corpus
@@ -30,26 +33,26 @@ class Recalled(Condition):
     def wording(self) -> Wording:
         return self.memory.wording(self.lang)
 
-    def joined_by(self, voters: list[str], weights: np.ndarray) -> Self:
+    def joined_by(self, voters: list[str], weights: np.ndarray, rows: list[Row]) -> Self:
         """With more voters, whose weights the others make room for."""
         vote = self.vote
         weights = np.concatenate([(1 - weights.sum()) * vote.weights, weights])
         vote = Vote(vote.reader, [*vote.voters, *voters], weights, vote.panel)
-        return replace(self, vote=vote, vouched=self.vouched.union(voters))
+        return replace(self, vote=vote, rows=self.rows + rows, vouched=self.vouched.union(voters))
 
 
 def recall_batch(
     frames: Tensor, memory: Memory, lang: str, known: Known, decoding: PlusDecoding
 ) -> list[Recalled]:
     """For frames [batch, frames, d]."""
-    values, wording = memory.values, memory.wording(lang)
-    lift = values.lift(known.facts).to(frames.device) if values and known.facts else None
+    wording = memory.wording(lang)
+    lift = _lift(memory, known, len(frames)).to(frames.device)
     projected, similarities = memory.bank.scan(frames, decoding.temperature, lift)
     confidences = memory.calibration.confidences(similarities)
 
     written = memory.written[lang].to(frames.device)
     odds = memory.bank.unbiased(similarities) / decoding.vote_temperature
-    odds = (odds if lift is None else odds + lift).where(written, -torch.inf)
+    odds = (odds + lift).where(written, -torch.inf)
     odds, nearest = odds.topk(min(decoding.voters, int(written.sum())))
     weights, sentences = odds.softmax(dim=-1).cpu().numpy(), memory.sentences[lang]
     panel = decoding.panel or wording.panel
@@ -63,7 +66,8 @@ def recall_batch(
             memory=memory,
             decoding=decoding,
             vote=Vote(wording.reader, [sentences[row] for row in rows], weights[item], panel),
-            rows=rows,
+            rows=[*map(memory.columns.row, rows)],
+            row=known.rows[item] if known.rows else {},
             similarity=float(similarities[item].max()),
         )
         for item, (picture, rows) in enumerate(
@@ -81,6 +85,17 @@ def with_quotes(recalled: Recalled) -> Recalled:
     ranked = list(dict.fromkeys(vote.voters[row] for row in np.argsort(order, kind="stable")))
     vouched = [text for text in ranked[:NEAREST] if text in recalled.vouched]
     return replace(recalled, quotes=list(dict.fromkeys(ranked[: decoding.quotes] + vouched)))
+
+
+def _lift(memory: Memory, known: Known, items: int) -> Tensor:
+    """[items, sentences]: the logarithm of each sentence's gain in weight by what is given."""
+    values = memory.values if known.facts else None
+    lift = values.lift(known.facts) if values else torch.zeros(items, len(memory.bank))
+    for item, row in enumerate(known.rows):
+        for column, cell in row.items():
+            for value in cell:
+                lift[item, memory.columns.sentences_with(column, value)] += GIVEN / len(cell)
+    return lift
 
 
 def _nearest(memory: Memory, lang: str, rows: list[int]) -> list[str]:

@@ -35,7 +35,9 @@ def remember_corpus(text: TrainingText) -> Memory:
     else:
         bank = Bank(torch.from_numpy(text.index.codes[rows]), torch.from_numpy(text.index.basis))
     bank, values = _without_values(bank, text) if text.cells else (bank, None)
-    memory = replace(remember(bank, text.sentences, text.backbone), values=values)
+    memory = replace(
+        remember(bank, text.sentences, text.backbone), values=values, columns=text.columns
+    )
     if not text.nouns:
         return memory
     nouns = torch.from_numpy(text.nouns.vectors).float()
