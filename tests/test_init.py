@@ -151,6 +151,11 @@ def test_a_fact_that_no_sentence_holds_is_refused(write, run):
     )
 
 
+def test_a_fact_that_no_sentence_holds_but_rows_share_is_kept(write, run):
+    write("a.csv", table("caption,series", EN, ["Wildlife"] * 4))
+    assert "No sentence states it" in run("--corpus a.csv --fact series")
+
+
 def test_a_folder_that_is_no_backbone_is_refused(write, run):
     write("model/a.txt", EN[0])
     assert "it has no config.json" in run("--corpus model/a.txt --backbone model")
@@ -194,6 +199,7 @@ def test_pairs_without_a_file_are_the_corpuss_learnt_rows(write, run):
         write(f"old/{name}.jpg", "")
     assert "warning" not in run("--corpus a.csv --column title --pairs old")
     assert paired() == {"a": EN[:1]}
+    assert load_params().training_of("tuned").epochs == 0
 
 
 def test_pairs_are_pointed_out_when_the_corpus_names_pictures(write, run):

@@ -13,7 +13,6 @@ from ..reading.captions import NO_CHOICE, in_language, in_split, read_captions, 
 from ..reading.columns import Choice
 from ..reading.corpus import Corpus, in_training, read_corpus
 from ..reading.folders import files_by_language
-from ..settings import FINE_TUNING
 from ..text.facts import learn_facts
 from ..text.mentions import find_inflected, key_of
 from ..text.segment import SLOTS
@@ -143,12 +142,11 @@ def _pairs(given: OwnData, splits: list[str], languages: Sequence[str]) -> Secti
     dataset, file, described = _captioned(
         given, media, path, given.pairs_columns, languages, splits
     )
-    training = FINE_TUNING | {"epochs": 8, "batch_size": 16}
     start = layout.model("plus").as_posix()
     return {
         "datasets": {"pairs": dataset},
         "pairs": {"own": {"dataset": "pairs", "languages": described} | file},
-        "paired_models": {"tuned": paired_model_entry("own", start=start, training=training)},
+        "paired_models": {"tuned": paired_model_entry("own", start=start, training={"epochs": 0})},
     }
 
 
