@@ -23,7 +23,7 @@ class PlusDecoding(Decoding):
     follow: NonNegativeFloat = 0.0
     claims: NonNegativeFloat = 0.0
     panel: PositiveFloat | None = None
-    even: float = 0.93
+    even: float = 0.92
     new_from: float = -0.025
 
     @property
