@@ -371,8 +371,8 @@ def test_a_moved_backbone_is_accepted_and_another_is_not(built, siglip, tmp_path
 @pytest.mark.parametrize(
     ("name", "change", "message"),
     [
-        ("config.json", lambda b: b.replace(b'"version": 1', b'"version": 2'), "version 2"),
-        ("memory.json", lambda b: b.replace(b'"version": 2', b'"version": 4'), "version 4"),
+        ("config.json", lambda b: b.replace(b'"version": ', b'"version": 9', 1), "version 9"),
+        ("memory.json", lambda b: b.replace(b'"version": ', b'"version": 9', 1), "version 9"),
         ("memory.safetensors", lambda b: b[:999], "damaged"),
         ("vocabulary.json", lambda b: b[:99], "damaged"),
         ("model.safetensors", lambda b: b[:999], "damaged"),
