@@ -144,6 +144,9 @@ def test_a_picture_never_gets_the_references_of_its_namesake(items, write):
     )
     with pytest.raises(UserError, match=f"no reference for 1 of 2 items: {items[1]}"):
         read_references(params, items)
+    with pytest.raises(UserError, match=f"no reference for 1 of 1 items: {items[1]}"):
+        read_references(params, items, sample=items[1:])
+    assert read_references(params, items, sample=items[:1]) == {items[0]: ["A dog."]}
 
 
 def test_every_file_of_references_counts(write, cli):

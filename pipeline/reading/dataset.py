@@ -126,7 +126,10 @@ def _listings(params: DatasetParams) -> Iterator[dict[ItemId, ItemId]]:
             yield items_of(in_split(rows, params.split, path))
 
 
-def read_references(params: ReferenceParams, items: Sequence[ItemId]) -> dict[ItemId, list[str]]:
+def read_references(
+    params: ReferenceParams, items: Sequence[ItemId], sample: Sequence[ItemId] = ()
+) -> dict[ItemId, list[str]]:
+    """Of all `items`, or of a `sample`. The others then still compete for the rows."""
     if params.path == NO_FILE:
         return {}
     root, choice = Path(params.path), Choice.of(params)
@@ -147,8 +150,8 @@ def read_references(params: ReferenceParams, items: Sequence[ItemId]) -> dict[It
             for row in rows_about(items, path, params.lang, params.encoding, choice)
         ]
     found = find_references(rows, items, root)
-    require_references(found, items, str(root))
-    return found
+    require_references(found, sample or items, str(root))
+    return {item: found[item] for item in sample or items}
 
 
 def rows_about(

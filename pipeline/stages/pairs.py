@@ -12,7 +12,7 @@ def main(params: Params, name: str) -> None:
     features = load_features(layout.features("media", entry.dataset))
     items = sample_items(features.ids, entry.seed, entry.limit)
     captions = {
-        lang: list(read_references(entry.captions(lang), items).values())
+        lang: list(read_references(entry.captions(lang), features.ids, items).values())
         for lang in entry.languages
     }
     save_pairs(layout.pairs(name), Pairs(select_items(features, items), captions))
