@@ -3,7 +3,6 @@ import random
 import sys
 import time
 from fractions import Fraction
-from queue import LifoQueue
 from types import SimpleNamespace
 
 import av
@@ -125,7 +124,7 @@ def test_hdr_gives_ordinary_colours(transfer, signal, expected, tmp_path):
 
 def test_video_is_read_without_decord(write, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(write("absent/decord.py", "raise ImportError").parent)
-    monkeypatch.setattr(video_process, "_idle", LifoQueue())
+    monkeypatch.setattr(video_process, "_idle", [])
     assert frame_numbers(read_frames(tiny.video(tmp_path / "clip.MP4"), 2)) == [8, 24]
 
 
@@ -296,11 +295,17 @@ def test_random_damage_gives_frames_or_an_error(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("fault", [(time.sleep, 600), (os._exit, 139), (sys.exit,)])
 def test_a_decoder_that_hangs_or_dies_costs_only_that_file(fault, tmp_path):
-    child = video_process._Child()
     with pytest.raises(UserError, match="crashed, or took over 1 seconds"):
-        child.call(1, *fault)
-    video_process._idle.put(child)
+        video_process.in_child(1, *fault)
     assert frame_numbers(read_frames(tiny.video(tmp_path / "next.mp4"), 2)) == [8, 24]
+
+
+def test_a_child_that_died_while_idle_costs_no_file(tmp_path):
+    read_frames(clip := tiny.video(tmp_path / "a.mp4"), 2)
+    for child in video_process._idle:
+        child.kill()
+        child.wait()
+    assert frame_numbers(read_frames(clip, 2)) == [8, 24]
 
 
 def test_a_frame_past_the_limit_is_refused(tmp_path, monkeypatch):
