@@ -77,11 +77,12 @@ def atomic(path: Path) -> Iterator[Path]:
     """
     target = _behind_links(path)
     target.parent.mkdir(parents=True, exist_ok=True)
-    scratch, lock = _scratch_paths(target)
+    scratch = target.with_name(f"{target.name}.partial")
+    lock = target.with_name(f".{target.name}.lock.partial")
     try:
         with FileLock(lock):
             try:
-                _remove(scratch)
+                _remove(scratch)  # a killed writer's
                 yield scratch
                 if scratch.is_dir():
                     _remove(target)
@@ -89,7 +90,9 @@ def atomic(path: Path) -> Iterator[Path]:
                 elif scratch.exists():
                     _replace_file(target, scratch)
             finally:
-                remove_scratch(target)  # a writer that waits for this lock takes a new one
+                with suppress(PermissionError):  # Windows removes a lock's file at its release
+                    _remove(scratch)
+                    _remove(lock)  # a writer that waits for this lock takes a new one
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise
@@ -107,17 +110,6 @@ def require_writable(path: Path) -> None:
         raise UserError(f"{path} is {'a folder' if path.is_dir() else 'a device'}. Name a file.")
     if not path.stat().st_mode & 0o222 or not os.access(path, os.W_OK):
         raise UserError(f"{path} is read-only, and is left as it is.")
-
-
-def remove_scratch(path: Path) -> None:
-    """Remove what a killed writer of `path` left."""
-    for leftover in _scratch_paths(path):
-        with suppress(PermissionError):  # Windows removes a lock's file when it is released
-            _remove(leftover)
-
-
-def _scratch_paths(path: Path) -> tuple[Path, Path]:
-    return path.with_name(f"{path.name}.partial"), path.with_name(f".{path.name}.lock.partial")
 
 
 def _replace_file(path: Path, scratch: Path) -> None:
@@ -194,8 +186,5 @@ def file_hash(path: Path) -> str:
 
 def keep_hash(path: Path, content: bytes) -> None:
     """Before `content`, which has the same pixels, replaces the picture."""
-    save(
-        path.parent / RECORDS / hashlib.sha256(content).hexdigest(),
-        "original",
-        hash=file_hash(path),
-    )
+    digest = hashlib.sha256(content).hexdigest()
+    save(path.parent / RECORDS / digest, "original", hash=file_hash(path))
