@@ -63,9 +63,32 @@ def _explain(error: BaseException) -> tuple[BaseException, str]:
     return error, "Check the name, or give a local folder that holds the whole model."
 
 
-def read_config(name: str, path: Path) -> dict[str, Any]:
-    with hub_errors(name):
-        return dict(json.loads(path.read_bytes()))
+class Pretrained:
+    """A model in a local folder, or one commit of a model of the hub."""
+
+    def __init__(self, name: str, revision: str | None, config: str = "config.json") -> None:
+        path, is_local = hub_file(name, config, revision), Path(name).is_dir()
+        self.folder = path.parent.resolve()
+        self.name = str(self.folder) if is_local else name  # models record it, for use anywhere
+        self.revision = None if is_local else commit_of(path)
+        with hub_errors(name):
+            self.config = dict(json.loads(path.read_bytes()))
+
+    @property
+    def identity(self) -> str:
+        return f"{self.name}@{self.revision}" if self.revision else weights_identity(self.folder)
+
+    def load(self, class_name: str, **options: Any) -> Any:
+        """As that class of transformers."""
+        import transformers
+
+        # Loading one tower of a pair would report each weight of the other as unused.
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
+        with hub_errors(self.name):
+            return getattr(transformers, class_name).from_pretrained(
+                self.name, revision=self.revision, trust_remote_code=False, **options
+            )
 
 
 def latest_revision(name: str) -> str | None:

@@ -17,9 +17,9 @@ from workspace import best_constant, shell, stages_run, write_corpus
 from multicap import Captioner, Unreadable, UserError
 from multicap.captioning import steps
 from multicap.cli.main import main
-from multicap.encoding.backbone_transformers import TransformersBackbone
 from multicap.encoding.features import load_features, save_features
 from multicap.encoding.pairs import select_items
+from multicap.hub import Pretrained
 from multicap.methods.plus.confidence import Calibration
 from multicap.reach import PACKAGE, Library
 
@@ -289,13 +289,13 @@ def test_caption_on_files_equals_predict_on_cached_features(built, tmp_path, lan
 
 
 def test_caption_loads_only_the_image_tower_and_only_for_new_files(built, monkeypatch):
-    loaded, load = [], TransformersBackbone._load
+    loaded, load = [], Pretrained.load
 
     def note(self, name, **options):
         loaded.append(name)
         return load(self, name, **options)
 
-    monkeypatch.setattr(TransformersBackbone, "_load", note)
+    monkeypatch.setattr(Pretrained, "load", note)
     for _ in range(2):  # the second time, the picture is cached
         Captioner.load(built.project / "data/models/plus").caption(built.root / "media/a.jpg")
     assert sorted(loaded) == ["AutoImageProcessor", "SiglipVisionModel"]

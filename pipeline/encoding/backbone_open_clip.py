@@ -3,7 +3,6 @@
 import json
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from pathlib import Path
 from threading import Lock
 from typing import Any
 
@@ -15,15 +14,7 @@ from torch import Tensor
 
 from ..errors import UserError
 from ..hardware import detect_hardware
-from ..hub import (
-    OPEN_CLIP_CONFIG,
-    OPEN_CLIP_PREFIX,
-    commit_of,
-    hub_errors,
-    hub_file,
-    read_config,
-    weights_identity,
-)
+from ..hub import OPEN_CLIP_CONFIG, OPEN_CLIP_PREFIX, Pretrained, hub_errors
 from ..language_codes import closest_code
 from ..languages import primary
 
@@ -42,16 +33,17 @@ class OpenClipBackbone:
             raise UserError(
                 f"{name} has no revisions, unlike an hf-hub: name. Set backbone.revision to null."
             )
-        if scheme == "local-dir":
-            folder = _config(rest, None).parent
-            self.identity = weights_identity(folder)
-            self._model_name = f"local-dir:{folder.resolve()}"
-            self.name = OPEN_CLIP_PREFIX + self._model_name
-        elif scheme == "hf-hub":  # open_clip takes no revision, so it is given the commit's folder
-            config = _config(rest, revision)
-            self._repository, self.revision = rest, commit_of(config)
-            self.identity = f"{name}@{self.revision}"
-            self._model_name = f"local-dir:{config.parent}"
+        if scheme in ("hf-hub", "local-dir"):
+            source = Pretrained(rest, revision, OPEN_CLIP_CONFIG)
+            # open_clip hands its options to transformers, even the one that runs a stranger's code.
+            if "trust_remote_code" in json.dumps(source.config):
+                raise UserError(f"{name} asks to run its own code, which multicap never does.")
+            self._model_name = f"local-dir:{source.folder}"  # open_clip itself takes no revision
+            if source.revision:
+                self._repository, self.revision = rest, source.revision
+                self.identity = f"{name}@{self.revision}"
+            else:
+                self.name, self.identity = OPEN_CLIP_PREFIX + self._model_name, source.identity
         else:
             self._model_name, self._tag = scheme, rest
             _check_tag(scheme, rest)
@@ -72,7 +64,7 @@ class OpenClipBackbone:
 
     @torch.inference_mode()
     def encode_text(self, sentences: Sequence[str]) -> Tensor:
-        model = self._load()[0]
+        model = self._model_and_transform[0]
         ids = self._tokenizer(list(sentences)).to(self.hardware.device)  # [batch, window]
         with self.hardware.autocast():
             causal = type(model) is open_clip.CLIP and model.attn_mask is not None
@@ -81,25 +73,27 @@ class OpenClipBackbone:
             return model.encode_text(ids)
 
     def prepare(self, images: Sequence[Image]) -> Mapping[str, Tensor]:
-        transform = self._load()[1]
+        with self._lock:  # so that one thread loads it, and the weights that it comes with
+            transform = self._model_and_transform[1]
         return {"pixels": torch.stack([transform(image) for image in images])}
 
     @torch.inference_mode()
     def encode_images(self, inputs: Mapping[str, Tensor]) -> Tensor:
+        pixels = inputs["pixels"].to(self.hardware.device)
         with self.hardware.autocast():
-            return self._load()[0].encode_image(inputs["pixels"].to(self.hardware.device))
+            return self._model_and_transform[0].encode_image(pixels)
 
     @cached_property
     def _tokenizer(self) -> Any:
         config = self._text_config
         with hub_errors(self.name):
-            if self._repository and (source := config.get("hf_tokenizer_name")):
+            if self._repository and (name := config.get("hf_tokenizer_name")):
                 # Given a folder, open_clip would look there, and not in the repository named here.
                 tokenizer = open_clip.tokenizer.HFTokenizer(
-                    source,
+                    name,
                     config.get("context_length", open_clip.tokenizer.DEFAULT_CONTEXT_LENGTH),
                     tokenizer_mode=config.get("tokenizer_mode"),
-                    revision=self.revision if source == self._repository else None,
+                    revision=self.revision if name == self._repository else None,
                     **config.get("tokenizer_kwargs", {}),
                 )
             else:
@@ -119,18 +113,6 @@ class OpenClipBackbone:
                 self._model_name, self._tag, device=self.hardware.device
             )
         return model.eval(), transform
-
-    def _load(self) -> tuple[Any, Any]:
-        with self._lock:  # the reader threads need the transform, which comes with the weights
-            return self._model_and_transform
-
-
-def _config(name: str, revision: str | None) -> Path:
-    """open_clip hands its options to transformers, even the one that runs a stranger's code."""
-    path = hub_file(name, OPEN_CLIP_CONFIG, revision)
-    if "trust_remote_code" in json.dumps(read_config(name, path)):
-        raise UserError(f"The backbone {name} asks to run its own code, which multicap never does.")
-    return path
 
 
 def _check_tag(model: str, tag: str) -> None:

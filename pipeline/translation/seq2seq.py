@@ -5,13 +5,12 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import torch
-import transformers
 from langcodes import standardize_tag, tag_is_valid
 
 from ..entries import TranslationParams
 from ..errors import UserError
 from ..hardware import detect_hardware
-from ..hub import hub_errors
+from ..hub import Pretrained
 from ..language_codes import closest_code
 from ..languages import primary
 
@@ -21,21 +20,16 @@ MAX_TOKENS = 256  # of a sentence
 class Seq2Seq:
     """Making one checks its languages, and loads no weights."""
 
-    def __init__(self, entry: TranslationParams, revision: str | None) -> None:
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
-        self.name, self.beam_size = entry.name or entry.folder, entry.beam_size
-        self.source = {"revision": revision, "trust_remote_code": False}
-        with hub_errors(self.name):
-            config = transformers.AutoConfig.from_pretrained(self.name, **self.source)
-            if not config.is_encoder_decoder:
-                raise UserError(f"{self.name} is no translator. Name a sequence-to-sequence model.")
-            self.tokenizer = transformers.AutoTokenizer.from_pretrained(self.name, **self.source)
+    def __init__(self, entry: TranslationParams, source: Pretrained) -> None:
+        self.source, self.beam_size, name = source, entry.beam_size, source.name
+        if not (config := source.load("AutoConfig")).is_encoder_decoder:
+            raise UserError(f"{name} is no translator. Name a sequence-to-sequence model.")
+        self.tokenizer = source.load("AutoTokenizer")
         if hasattr(self.tokenizer, "supported_language_codes"):
-            self.prefix = _marian_prefix(self.tokenizer, entry, self.name)
+            self.prefix = _marian_prefix(self.tokenizer, entry, name)
         else:
-            self.prefix = _prefix(config, entry, self.name)
-        self.options = _choose_languages(self.tokenizer, entry, self.name)
+            self.prefix = _prefix(config, entry, name)
+        self.options = _choose_languages(self.tokenizer, entry, name)
 
     @torch.inference_mode()
     def __call__(self, sentences: Sequence[str]) -> Iterator[dict[str, str]]:
@@ -48,9 +42,7 @@ class Seq2Seq:
                 f"A translator takes {MAX_TOKENS} tokens, and {order[-1]!r:.60} is longer. "
                 "Shorten such rows, or give their corpus `split_sentences: true`."
             )
-        with hub_errors(self.name):
-            load = transformers.AutoModelForSeq2SeqLM.from_pretrained
-            model = load(self.name, **self.source, dtype=torch.float32).to(device).eval()
+        model = self.source.load("AutoModelForSeq2SeqLM", dtype=torch.float32).to(device).eval()
         size = 32 if device.type == "cpu" else 128
         for texts in (order[start : start + size] for start in range(0, len(order), size)):
             batch = tokenizer.pad({"input_ids": [ids[text] for text in texts]}, return_tensors="pt")

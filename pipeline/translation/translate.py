@@ -11,7 +11,7 @@ from tqdm import tqdm
 from .. import layout, storage
 from ..entries import TranslationParams
 from ..errors import UserError, warn
-from ..hub import commit_of, hub_file, read_config, weights_identity
+from ..hub import Pretrained
 from ..reading.captions import in_language, read_captions
 from ..reading.rows import clean
 
@@ -56,10 +56,9 @@ def check_translator(entry: TranslationParams) -> None:
 
 def translate(sentences: Sequence[str], entry: TranslationParams) -> list[str]:
     """A run that was stopped goes on from its checkpoint."""
-    translator, revision = _translator(entry)
+    translator, source = _translator(entry)
     checkpoint = layout.checkpoint("translate").with_name(Path(entry.output).name)
-    weights = revision or weights_identity(Path(entry.name or entry.folder))
-    run = storage.text_hash(repr((entry, weights, sentences)))
+    run = storage.text_hash(repr((entry, source.identity, sentences)))
     done = _resume(checkpoint, run)
     rest = [sentence for sentence in sentences if sentence not in done]
     saved = time.monotonic()
@@ -83,18 +82,15 @@ def _resume(checkpoint: Path, run: str) -> dict[str, str]:
     return {}
 
 
-def _translator(entry: TranslationParams) -> tuple[Translator, str | None]:
-    """With its commit, if it is of the hub."""
+def _translator(entry: TranslationParams) -> tuple[Translator, Pretrained]:
     if entry.name is None and not Path(entry.folder).is_dir():
         raise UserError(f"The translator's folder {entry.folder} is missing.")
-    name = entry.name or entry.folder
-    config = hub_file(name, "config.json", entry.revision)
-    if entry.name is None and read_config(name, config).get("format") == "multicap-model":
-        return _own_translator(entry), None
+    source = Pretrained(entry.name or entry.folder, entry.revision)
+    if entry.name is None and source.config.get("format") == "multicap-model":
+        return _own_translator(entry), source
     from .seq2seq import Seq2Seq
 
-    revision = None if Path(name).is_dir() else commit_of(config)
-    return Seq2Seq(entry, revision), revision
+    return Seq2Seq(entry, source), source
 
 
 def _own_translator(entry: TranslationParams) -> Translator:
