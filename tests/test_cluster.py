@@ -5,7 +5,6 @@ import shutil
 import signal
 import threading
 import time
-from contextlib import closing
 
 import numpy as np
 import pytest
@@ -17,9 +16,9 @@ from multicap import UserError
 from multicap.encoding import cluster as cluster_module
 from multicap.encoding.backbone import load_backbone
 from multicap.encoding.cache import EmbeddingCache
-from multicap.encoding.cluster import ADDRESS, Cluster
-from multicap.encoding.embed_media import encode_on_worker, save_dataset
-from multicap.encoding.embed_text import embed_sentences, encode, save_sentences
+from multicap.encoding.cluster import ADDRESS, compute
+from multicap.encoding.embed_media import save_dataset
+from multicap.encoding.embed_text import embed_sentences, save_sentences
 from multicap.encoding.features import load_features
 from multicap.storage import text_hash
 
@@ -104,15 +103,14 @@ def test_a_damaged_file_is_named(backbone, write, tmp_path):
 def test_a_worker_without_the_media_the_weights_or_the_code_says_so(
     client, backbone, tmp_path, monkeypatch
 ):
-    with closing(Cluster(backbone, client.scheduler.address)) as cluster:
-        with pytest.raises(UserError, match=r"A worker has no .*gone\.jpg"):
-            cluster.start(encode_on_worker, [tmp_path / "gone.jpg"], 8)()
-        backbone.identity = "sha256:another"
-        with pytest.raises(UserError, match="other weights"):
-            cluster.start(encode, ["A dog."])()
-        monkeypatch.setattr(cluster_module, "_code_hash", lambda: "of another release")
-        with pytest.raises(UserError, match="runs another multicap"):
-            cluster.start(encode, ["A dog."])()
+    with pytest.raises(UserError, match=r"A worker has no .*gone\.jpg"):
+        next(compute(zip, backbone, [[tmp_path / "gone.jpg"]], client.scheduler.address))
+    backbone.identity = "sha256:another"
+    with pytest.raises(UserError, match="other weights"):
+        save_sentences(tmp_path / "text.h5", backbone, {"a": "A dog."})
+    monkeypatch.setattr(cluster_module, "_code_hash", lambda: "of another release")
+    with pytest.raises(UserError, match="runs another multicap"):
+        save_sentences(tmp_path / "text.h5", backbone, {"a": "A dog."})
 
 
 def test_a_scheduler_that_is_gone_is_named_unless_all_is_cached(backbone, tmp_path, monkeypatch):

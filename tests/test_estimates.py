@@ -16,7 +16,7 @@ from multicap.encoding.backbone import load_backbone
 from multicap.encoding.cache import usage
 from multicap.encoding.embed_text import embed_sentences, save_estimated
 from multicap.encoding.estimate import Estimator, held_out_cosine, report_estimates
-from multicap.encoding.features import load_features, save_features
+from multicap.encoding.features import ESTIMATED, load_features, save_features
 from multicap.encoding.refill import refill_cache
 from multicap.params import load_params, validate_params
 
@@ -81,9 +81,10 @@ def test_estimates_are_marked_and_never_cached(siglip, tmp_path, monkeypatch):
     backbone, path = load_backbone(str(siglip)), layout.features("captions", "own")
     save_estimated(path, backbone, SENTENCES, 30)
     features = load_features(path)
-    assert (features.ids, features.exact.sum(), usage()[0].entries) == (SENTENCES, 30, 30)
+    exact = [key != ESTIMATED for key in features.hashes]
+    assert (features.ids, sum(exact), usage()[0].entries) == (SENTENCES, 30, 30)
     with h5py.File(path) as file:
-        assert (file.attrs["version"], list(file["exact"])) == (2, list(features.exact))
+        assert (file.attrs["version"], list(file["exact"])) == (2, exact)
     save_features(tmp_path / "copy.h5", features)
     assert (tmp_path / "copy.h5").read_bytes() == path.read_bytes()
 
@@ -91,7 +92,7 @@ def test_estimates_are_marked_and_never_cached(siglip, tmp_path, monkeypatch):
     refill_cache(tmp_path)
     assert usage()[0].entries == 30
     true = embed_sentences(backbone, {text: text for text in SENTENCES}).vectors
-    assert list((true == features.vectors).all(axis=1)) == list(features.exact)
+    assert list((true == features.vectors).all(axis=1)) == exact
 
 
 def test_the_end_of_a_long_row_counts_in_the_sample_and_in_the_estimates(siglip, tmp_path):

@@ -31,7 +31,7 @@ class Backbone(Protocol):
         """Whether each is within the text tower's window."""
 
     def encode_text(self, sentences: Sequence[str]) -> Tensor:
-        """[sentences, width], of one window each. `embed_text.encode` reads all, and normalizes."""
+        """[sentences, width], of one window each. `embed_text` reads all, and normalizes."""
 
     def prepare(self, images: Sequence[Image]) -> Mapping[str, Tensor]:
         """The image tower's inputs. It runs in several threads, while the tower computes."""

@@ -34,12 +34,9 @@ class Space:
     used: float  # when a run last opened it, in seconds since 1970
 
 
-def cache_folder() -> Path:
-    return Path(os.environ.get("MULTICAP_CACHE") or platformdirs.user_cache_dir("multicap"))
-
-
 def cache_path() -> Path:
-    return cache_folder() / FILE_NAME
+    folder = os.environ.get("MULTICAP_CACHE") or platformdirs.user_cache_dir("multicap")
+    return Path(folder, FILE_NAME)
 
 
 class EmbeddingCache:

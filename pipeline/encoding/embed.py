@@ -2,7 +2,7 @@
 
 import sys
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
 import numpy as np
@@ -13,8 +13,7 @@ from ..errors import UserError
 from .backbone import Backbone
 from .features import Provenance
 
-Job = TypeVar("Job")
-Result = TypeVar("Result")
+T = TypeVar("T")
 
 
 def provenance(backbone: Backbone) -> Provenance:
@@ -28,18 +27,14 @@ def unit_vectors(raw: Tensor) -> np.ndarray:
     return vectors.half().cpu().numpy()
 
 
-def in_order(
-    jobs: Iterable[Job], start: Callable[[Job], Callable[[], Result]], ahead: int
-) -> Iterator[tuple[Job, Result]]:
-    """Each job with its result. `start` begins one and returns the call that finishes it."""
-    started: deque[tuple[Job, Callable[[], Result]]] = deque()
-    for job in jobs:
-        started.append((job, start(job)))
-        if len(started) > ahead:
-            oldest, finish = started.popleft()
-            yield oldest, finish()
-    for job, finish in started:
-        yield job, finish()
+def made_ahead(items: Iterable[T], count: int) -> Iterator[T]:
+    """Each of the items, once the next `count` have been made too."""
+    waiting: deque[T] = deque()
+    for item in items:
+        waiting.append(item)
+        if len(waiting) > count:
+            yield waiting.popleft()
+    yield from waiting
 
 
 def report(backbone: Backbone, address: str, computed: int, total: int, unit: str) -> None:

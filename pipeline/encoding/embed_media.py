@@ -1,11 +1,12 @@
 """Pictures and video frames to unit vectors. Each batch is cached as soon as it is done."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import tee
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -16,8 +17,8 @@ from ..errors import UserError, warn
 from ..reading.media import content_key, is_video, possible_keys, read_frames
 from .backbone import Backbone
 from .cache import EmbeddingCache
-from .cluster import AHEAD, Cluster, cluster_address
-from .embed import in_order, provenance, report, unit_vectors
+from .cluster import Batches, cluster_address, compute
+from .embed import made_ahead, provenance, report, unit_vectors
 from .features import MEDIA_PREPROCESSING, Item, write_features
 
 MOST_READERS = 8  # threads, each of which holds one file at its full size
@@ -74,33 +75,25 @@ def save_dataset(
 def embed_files(
     backbone: Backbone, paths: Iterable[Path], frames: int, address: str = ""
 ) -> Iterator[MediaEmbedding]:
-    """One result per path, in order. Threads decode the next batch while this one computes."""
+    """One result per path, in order."""
     cache = EmbeddingCache(_space(backbone))
     size = 16 if address else 8 if backbone.hardware.device.type == "cpu" else 64
 
-    def start(batch: list[MediaEmbedding]) -> Callable[[], Iterator[MediaEmbedding]]:
+    def look_up(batch: list[MediaEmbedding]) -> tuple[Any, ...]:
         cached = cache.get([file.key for file in batch])
         new = {f.key: f.path.absolute() for f in batch if f.key and f.key not in cached}
-        if address and new:
-            wait = cluster.start(encode_on_worker, [*new.values()], frames)
-        else:
-            reading = readers.map(partial(_read, backbone, frames), new.values())
-            wait = partial(_encode, backbone, reading)
-        return lambda: finish(batch, cached, dict(zip(new, wait(), strict=True)))
+        return batch, cached, new
 
-    def finish(
-        batch: list[MediaEmbedding], cached: dict[str, np.ndarray], new: dict[str, Encoded]
-    ) -> Iterator[MediaEmbedding]:
-        errors = {key: found for key, found in new.items() if isinstance(found, str)}
-        made = {key: found for key, found in new.items() if not isinstance(found, str)}
+    batches, ahead = tee(map(look_up, _batches(paths, frames, size)))
+    lacking = ([*new.values()] for _, _, new in ahead)
+    results = compute(partial(_encode_files, frames), backbone, lacking, address)
+    for (batch, cached, new), encoded in zip(batches, results, strict=True):
+        made = dict(zip(new, encoded, strict=True))
+        errors = {key: made.pop(key) for key in new if isinstance(made[key], str)}
         cache.put(made)
         for file in batch:
             vectors, error = (cached | made).get(file.key), errors.get(file.key, file.error)
             yield replace(file, vectors=vectors, error=error, cached=file.key in cached)
-
-    with closing(Cluster(backbone, address)) as cluster, _readers() as readers:
-        for _, files in in_order(_batches(paths, frames, size), start, AHEAD if address else 1):
-            yield from files
 
 
 def cached_media(backbone: Backbone, hashes: Iterable[str], frames: int) -> dict[str, np.ndarray]:
@@ -108,13 +101,6 @@ def cached_media(backbone: Backbone, hashes: Iterable[str], frames: int) -> dict
     keys = {key: digest for digest in hashes for key in possible_keys(digest, frames)}
     found = EmbeddingCache(_space(backbone)).get(list(keys))
     return {keys[key]: vectors for key, vectors in found.items()}
-
-
-def encode_on_worker(backbone: Backbone, paths: Sequence[Path], frames: int) -> list[Encoded]:
-    if unseen := [path for path in paths if not path.exists()]:
-        raise UserError(f"A worker has no {unseen[0]}. Each needs the media at that same path.")
-    with _readers() as readers:
-        return _encode(backbone, readers.map(partial(_read, backbone, frames), paths))
 
 
 def _space(backbone: Backbone) -> str:
@@ -137,13 +123,14 @@ def _batches(paths: Iterable[Path], frames: int, size: int) -> Iterator[list[Med
         yield batch
 
 
-@contextmanager
-def _readers() -> Iterator[ThreadPoolExecutor]:
-    pool = ThreadPoolExecutor(min(torch.get_num_threads(), MOST_READERS))
+def _encode_files(frames: int, backbone: Backbone, batches: Batches) -> Iterator[list[Encoded]]:
+    """Threads decode the next batch while this one computes."""
+    readers = ThreadPoolExecutor(min(torch.get_num_threads(), MOST_READERS))
+    reading = (readers.map(partial(_read, backbone, frames), paths) for paths in batches)
     try:
-        yield pool
+        yield from (_encode(backbone, list(files)) for files in made_ahead(reading, 1))
     finally:
-        pool.shutdown(cancel_futures=True)
+        readers.shutdown(cancel_futures=True)
 
 
 def _read(backbone: Backbone, frames: int, path: Path) -> Inputs | str:
@@ -155,8 +142,7 @@ def _read(backbone: Backbone, frames: int, path: Path) -> Inputs | str:
     return backbone.prepare(decoded)
 
 
-def _encode(backbone: Backbone, reading: Iterable[Inputs | str]) -> list[Encoded]:
-    files = list(reading)
+def _encode(backbone: Backbone, files: list[Inputs | str]) -> list[Encoded]:
     read = [file for file in files if not isinstance(file, str)]
     parts: Iterator[np.ndarray] = iter(())
     if read:

@@ -1,10 +1,8 @@
 """Eq. 1: sentences to unit vectors. Each batch is cached as soon as it is done."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing
-from functools import partial
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -16,15 +14,13 @@ from ..sampling import smallest_hashes
 from ..storage import text_hash
 from .backbone import Backbone
 from .cache import EmbeddingCache
-from .cluster import AHEAD, Cluster, cluster_address
-from .embed import in_order, provenance, report, unit_vectors
+from .cluster import Batches, cluster_address, compute
+from .embed import provenance, report, unit_vectors
 from .estimate import Estimator, report_estimates
 from .features import ESTIMATED, TEXT_PREPROCESSING, Features, Item, write_features
 from .windows import in_windows
 
 BLOCK = 1024  # sentences that are tokenized, read from the cache, or estimated, at once
-
-Id = TypeVar("Id", bound=str | int)
 
 
 def embed_sentences(backbone: Backbone, sentences: Mapping[str, str]) -> Features:
@@ -35,7 +31,7 @@ def embed_sentences(backbone: Backbone, sentences: Mapping[str, str]) -> Feature
     return Features(provenance(backbone), _space(backbone), [*sentences], keys, counts, vectors)
 
 
-def save_sentences(path: Path, backbone: Backbone, sentences: Mapping[Id, str]) -> None:
+def save_sentences(path: Path, backbone: Backbone, sentences: Mapping[Any, str]) -> None:
     """As `embed_sentences`, but straight into a feature file, and on a cluster if there is one."""
     items = _items(backbone, sentences, cluster_address())
     write_features(path, provenance(backbone), _space(backbone), items)
@@ -58,14 +54,16 @@ def save_estimated(path: Path, backbone: Backbone, sentences: Sequence[str], exa
     report_estimates(len(sentences) - len(sample), sample, vectors)
 
 
-def encode(backbone: Backbone, texts: Sequence[str]) -> np.ndarray:
-    """[texts, width]. One beyond the window is the mean of its parts, weighted by their length."""
-    windows = in_windows(backbone, texts)
-    parts = [part for own in windows for part in own]
-    raw = torch.cat([backbone.encode_text(batch) for batch in _blocks(parts, _batch(backbone))])
-    lengths = torch.tensor([max(len(part), 1) for part in parts])
-    weighted = F.normalize(raw.float().cpu(), dim=-1) * lengths[:, None]
-    return unit_vectors(torch.stack([own.sum(0) for own in weighted.split([*map(len, windows)])]))
+def _encode(backbone: Backbone, batches: Batches) -> Iterator[np.ndarray]:
+    """Each [texts, width]. A long text is the mean of its windows, weighted by their length."""
+    for texts in batches:
+        windows = in_windows(backbone, texts)
+        parts = [part for own in windows for part in own]
+        raw = torch.cat([backbone.encode_text(some) for some in _blocks(parts, _batch(backbone))])
+        lengths = torch.tensor([max(len(part), 1) for part in parts])
+        weighted = F.normalize(raw.float().cpu(), dim=-1) * lengths[:, None]
+        sums = [own.sum(0) for own in weighted.split([*map(len, windows)])]
+        yield unit_vectors(torch.stack(sums))
 
 
 def _batch(backbone: Backbone) -> int:
@@ -88,7 +86,7 @@ def _space(backbone: Backbone) -> str:
     return f"{backbone.identity} {TEXT_PREPROCESSING}{told}"
 
 
-def _items(backbone: Backbone, sentences: Mapping[Id, str], address: str = "") -> Iterator[Item]:
+def _items(backbone: Backbone, sentences: Mapping[Any, str], address: str = "") -> Iterator[Item]:
     cache, texts = EmbeddingCache(_space(backbone)), list(sentences.values())
     keys, ids = list(_keys(backbone, texts)), iter(sentences)
     _fill_cache(backbone, cache, dict(zip(keys, texts, strict=True)), address)
@@ -103,15 +101,10 @@ def _fill_cache(
 ) -> None:
     """`texts` are by key. Like lengths share a batch, which saves a causal tower's padding."""
     missing = sorted(cache.lacks(texts), key=lambda key: len(texts[key]))
-
-    def start(keys: Sequence[str]) -> Callable[[], np.ndarray]:
-        batch = [texts[key] for key in keys]
-        return cluster.start(encode, batch) if address else partial(encode, backbone, batch)
-
     batches = _blocks(missing, 64 if address else _batch(backbone))
-    bar = tqdm(desc="embed", total=len(missing), unit=" sentences", disable=not missing)
-    with closing(Cluster(backbone, address)) as cluster, bar:
-        for keys, vectors in in_order(batches, start, AHEAD):
+    results = compute(_encode, backbone, ([texts[key] for key in x] for x in batches), address)
+    with tqdm(desc="embed", total=len(missing), unit=" sentences", disable=not missing) as bar:
+        for keys, vectors in zip(batches, results, strict=True):
             cache.put(dict(zip(keys, vectors[:, None], strict=True)))
             bar.update(len(keys))
     report(backbone, address, len(missing), len(texts), "sentences")

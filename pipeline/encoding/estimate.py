@@ -22,10 +22,6 @@ POOR = 0.85  # a held-out cosine below this gets a warning
 Words = list[str]  # in a script without spaces, characters
 
 
-def _words(words: Words) -> list[str]:
-    return list(dict.fromkeys(words))
-
-
 def _words_and_pairs(words: Words) -> list[str]:
     return [*words, *map(" ".join, pairwise(["", *words, ""]))]
 
@@ -65,7 +61,7 @@ class Estimator:
         sentences, exact = sentences[:MOST], features[:MOST].astype(np.float32)
         sample = [*map(_split, sentences)]
         self._views = [
-            _View(_words, sample, by_rarity=False),
+            _View(list, sample, by_rarity=False),
             _View(_words_and_pairs, sample, by_rarity=True),
             _View(_pieces, sample, by_rarity=True),
         ]

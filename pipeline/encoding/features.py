@@ -49,11 +49,6 @@ class Features:
     vectors: np.ndarray  # [counts.sum(), width]
 
     @property
-    def exact(self) -> np.ndarray:
-        """[items]: whether each holds the backbone's own vectors."""
-        return np.array([key != ESTIMATED for key in self.hashes], bool)
-
-    @property
     def preprocessing(self) -> str:
         return self.space.rpartition(" ")[2]
 
