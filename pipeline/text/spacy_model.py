@@ -4,7 +4,7 @@ import re
 import shutil
 import subprocess
 import sys
-import tempfile
+from contextlib import suppress
 from importlib import invalidate_caches
 from pathlib import Path
 
@@ -13,6 +13,7 @@ import spacy
 from spacy.language import Language
 
 from ..errors import UserError
+from ..storage import atomic
 
 
 def load_spacy(name: str) -> Language:
@@ -46,21 +47,16 @@ def _fetch_with_conda(name: str, destination: Path) -> bool:
     if client is None:
         return False
     print(f"Fetching {name} from conda-forge.", file=sys.stderr)
-    destination.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=destination.parent) as scratch:
-        prefix = Path(scratch, "env")
-        command = [client, "create", "--yes", "--prefix", str(prefix), "--no-deps"]
+    with suppress(subprocess.CalledProcessError), atomic(destination) as scratch:
+        command = [client, "create", "--yes", "--prefix", str(scratch), "--no-deps"]
         command += ["--override-channels", "--channel", "conda-forge", f"spacy-model-{name}"]
-        if subprocess.run(command, capture_output=True).returncode != 0:
-            return False
-        package = next((path for path in prefix.rglob(name) if path.is_dir()), None)
-        if package is not None and not destination.exists():  # another project may be quicker
-            package.rename(destination)
+        if not destination.exists():  # another project may have been quicker
+            subprocess.run(command, capture_output=True, check=True)
     return destination.is_dir()
 
 
 def _model_folder(folder: Path) -> Path:
-    """The model itself, which a Python package keeps one level down."""
-    for config in (*folder.glob("config.cfg"), *sorted(folder.glob("*/config.cfg"))):
-        return config.parent
-    raise UserError(f"{folder} is not a spaCy model: it has no config.cfg.")
+    """The model itself, which a package keeps further down."""
+    if not (configs := sorted(folder.rglob("config.cfg"), key=lambda path: len(path.parts))):
+        raise UserError(f"{folder} is not a spaCy model: it has no config.cfg.")
+    return configs[0].parent
