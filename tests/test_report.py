@@ -5,6 +5,7 @@ import io
 import json
 import re
 import shutil
+from contextlib import chdir
 from html import escape
 
 import markupsafe
@@ -17,7 +18,8 @@ from playwright.sync_api import expect
 from test_studies import flickr  # noqa: F401
 from workspace import Workspace
 
-from multicap import layout
+from multicap import UserError, layout
+from multicap.cli.main import main
 from multicap.encoding.features import Provenance, load_features, write_features
 from multicap.entries import ReportParams
 from multicap.params import load_params
@@ -49,7 +51,8 @@ def run_project(work, siglip):
     rows = zip([*names, "clip.mp4"], tiny.PAIRS[::5], strict=False)
     (work.root / "truth.tsv").write_text("".join(f"{n}\t{en} {SCRIPT}\n" for n, (en, _) in rows))
     options = ["--corpus", "text.txt", "--media", "media", "--references", "truth.tsv"]
-    work.run("multicap", "init", "project", *options, "--backbone", siglip, cwd=work.root)
+    with chdir(work.root), pytest.raises(SystemExit, match=r"^0$"):
+        main(["init", "project", *options, "--backbone", str(siglip)])
     plain = {"corpus": "own", "concepts": "none", "vocabulary": "learnt", "languages": ["en"]}
     test = {"dataset": "test", "lang": "en", "references": "test-en", "output": "predictions"}
     work.set(
@@ -152,8 +155,8 @@ def test_the_same_report_is_made_without_the_media_and_with_one_openmp(
         imported = set(re.findall(r"\| +(\w+)", work.run("multicap.stage", "report", "index")))
     assert imported & {"torch", "sklearn", "faiss"} == {"sklearn"}
     assert html(work) == html(reported)
-    output = work.run("multicap.stage", "thumbnails", "test", ok=False)
-    assert "remove the data set's entry of thumbnails" in output
+    with pytest.raises(UserError, match="remove the data set's entry of thumbnails"):
+        work.stage("thumbnails", "test")
 
 
 @pytest.mark.parametrize("media", [False, True])
