@@ -24,6 +24,7 @@ from .recall import Recalled, recall_batch, with_quotes
 from .remember import remember_corpus, with_pairs
 
 LITTLE_TEXT = 3_000  # sentences. More have most of the combinations already
+MISSED = 0.7  # the share of new things that the corpus's words do not fit
 MAYBE_NEW = 0.5  # the novelty from which nouns are offered
 
 
@@ -96,12 +97,12 @@ class Plus(Paper):
         # The vote is among the things that the model knows, and this may be none of them.
         lead, nouns = outsiders(recalled)
         new = novelty(lead, recalled)
-        familiar = max(recalled.confidence or 0.0, recalled.like_known)
+        fits, familiar = 1 - MISSED * new, max(recalled.confidence or 0.0, recalled.like_known)
         return Judgement(
-            min(certainty * (1 - new), familiar),
+            min(certainty * fits, familiar),
             words_of(ranked[0].caption, stems, recalled.wording.reader),
             new_titles(ranked, recalled, nouns) if new > MAYBE_NEW else (),
-            predicted_values(ranked[0], recalled, min(1 - new, familiar)),
+            predicted_values(ranked[0], recalled, min(fits, familiar)),
             predicted_keywords(ranked, recalled),
         )
 

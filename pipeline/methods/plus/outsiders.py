@@ -13,7 +13,7 @@ from .recall import Recalled
 
 RIVALS = 10  # the nouns nearest to a picture
 SAID = 0.3  # the share of the vote that makes a noun one of the corpus's own
-SCALE = 0.006  # the rise in an outsider's lead that multiplies the odds of a new thing by e
+SCALE = 0.004  # the rise in an outsider's lead that multiplies the odds of a new thing by e
 OFFERED = 3  # nouns, at most
 CLOSE = 0.015  # how far one may be behind the best
 PLAINEST = 5  # candidates, of which the plainest gets the noun
