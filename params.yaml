@@ -116,7 +116,7 @@ training:
 # change here fits no text-only decoder again. An evaluation's `decoding` goes over them.
 #   length_penalty    a finished caption's log-probability is divided by its length to this power
 #   rerank            optional: the weight of each file in pipeline/methods/rerankers to use
-# For `plus`, in place of beam_size:
+# For `plus`, in place of beam_size. A key that is left out has its default in methods/plus_settings.py:
 #   temperature       of the projection's softmax over the training sentences
 #   candidates        its beam size: the captions to choose among
 #   voters            how many of the nearest sentences vote
@@ -138,14 +138,9 @@ decoding:
   length_penalty: 1.0
   min_length: 5
   max_length: {default: 30}
-  temperature: 0.01
-  candidates: 24
   voters: 100
-  vote_temperature: 0.025
-  evidence: 4.0
   likelihood: 1.0
   copy_penalty: 0.3
-  detail: 0.0
   quotes: 24
   known_runs: 3
   follow: 3.0

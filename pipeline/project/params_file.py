@@ -10,7 +10,9 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from .. import storage
+from ..methods.plus_settings import PlusDecoding
 from ..params import Params, load_params
+from ..settings import Decoding
 from .sections import Entry, Sections, report_entries
 
 # Not the repository's params.yaml, which starts as a copy of it and which experiments change.
@@ -83,6 +85,9 @@ def merged(changes: Sections) -> dict[str, Any]:
     for section, values in starter.items():
         inherited = values if section in (*SETTINGS, "methods") else {}
         content[section] = inherited | changes.get(section, {})
+    # Written out, so that they can be seen and changed. A model with pairs sets the others itself.
+    unwritten = {*Decoding.model_fields, "detail", "panel", "even", "new_from"}
+    content["decoding"] = PlusDecoding().model_dump(exclude=unwritten) | content["decoding"]
     content |= report_entries(content)
     _drop_unused(content)
     for evaluation in content["evaluations"].values():
