@@ -1,6 +1,5 @@
 """dvc.yaml against the code, and the hashes that tell a stage that its code has changed."""
 
-import ast
 import inspect
 import shutil
 import subprocess
@@ -14,7 +13,7 @@ from ruamel.yaml import YAML
 
 from multicap.params import load_params
 from multicap.raw_inputs import READERS
-from multicap.reach import PACKAGE, Library, Reach
+from multicap.reach import PACKAGE, Library
 
 STAGES = YAML(typ="safe").load(ROOT / "dvc.yaml")["stages"]
 FANNED = {name: stage for name, stage in STAGES.items() if name != "inputs"}
@@ -52,95 +51,70 @@ def test_no_stage_runs_a_function_that_its_hash_leaves_out(work):
                 main(params, *entry)
             finally:
                 sys.setprofile(None)
-        counted = {
-            (library.files[module], inner.name)
-            for module, node in Reach(library, Path("stages", name)).parts
-            for inner in ast.walk(node)
-            if isinstance(inner, ast.FunctionDef)
-        }
-        functions = {
-            (Path(code.co_filename), code.co_name)
+        files = {
+            Path(code.co_filename)
             for code in ran
-            if Path(code.co_filename) in library.files.values()
-            and code.co_flags & inspect.CO_OPTIMIZED  # no module's or class's body
-            and code.co_name.isidentifier()
+            if code.co_flags & inspect.CO_OPTIMIZED  # no module's or class's body
         }
-        assert (PACKAGE / f"stages/{name}.py", "main") in functions
-        assert functions - counted == set(), name
+        counted = {library.files[module] for module in library.reach(name)}
+        assert PACKAGE / f"stages/{name}.py" in files
+        assert files & {*library.files.values()} <= counted, name
 
 
-STAGE = """
+SOURCE = {
+    "stages/s": """
 from .. import tools
-from ..shapes import Square
-
+from multicap.shapes import SIDE
 def main():
     from ..late import lately
-    return tools.used(Square().area()) + lately()
-"""
-TOOLS = '''
-LIMIT, OTHER = 1, 1
-SCALE = 1
-def used(x: int):
+""",
+    "tools": '''
+def used(x):
     """Scale it."""
-    return x * SCALE * LIMIT  # a remark
-def unused():
-    return "unused"
-'''
-SHAPES = """
-class Shape:
-    def area(self):
-        return self.side() ** 2
-class Square(Shape):
-    def __init__(self):
-        self.unit = "metre"
-    def side(self):
-        return 3
-    def used(self):
-        return "corner"
-"""
-LATE = """
-from importlib import import_module
-def lately():
-    return import_module(".chosen", __package__).CHOICE
-"""
+    return x * 2  # a remark
+''',
+    "shapes/__init__": "from .square import SIDE",
+    "shapes/square": "SIDE = 'metre'",
+    "shapes/unused": "CORNER = 'sharp'",
+    "late/__init__": "def lately(): return import_module('.chosen', __name__).CHOICE",
+    "late/chosen": "CHOICE = 'this'",
+}
 
 
 @pytest.mark.parametrize(
     ("old", "new", "changes"),
     [
-        ("SCALE = 1", "SCALE = 2", True),
-        ("= 1, 1", "= 2, 1", True),
-        ("** 2", "** 3", True),
-        ("return 3", "return 4", True),
+        ("* 2", "* 3", True),
         ("metre", "foot", True),
         ("'this'", "'that'", True),
-        ('"unused"', '"other"', False),
-        ("corner", "edge", False),
+        ("sharp", "round", False),
         ("Scale it", "Grow it", False),
         ("a remark", "another\n", False),
-        ("x: int", "x: float", False),
     ],
 )
-def test_only_an_edit_that_a_stage_can_run_changes_its_hash(old, new, changes, write, tmp_path):
-    files = {"stages/s": STAGE, "tools": TOOLS, "shapes": SHAPES, "late": LATE}
+def test_only_code_that_a_stage_imports_changes_its_hash(old, new, changes, write, tmp_path):
     hashes = set()
     for text in old, new:
-        for name, code in (files | {"chosen": "CHOICE = 'this'"}).items():
+        for name, code in SOURCE.items():
             write(f"{name}.py", code.replace(old, text))
         hashes.add(Library(tmp_path).hash("s"))
     assert len(hashes) == 1 + changes
 
 
+def test_an_edited_template_changes_the_reports_hash(tmp_path):
+    package = shutil.copytree(PACKAGE, tmp_path / "copy", ignore=lambda *_: ["__pycache__"])
+    assert Library(package).hash("report") == Library().hash("report")
+    (package / "reporting/templates/style.css").write_text("")
+    assert Library(package).hash("report") != Library().hash("report")
+
+
 def test_fitting_and_embedding_reach_nothing_that_comes_after_them():
-    library = Library()
+    def folders(stage):
+        return {part for module in Library().reach(stage) for part in module.parent.parts}
 
-    def packages(stage):
-        return {module.parts[0] for module, _ in Reach(library, Path("stages", stage)).parts}
-
-    later = {"captioning", "decoding", "reporting", "serving", "writing", "cli"}
-    assert not packages("fit") & {*later, "reading"}
-    assert not packages("embed_captions") & {*later, "methods", "models", "training"}
-    assert Reach(library, Path("stages/report")).resources
+    later = {"captioning", "decoding", "scorers", "reporting", "serving", "writing", "cli"}
+    assert not folders("fit") & {*later, "reading"}
+    assert not folders("embed_captions") & {*later, "plus", "models", "training"}
 
 
 @pytest.mark.parametrize(
@@ -159,15 +133,8 @@ def test_heavy_libraries_load_only_where_they_are_needed(modules, unwanted):
 
 
 def test_no_code_outside_the_methods_imports_plus():
-    def particular(library):
-        return {
-            module.as_posix()
-            for module in library.files
-            for nodes in library.definitions(module).values()
-            for source, _ in (library.imported(module, node) for node in nodes)
-            if source and source.parts[:2] == ("methods", "plus")
-        }
-
-    found = particular(Library())
-    assert "methods/plus/__init__" in found
-    assert [name for name in found if not name.startswith("methods/")] == []
+    library = Library()
+    outside = [m for m in library.files if m.parts[0] not in ("methods", "__init__", "stage")]
+    imported = {other for module in outside for other in library.imports(module)}
+    assert Path("methods/interface") in imported
+    assert [module for module in imported if module.is_relative_to("methods/plus")] == []
