@@ -183,7 +183,6 @@ PLAIN = {
     "one-column.xlsx": workbook(Sheet=[["Blurb"], *([text] for text in EN)]),
     "no-header.xlsx": workbook(Sheet=[[text] for text in EN]),
     "clips.tsv": table("", "clip{n}\t{en}"),
-    "unknown.tsv": table("ref\tblurb", "r{n}\t{en}"),
     "category.csv": table("cat,text,kg", "wildlife,{en},2"),
     "list.json": json.dumps({"sentences": EN}),
 }
@@ -218,11 +217,13 @@ UNCLEAR = {
         "File Name,Caption,Alt Text\n" + table("", "{n}.jpg,,{en}").replace(",,", ",By staff,", 1),
         "Alt Text",
     ),
+    "unknown.tsv": (table("ref\tblurb", "r{n}\t{en}"), "blurb"),
     "web.tsv": (table("", "{en}\t" + CDN + "/{n}.jpg"), "1"),
     "more.csv": (table("", "{n}.jpg,{en},train"), "2"),
     "spaces.csv": (table("", "my print {n}.jpg,{en},train"), "2"),
     "counted.csv": (table("", "{n}.jpg;7;{en}"), "3"),
     "more.txt": (table("", "{n}.jpg, {en}, train"), "2"),
+    "text-first.csv": (table("", "{en},{n}.jpg,train"), "1"),
     "numbered.txt": (table("", "{n}|{en}"), "2"),
     "chat.jsonl": (
         json_lines(
@@ -305,6 +306,7 @@ def test_broken_markup_never_stops_the_reader(seed):
             '{"annotations": [{"image_id": 1}, {"image_id": 1, "caption": "A"}]}',
             "has no 'caption'",
         ),
+        ("a.xml", "<tmx><body></body></tmx>", "name it .tmx"),
         ("a.xls", b"\xd0\xcf\x11\xe0", "Save it as .xlsx"),
         ("a.tar", "0.jpg", "Unpack it"),
         ("a.xlsx", "image,caption", "not a readable workbook"),

@@ -1,32 +1,35 @@
-"""The one entry point for any file of captions, and the choice of rows from it."""
+"""The one path from any file to its captions, and the choice of rows among them."""
 
-import io
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from contextlib import redirect_stderr
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from ..entries import Splits
 from ..errors import UserError, some_of, warn
-from ..languages import closest_language, require_script
+from ..languages import closest_language, require_script, short_codes
 from .catalogue import Catalogue
-from .cells import is_file, is_url, mostly
+from .cells import cell_text, is_file, is_prose, is_url, mostly
 from .columns import Choice, choose_roles, id_columns
 from .folders import visible_files
 from .ids import is_media, match, without_suffix
 from .rows import ItemId, Row, by_picture, has_items
-from .table import Roles, plain_name
-from .table_rows import read_rows, usable_records
+from .table import Record, Roles, Table, plain_name
 from .tables import read_table
+from .text_file import MAX_LINE
 
 NO_CHOICE = Choice()
+_HALF_A_CHARACTER = re.compile(r"[\ud800-\udfff]")
+Described = tuple[str, list[ItemId]]  # a text, and its pictures
 
 
 @dataclass(frozen=True)
 class Captions:
     catalogue: Catalogue  # the table that they are from
     roles: Roles
-    rows: list[Row]
+    rows: list[Row]  # one for each text
 
     @property
     def languages(self) -> list[str]:
@@ -42,28 +45,22 @@ class Captions:
         return [*map(self.catalogue.table.name, self.roles.facts)]
 
     @property
-    def other_ids(self) -> list[str]:
+    def other_ids(self) -> list[int]:
         """More columns that may name the pictures."""
         table, used = self.catalogue.table, [*self.roles.ids, *dict(self.roles.texts)]
-        return [table.name(i) for i in id_columns(table) if i not in used and not table.roles]
+        return [] if table.roles else [i for i in id_columns(table) if i not in used]
 
     def described(self) -> Iterator[str]:
         """How the file was read, and which of its lines were passed over."""
         table, roles, layout = self.catalogue.table, self.roles, self.catalogue.layout.name
-        parts = (
-            table.format,
-            table.sheet and f"sheet {table.sheet}",
-            layout and f"{layout}'s layout",
-        )
-        yield f"format: {', '.join(filter(None, parts))}"
+        yield f"format: {table.format}" + (f", {layout}'s layout" if layout else "")
         taken = {roles.split: "split", roles.lang: "language"} | dict.fromkeys(roles.ids, "ids")
         taken |= {index: f"{lang or ''} captions".strip() for index, lang in roles.texts}
         if not table.roles:
             columns = (f"{table.name(i)} ({taken.get(i, 'unused')})" for i in range(table.width))
             yield f"columns: {', '.join(columns)}"
-        yield from (
-            f"skipped: line {r.line}: above the header" for r in table.above if not r.is_blank
-        )
+        if titles := [record.line for record in table.above if not record.is_blank]:
+            yield f"skipped: line {some_of(titles)}: above the header"
         unread = [record for record in table.records if record.line not in self.catalogue.rows]
         for blank, kind in ((True, "empty rows"), (False, "headers, other views' or broken rows")):
             if lines := [record.line for record in unread if record.is_blank == blank]:
@@ -78,11 +75,100 @@ def read_captions(
     roles = choose_roles(table, choice, needs_text)
     for warning in table.warnings:
         warn(warning)
-    catalogue = Catalogue(table, roles.ids, usable_records(table, roles))
-    rows = read_rows(catalogue, roles)
-    if not any(row.text if roles.texts else row.item is not None for row in rows):
+    captions = _captions(table, roles, _usable_records(table, roles))
+    if not any(row.text if roles.texts else row.item is not None for row in captions.rows):
         raise UserError(f"{path} holds no captions.")
+    return captions
+
+
+def _usable_records(table: Table, roles: Roles) -> list[Record]:
+    """As wide as the table. Blank ones stay, since they may align with other files' lines."""
+    records = [record for record in table.records if not table.repeats_header(record)]
+    # A row that ends before a column that is needed has lost a separator.
+    needed = max([*roles.ids, *(i for i, _ in roles.texts[:1]), roles.split or 0, roles.lang or 0])
+    short = {r.line: len(r.cells) for r in records if len(r.cells) < table.width and not r.is_blank}
+    broken = {line: cells for line, cells in short.items() if cells <= needed}
+    if len(broken) > max(1, len(records) // 50):
+        fault = f"{min(broken.values())} cells, but the table has {table.width}"
+        raise UserError(f"{table.path}, line {some_of([*broken])}: {fault}. Check the separators.")
+    whole = sorted(short.keys() - broken.keys())
+    for lines, outcome in (([*broken], "is left out"), (whole, "its last are taken to be blank")):
+        if lines:
+            warn(f"{table.path}, line {some_of(lines)}: a row has too few cells, and {outcome}.")
+    free_text = _free_text(table, roles)
+    return [table.fitted(record, free_text) for record in records if record.line not in broken]
+
+
+def _free_text(table: Table, roles: Roles) -> int | None:
+    """The last column, if bare separators there are the text's own, and not one more column."""
+    if not table.dialect or any(index != table.width - 1 for index, _ in roles.texts):
+        return None
+    ends = [r.cells[-1] for r in table.records if "".join(r.cells[table.width :]).strip()]
+    if table.dialect.separator != "\t":  # a stray tab is a space, and no space follows it
+        ends = [end for end in ends if not end.startswith(" ") and not is_prose(end)]
+    return None if len(ends) > max(1, len(table.records) // 2) else table.width - 1
+
+
+def _captions(table: Table, roles: Roles, records: list[Record]) -> Captions:
+    def cell(line: int, index: int | None) -> str:
+        return "" if index is None else catalogue.rows[line].cells[index].strip()
+
+    catalogue = Catalogue(table, roles.ids, [r for r in records if not (roles.ids and r.is_blank)])
+    positions = {record.line: n for n, record in enumerate(table.records, 1)}
+    languages = short_codes(cell(line, roles.lang) for line in catalogue.rows)
+    counts: Counter[tuple[ItemId, str | None]] = Counter()
+    rows = []
+    for line in catalogue.rows:
+        split = None if roles.split is None else catalogue.cell(line, roles.split) or None
+        facts = tuple(catalogue.cell(line, index) for index in roles.facts)
+        spoken, given, file = (cell(line, i) for i in (roles.lang, roles.number, roles.file))
+        for lang, texts in _by_language(catalogue, line, roles).items():
+            lang = languages.get(spoken, "und") if spoken else lang
+            for text, names in texts:
+                item, also, number = None, tuple(map(str, names[1:])), positions[line]
+                if names:  # an item's captions are numbered, so that translations can align
+                    item, number = names[0], int(given) if given else counts[names[0], lang]
+                    counts[item, lang] += 1
+                rows.append(Row(text, item, number, lang, split, file or None, facts, also, line))
     return Captions(catalogue, roles, rows)
+
+
+def _by_language(items: Catalogue, line: int, roles: Roles) -> dict[str | None, list[Described]]:
+    """As many in each language, so that an item's next record starts at the same number in all."""
+    found: dict[str | None, list[Described]] = defaultdict(list)
+    for index, lang in roles.texts:
+        # Most of a field's spellings are blank, and are no gaps among its values.
+        found[lang] += [x for x in _texts(items, line, index) if x[0] or not items.layout.suffix]
+    pictures = items.pictures(roles.texts[0][0] if roles.texts else None)[line]
+    longest = max(found.values(), key=len, default=[]) or [("", pictures)]
+    blanks = [("", names) for _, names in longest]
+    return {lang: x + blanks[len(x) :] for lang, x in found.items()} or {None: blanks}
+
+
+def _texts(items: Catalogue, line: int, column: int) -> list[Described]:
+    """As many texts as pictures are one for each. Otherwise each text describes them all."""
+    record, names = items.rows[line], items.pictures(column)[line]
+    values = record.listed(column)
+    if items.table.header and not record.values:
+        listing = items.text_for_each(line, column) if names else None
+        parts = listing.split(values[0]) if listing else []
+        values = parts if 0 < len(parts) == len(names) else values[0].split("||")
+    texts = [_text(items.table, record, value) for value in values]
+    if len(texts) == len(names):
+        return [(text, [name]) for text, name in zip(texts, names, strict=True)]
+    return [(text, names) for text in texts]
+
+
+def _text(table: Table, record: Record, value: Any) -> str:
+    if value is None or value != value:  # NaN, pandas's blank, differs from itself
+        return ""
+    if not isinstance(value, str):
+        raise table.fault(record, f"the caption {value!r:.60} is not text")
+    if _HALF_A_CHARACTER.search(value):  # as where JavaScript has cut an emoji in two
+        raise table.fault(record, f"the caption {value!r:.60} holds half a character")
+    if len(text := cell_text(value)) > MAX_LINE:
+        raise table.fault(record, f"over {MAX_LINE:,} characters in one caption")
+    return text
 
 
 def under_each_id(
@@ -93,10 +179,9 @@ def under_each_id(
     A shop's pictures may have the names of their addresses, or of its products' numbers.
     """
     yield (first := read_captions(path, encoding, choice, needs_text))
-    for name in () if choice.ids else first.other_ids:
-        with redirect_stderr(io.StringIO()):  # the first reading gave the same warnings
-            captions = read_captions(path, encoding, replace(choice, ids=[name]), needs_text)
-        yield captions
+    table, records = first.catalogue.table, list(first.catalogue.rows.values())
+    for index in () if choice.ids else first.other_ids:
+        yield _captions(table, replace(first.roles, ids=[index]), records)
 
 
 def rows_with_pictures(path: Path, encoding: str, choice: Choice, folder: Path) -> list[Row]:

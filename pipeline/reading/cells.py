@@ -75,9 +75,10 @@ def _without_html(cell: str) -> str:
         cell = re.sub(f"&{_ENTITY}", lambda entity: html.unescape(entity[0]), cell)
         if not _TAG.search(cell):  # some exports escape the tags too
             return cell
-    parser = _Text()
     # To a parser, `salt&notes` holds an entity, and Word's `<![endif]>` is an error.
-    parser.feed(re.sub(f"&(?!{_ENTITY})", "&amp;", cell).replace("<![", "<!"))
+    cell = re.sub(f"&(?!{_ENTITY})", "&amp;", cell).replace("<![", "<!")
+    parser = _Text()
+    parser.feed(re.sub(rf"(?i)<(?=/?(?:{_BLOCKS})[\s/>])", " <", cell))  # a block ends a word
     parser.close()
     return "".join(parser.parts)
 
@@ -86,13 +87,6 @@ class _Text(HTMLParser):
     def __init__(self) -> None:
         super().__init__()
         self.parts: list[str] = []
-
-    def handle_starttag(self, tag: str, attrs: object) -> None:
-        self.handle_endtag(tag)
-
-    def handle_endtag(self, tag: str) -> None:
-        if re.fullmatch(_BLOCKS, tag):
-            self.parts.append(" ")
 
     def handle_data(self, data: str) -> None:
         if self.cdata_elem not in ("script", "style"):

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
@@ -19,6 +20,7 @@ from .table import Roles, Table
 
 Texts = list[tuple[int, str | None]]  # columns, each with its language if it has one
 NEARLY_EMPTY = 0.25  # of the rows, for a column that has no rival
+_GIVE = "Give one's name or number to"
 SENTENCE_BYTES = 20  # shorter texts are names, such as a type or a colour
 
 
@@ -50,50 +52,36 @@ def choose_roles(table: Table, choice: Choice, needs_text: bool = True) -> Roles
     """Without `needs_text`, a table of ids is taken whether its text is clear or not."""
     split = _first(table, names.SPLIT_COLUMNS, names.SPLIT_NAME.fullmatch)
     roles = table.roles or Roles(
-        ids=_default_ids(table),
+        # A shop's own keys are left out: most files that have them are meant as plain text.
+        ids=id_columns(table, keys=["id"])[:1] if table.width > 1 else [],
         split=next(iter(table.filled(["split"])), split),
         lang=_first(table, names.LANGUAGE_COLUMNS, find_language),
     )
-    if choice.ids:
-        advice = f"Give one's name or number to {choice.prefix}id-column."
-        roles = replace(roles, ids=[table.column(name, advice) for name in choice.ids], file=None)
-    if choice.facts:
-        advice = "Give one's name or number to --fact."
-        roles = replace(roles, facts=[table.column(name, advice) for name in choice.facts])
+    if ids := [table.column(name, f"{_GIVE} {choice.prefix}id-column.") for name in choice.ids]:
+        roles = replace(roles, ids=ids, file=None)
+    if facts := [table.column(name, f"{_GIVE} --fact.") for name in choice.facts]:
+        roles = replace(roles, facts=facts)
     if roles.ids and not needs_text:
         return replace(roles, texts=[], lang=None)
     texts = _given_texts(table, choice) or list(roles.texts) or _guess_texts(table, roles, choice)
-    if facts := [table.name(index) for index, _ in texts if index in roles.facts]:
-        raise UserError(f"{table.place}: {facts[0]} is the text, so it cannot be a fact too.")
+    if both := [table.name(index) for index, _ in texts if index in roles.facts]:
+        raise UserError(f"{table.place}: {both[0]} is the text, so it cannot be a fact too.")
     if needs_text:
         _warn_of_other_languages(table, texts, choice)
-    ids = roles.ids if choice.ids else [index for index in roles.ids if index not in dict(texts)]
+    ids = ids or [index for index in roles.ids if index not in dict(texts)]
     return replace(roles, texts=texts, ids=ids, lang=None if texts[0][1] else roles.lang)
 
 
-def id_columns(table: Table) -> list[int]:
+def id_columns(table: Table, keys: Sequence[str] = names.KEY_COLUMNS) -> list[int]:
     """Those that may name each row's picture, the likeliest first."""
     pictures = [i for i in range(table.width) if mostly(_names_a_file, table.sample(i))]
     pictures.sort(key=lambda index: -len(set(table.sample(index, len(table.records)))))
     named = picture_columns(table)[:1] + table.filled(names.FILE_COLUMNS)
-    return list(dict.fromkeys([*named, *pictures, *table.filled(names.KEY_COLUMNS)]))
+    return list(dict.fromkeys([*named, *pictures, *table.filled(keys)]))
 
 
 def _names_a_file(cell: str) -> bool:
     return any(map(is_file, names_in(cell)))
-
-
-def _default_ids(table: Table) -> list[int]:
-    """A shop's own keys are left out: most files that have them are meant as plain text."""
-    if table.width == 1:
-        return []
-    if table.width == 2 and table.header and table.dialect and table.dialect.separator == "\t":
-        unnamed = not any(names.is_known(x) or names.language_in(x)[1] for x in table.header[1:])
-        if unnamed and not any(" " in cell for cell in table.sample(0)):
-            return [0]  # a word, a tab and a caption, as without the header
-    keys = set(table.filled(names.KEY_COLUMNS)) - set(table.filled(["id"]))
-    columns = id_columns(table)
-    return [i for i in columns if i not in keys or mostly(_names_a_file, table.sample(i))][:1]
 
 
 def _first(table: Table, wanted: Sequence[str], test: Callable[[str], object]) -> int | None:
@@ -121,11 +109,10 @@ def _given_texts(table: Table, choice: Choice) -> Texts:
         if spelt := _spelt(table, name, lang or choice.lang):
             texts += spelt
             continue
-        index = table.column(name, f"Give one's name or number to {choice.prefix}column.")
+        index = table.column(name, f"{_GIVE} {choice.prefix}column.")
         if not _has_words(table, index):
             raise _ask(table, choice, f"has no text in its column {table.name(index)}")
-        named = names.language_in(table.header[index])[1] if table.header else None
-        texts.append((index, lang or named))
+        texts.append((index, lang or names.language_in(table.name(index))[1]))
     for (one, lang), (other, its_lang) in combinations(dict.fromkeys(texts), 2):
         if choice.one_kind and lang == its_lang and not _are_alike(table, one, other):
             option = f"{choice.prefix}column"
@@ -162,68 +149,50 @@ def _are_alike(table: Table, *columns: int) -> bool:
 
 
 def _guess_texts(table: Table, roles: Roles, choice: Choice) -> Texts:
-    taken = (*roles.ids, *roles.facts, roles.split, roles.lang)
-    free = [index for index in range(table.width) if index not in taken]
+    """Say which was chosen, and never choose a nearly empty column in silence."""
     if table.width == 1:
-        return [(0, names.language_in(table.header[0])[1] if table.header else None)]
-    groups = _text_groups(table, [i for i in free if _has_words(table, i)])
+        return [(0, names.language_in(table.name(0))[1])]
+    if all(record.is_blank for record in table.records):
+        raise UserError(f"{table.place} holds no captions.")
+    groups = _text_groups(table, taken=(*roles.ids, *roles.facts, roles.split, roles.lang))
     likely = [name for name in names.LIKELY_TEXT_COLUMNS if name in groups]
     sure = [name for name in (*names.TEXT_COLUMNS, "", "translation") if name in groups]
     if not sure and len(likely) != 1:
         if table.width == 2 and roles.ids == [0] and mostly(is_prose, table.sample(1)):
             return [(1, None)]
-        if all(record.is_blank for record in table.records):
-            raise UserError(f"{table.place} holds no captions.")
-        for index in free if table.header else ():
-            if names.stem(table.header[index]) in names.TEXT_COLUMNS:
-                fault = f"has a column {table.name(index)}, but it is blank or is not text"
-                raise _ask(table, choice, fault)
-        raise _ask(table, choice, "has several columns, and no header says which holds the text")
+        fault = "is unclear: no header says which column has the text, or that one is not text"
+        raise _ask(table, choice, fault)
     texts = groups[(sure or likely)[0]]
     texts = _spelt(table, table.header[texts[0][0]].partition("[")[0], choice.lang) or texts
     if sure[1:] == [""] and all(lang is None for _, lang in texts):  # `caption` beside `German`
         texts = texts + groups[""]
-    rivals = [
-        index
-        for name in (*sure, *likely, *names.TITLE_COLUMNS)
-        for index, _ in groups.get(name, [])[:1]
-        if index not in dict(texts)
-    ]
-    _check_against(table, texts, rivals, choice)
-    return texts
-
-
-def _text_groups(table: Table, columns: Sequence[int]) -> dict[str, Texts]:
-    """By the stem of their names, so that `caption` and `caption_de` are together."""
-    groups: dict[str, Texts] = {}
-    for index in columns if table.header else ():
-        name = table.header[index]
-        stem, lang = (names.stem(name), None) if names.is_known(name) else names.language_in(name)
-        groups.setdefault(stem, []).append((index, lang))
-    # A bare code such as `cat` or `kg` is a language beside another, or above sentences.
-    bare = groups.pop("", [])
-    if len(bare) < 2 or any(name in groups for name in names.TEXT_COLUMNS):
-        bare = [(i, lang) for i, lang in bare if mostly(is_prose, table.sample(i))]
-    bare = [(index, lang) for index, lang in bare if lang]
-    return groups | ({"": bare} if bare else {})
-
-
-def _check_against(table: Table, texts: Texts, rivals: list[int], choice: Choice) -> None:
-    """Say which was chosen, and never choose a nearly empty column in silence."""
     filled = sum(_filled(table, index) for index, _ in texts)
     rows, name = sum(not record.is_blank for record in table.records), table.name(texts[0][0])
     fault = f"has text in only {filled:,} of the {rows:,} rows of its column {name}"
-    titles = table.filled(names.TITLE_COLUMNS)  # every row has one, so they are no measure
-    if fuller := [i for i in rivals if i not in titles and _filled(table, i) > 2 * filled]:
-        raise _ask(table, choice, fault, fuller[0])
-    if rivals:
-        others = some_of([table.name(index) for index in rivals])
-        warn(
-            f"{table.place}: the text is taken from the column {name}, and not from {others}. "
-            f"{choice.prefix}column chooses."
-        )
+    rivals = [i for stem in (*sure, *likely) for i, _ in groups[stem][:1] if i not in dict(texts)]
+    if fuller := [index for index in rivals if _filled(table, index) > 2 * filled]:
+        raise _ask(table, choice, fault, fuller)
+    # Every row has a title, so that is offered, but is no measure.
+    rivals += [groups[stem][0][0] for stem in names.TITLE_COLUMNS if stem in groups]
+    if others := some_of([*map(table.name, rivals)]):
+        taken = f"the text is taken from the column {name}, and not from {others}"
+        warn(f"{table.place}: {taken}. {choice.prefix}column chooses.")
     if filled < NEARLY_EMPTY * rows:
         warn(f"{table.place} {fault}. {choice.prefix}column chooses another.")
+    return texts
+
+
+def _text_groups(table: Table, taken: Sequence[int | None]) -> dict[str, Texts]:
+    """By the stem of their names, so that `caption` and `caption_de` are together."""
+    groups: dict[str, Texts] = defaultdict(list)
+    for index, name in enumerate(table.header):
+        stem, lang = (names.stem(name), None) if names.is_known(name) else names.language_in(name)
+        if index not in taken and (stem or lang) and _has_words(table, index):
+            groups[stem].append((index, lang))
+    # A bare code such as `cat` or `kg` is a language beside another, or above sentences.
+    if len(groups[""]) < 2 or any(name in groups for name in names.TEXT_COLUMNS):
+        groups[""] = [(i, lang) for i, lang in groups[""] if mostly(is_prose, table.sample(i))]
+    return {stem: columns for stem, columns in groups.items() if columns}
 
 
 def _warn_of_other_languages(table: Table, texts: Texts, choice: Choice) -> None:
@@ -237,16 +206,14 @@ def _warn_of_other_languages(table: Table, texts: Texts, choice: Choice) -> None
             warn(f"{table.place}: the column {name} is not read. For that language, add {option}.")
 
 
-def _ask(table: Table, choice: Choice, fault: str, example: int | None = None) -> UserError:
-    def likelihood(index: int) -> tuple[bool, int]:
-        cells = table.sample(index)
-        return mostly(is_prose, cells), sum(min(len(cell), 100) for cell in cells)
+def _ask(table: Table, choice: Choice, fault: str, among: Sequence[int] = ()) -> UserError:
+    def prose(index: int) -> int:
+        return sum(min(len(cell), 100) for cell in table.sample(index) if is_prose(cell))
 
-    if example is None:
-        example = max(range(table.width), key=likelihood)
+    example = shlex.quote(table.name(max(among or range(table.width), key=prose)))
     option = f"{choice.prefix}column"
     return table.refusal(
         fault,
-        f"Name the text's column, as in {option} {shlex.quote(table.name(example))}, or one for "
-        f"each language, as in {option} en=NAME {option} de=NAME. In params.yaml, set `column`.",
+        f"Name the text's column, as in {option} {example}, or one for each language, as in "
+        f"{option} en=NAME {option} de=NAME. In params.yaml, set `column`.",
     )

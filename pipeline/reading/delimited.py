@@ -1,4 +1,4 @@
-"""CSV, TSV, and their cousins with `;` or `|`. Python's `csv` parses them all."""
+"""Text in lines: a table with separators, which Python's `csv` parses, or a caption a line."""
 
 import csv
 import re
@@ -6,93 +6,33 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
 
-from ..errors import UserError
+from ..errors import UserError, warn
 from .cells import is_file, is_prose, is_words, mostly
-from .header import SAMPLE, Start, find_header
+from .header import SAMPLE, find_header
 from .ids import MEDIA_SUFFIX
 from .names import is_known
-from .table import Dialect, Record, Table
-from .text_file import BOM, TABLE_SUFFIXES, line_end, suffix_of
+from .table import Dialect, Record, Roles, Table
+from .text_file import BOM, TABLE_SUFFIXES, line_end, split_lines, suffix_of
 
 SEPARATORS = "\t|;,"  # the rarest in prose first
+MOST_TITLE_LINES = 20
+# A name with punctuation counts only before a separator: a sentence may mention a file.
+_FILE_NAME = rf'[^\t,;|"]+?{MEDIA_SUFFIX}|[^\t]+?{MEDIA_SUFFIX}(?="? *[\t,;|])'
+# In order: Flickr's `1.jpg#0` and `1.jpg#enc2zh#0`; a file name; any one word before a tab.
+_KEYS = (
+    r'(?P<item>[^\s#"]+)(?:#[a-z]\w*)?#(?P<number>\d+)',
+    rf"(?P<item>{_FILE_NAME})",
+    r'(?P<item>[!#-~]+?)(?="?\t)',
+)
+_KEYED = [re.compile(rf'\s*"?{key}"?(?:(?P<gap> *[\t,;|]|\s)(?P<text>.*))?') for key in _KEYS]
 
 
-class Trial(NamedTuple):
-    """A file's first rows, cut at one separator."""
-
-    separator: str
-    start: Start
-    rows: list[list[str]]  # from the start on, without the blank ones
-
-    @property
-    def is_divided(self) -> bool:
-        return len(self.rows[0]) > 1 and mostly(lambda row: len(row) > 1, self.rows)
-
-    @property
-    def is_even(self) -> bool:
-        return len(set(map(len, self.rows))) == 1
-
-    @property
-    def starts_with_files(self) -> bool:
-        return mostly(lambda row: is_file(row[0].strip()), self.rows)
-
-    @property
-    def merit(self) -> tuple[int, ...]:
-        known, alike = self.start.known, max(Counter(map(len, self.rows)).values())
-        return self.is_divided, self.is_even and known > 0, known, self.starts_with_files, alike
-
-    @property
-    def is_tight(self) -> bool:
-        """Prose has a space after its punctuation, and the rows of a table seldom do."""
-        return not mostly(lambda row: row[-1].startswith(" "), self.rows)
-
-    @property
-    def is_more_than_ids_and_captions(self) -> bool:
-        """It has a header, a quoted cell of several lines, or a third column."""
-        broken = self.is_even and any("\n" in cell for row in self.rows for cell in row)
-        if self.start.is_header or (broken and self.separator in ",;"):
-            return True
-        keyed = (row for row in self.rows if self.starts_with_files or " " not in row[0].strip())
-        rows = [row for row in keyed if "".join(row[2:]).strip()]
-        # With a space after each separator, the id's too, only their even number gives it away.
-        spaced = self.is_even and len(rows) > 1 and mostly(lambda row: row[1][:1] == " ", rows)
-        tight = mostly(lambda row: re.match("[!-~]|$", row[-1]) or not is_words(row[1]), rows)
-        return 2 * len(rows) > len(self.rows) and (self.separator == "\t" or tight or spaced)
-
-
-def find_columns(path: Path, lines: list[str], expected: Collection[str]) -> Trial | None:
-    """The best way to cut the lines into several columns. None if they are not so divided."""
-    first = next(filter(str.strip, lines), "")
-
-    def trials() -> Iterator[Trial]:
-        for separator in SEPARATORS:
-            records = list(islice(_parse(lines[: 100 * SAMPLE], separator, False), 4 * SAMPLE))
-            if not all(record.is_blank for record in records):
-                start = find_header(records, expected)
-                rows = [record.cells for record in records[start.row :] if not record.is_blank]
-                yield Trial(separator, start, rows)
-
-    def is_table(trial: Trial) -> bool:
-        if len(trial.rows[0]) > 1 and trial.start.known > 1:
-            return True
-        if not trial.is_divided or (is_known(first) and not trial.is_tight):
-            return False
-        if trial.separator == "\t" or suffix_of(path) == ".csv" or trial.starts_with_files:
-            return True
-        # In other files a line may be a sentence, so there must be a column of single words.
-        columns = zip(*(row for row in trial.rows if len(row) > 1), strict=False)
-        has_keys = any(re.fullmatch("[!-~]*", "".join(cells)) for cells in columns)
-        return has_keys and trial.is_tight and (trial.start.known > 0 or len(trial.rows) > 1)
-
-    return max(filter(is_table, trials()), key=lambda trial: trial.merit, default=None)
-
-
-def read_columns(
-    path: Path, text: str, lines: list[str], separator: str | None, expected: Collection[str]
-) -> Table | None:
-    """Without a separator it is one column, and a table only if a name stands above the lines."""
+def read_lines(path: Path, text: str, expected: Collection[str]) -> Table:
+    lines = split_lines(text)
+    separator, has_columns = _find_separator(path, lines, expected)
+    if not has_columns and (table := _read_keyed(path, lines)):
+        return table
     if separator:
         kind, records = f"a table, separated by {separator!r}", _records(path, lines, separator)
         row, is_header, _ = find_header(records, expected)
@@ -101,24 +41,92 @@ def read_columns(
         records = [Record(r.line, ["\t".join(r.cells)]) for r in _records(path, lines, "\t")]
         row, is_header = sum(r.line <= line for r in records) - 1, True  # a title may span lines
     else:
-        return None
+        cells = map(_unquote, lines) if suffix_of(path) in TABLE_SUFFIXES else lines
+        records = [Record(number, [cell]) for number, cell in enumerate(cells, 1)]
+        return Table(path, "plain text", [], records, roles=Roles([(0, None)]))
     header, below = records[row].cells if is_header else [], records[row + is_header :]
     dialect = Dialect(separator, line_end(text), text.startswith(BOM))
     return Table(path, kind, header, below, records[:row], dialect=dialect, lines=lines)
 
 
+def _find_separator(path: Path, lines: list[str], expected: Collection[str]) -> tuple[str, bool]:
+    """The best, if any makes a table. And whether that is more than an id and a caption a line."""
+    best: tuple[tuple[int, ...], str, bool] = (), "", False
+    under_one_name = is_known(next(filter(str.strip, lines), ""))
+    for separator in SEPARATORS:
+        records = list(islice(_parse(lines[: 100 * SAMPLE], separator, False), 4 * SAMPLE))
+        if all(record.is_blank for record in records):
+            continue
+        start, is_header, known = find_header(records, expected)
+        rows = [record.cells for record in records[start:] if not record.is_blank]
+        divided = mostly(lambda row: len(row) > 1, rows)
+        files = mostly(lambda row: is_file(row[0].strip()), rows)
+        # Prose has a space after its punctuation, and the rows of a table seldom do.
+        tight = not mostly(lambda row: row[-1].startswith(" "), rows)
+        # Where a line may be a sentence, a table must have a column of single words.
+        columns = zip(*(row for row in rows if len(row) > 1), strict=False)
+        keys = any(re.fullmatch("[!-~]*", "".join(cells)) for cells in columns)
+        is_table = separator == "\t" or suffix_of(path) == ".csv" or files
+        is_table |= keys and tight and (known > 0 or len(rows) > 1)
+        fits = known > 1 or (divided and is_table and (tight or not under_one_name))
+        alike = max(Counter(map(len, rows)).values())
+        merit = divided, alike == len(rows) and known > 0, known, files, alike
+        if fits and len(rows[0]) > 1 and merit > best[0]:
+            best = merit, separator, is_header or _has_more_than_captions(rows, separator)
+    return best[1:]
+
+
+def _has_more_than_captions(rows: list[list[str]], separator: str) -> bool:
+    """Whether rows without a header have a quoted cell of several lines, or a third column."""
+    even = len(set(map(len, rows))) == 1
+    if even and separator in ",;" and any("\n" in cell for row in rows for cell in row):
+        return True
+    wide = [row for row in rows if "".join(row[2:]).strip()]
+    # With a space after each separator, the id's too, only their even number gives it away.
+    spaced = even and len(wide) > 1 and mostly(lambda row: row[1][:1] == " ", wide)
+    tight = mostly(lambda row: re.match("[!-~]|$", row[-1]) or not is_words(row[1]), wide)
+    return 2 * len(wide) > len(rows) and (separator == "\t" or tight or spaced)
+
+
+def _read_keyed(path: Path, lines: list[str]) -> Table | None:
+    """None unless most lines are an id followed by text."""
+    filled = [(n, line) for n, line in enumerate(lines, 1) if line.strip(SEPARATORS + ' "\r')]
+    for pattern in _KEYED:
+        if mostly(lambda m: m and m["text"], [pattern.fullmatch(x) for _, x in filled[:200]]):
+            break
+    else:
+        return None
+    records: list[Record] = []
+    above = []
+    for n, line in filled:
+        if match := pattern.fullmatch(line):
+            text = _unquote((match["text"] or "").rstrip(f"\r {match['gap']}"))
+            records.append(Record(n, [match["item"], text, match.groupdict().get("number", "")]))
+        elif records or n > MOST_TITLE_LINES:
+            raise UserError(
+                f"{path}, line {n}: the other lines start with an id, and this one does not. "
+                "Add the id, or join the line to the one above."
+            )
+        else:
+            above.append(Record(n, [line]))
+            if line.rstrip().endswith(tuple(".!。！")):  # as a caption that has lost its id would
+                warn(f"{path}, line {n} has no id, and is passed over as a title.")
+    roles = Roles([(1, None)], ids=[0], number=2)
+    return Table(path, "an id and a caption a line", [], records, above, roles)
+
+
 def _line_of_name(path: Path, lines: list[str], expected: Collection[str]) -> int | None:
-    cells = (Record(number, [unquote(line).strip()]) for number, line in enumerate(lines, 1))
-    first, *below = islice((record for record in cells if not record.is_blank), 6)
-    if suffix_of(path) not in TABLE_SUFFIXES:  # in plain text, a title is a sentence
-        below = []
-    named = (record.line for record in [first, *below[:4]] if find_header([record], expected).known)
+    """Of a table of one column: a known name, or one word above sentences."""
+    cells = (Record(number, [_unquote(line).strip()]) for number, line in enumerate(lines, 1))
+    most = 5 if suffix_of(path) in TABLE_SUFFIXES else 1  # in plain text, a title is a sentence
+    first, *below = islice((record for record in cells if not record.is_blank), most)
+    named = (record.line for record in [first, *below] if find_header([record], expected).known)
     above_prose = len(below) > 1 and all(is_prose(record.cells[0]) for record in below)
     is_word = re.fullmatch(r"[A-Za-z_]+", first.cells[0])
     return next(named, first.line if is_word and above_prose else None)
 
 
-def unquote(cell: str) -> str:
+def _unquote(cell: str) -> str:
     quoted = re.fullmatch(r'\s*"((?:[^"]|"")*)"\s*', cell)
     return quoted[1].replace('""', '"') if quoted else cell
 
@@ -128,13 +136,11 @@ def _records(path: Path, lines: list[str], separator: str) -> list[Record]:
         return list(_parse(lines, separator, strict=True))
     except csv.Error as error:
         if separator not in "\t|":
-            raise UserError(
-                f'{path}, line {error}: a stray quote. Put the cell in "quotes", '
-                "and double the quotes inside it."
-            ) from error
+            advice = 'Put the cell in "quotes", and double the quotes inside it.'
+            raise UserError(f"{path}, line {error}: a stray quote. {advice}") from error
     # These are often written without quoting, and then a quote is a part of the text.
     cut = (line.rstrip("\r").split(separator) for line in lines)
-    return [Record(number, [*map(unquote, cells)]) for number, cells in enumerate(cut, 1)]
+    return [Record(number, [*map(_unquote, cells)]) for number, cells in enumerate(cut, 1)]
 
 
 def _parse(lines: list[str], separator: str, strict: bool) -> Iterator[Record]:

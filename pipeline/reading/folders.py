@@ -12,9 +12,11 @@ from ..errors import UserError, some_of, warn
 from ..languages import find_language
 from .ids import is_media, without_suffix
 from .names import SPLIT_NAME
-from .table import Record, Roles, Table
+from .records import table_of
+from .table import Roles, Table
 from .text_file import read_text, split_lines
 
+Sidecars = dict[str, Path]  # by their items' names
 SIDECARS = (".txt", ".caption")  # in order of preference
 # Beside hidden names: the thumbnails, bins and snapshots of a NAS, of Windows and of macOS.
 _HIDDEN = re.compile(
@@ -58,7 +60,7 @@ def files_by_language(folder: Path) -> dict[str, str]:
     texts = [path for path in files if without_suffix(path.stem) not in pictures]
     named = {path: lang for path in texts if (lang := _language_of(path.name))}
     # One of many captions may be in `cat.txt` or `tea_my.txt` by chance.
-    sizes = {path: path.stat().st_size for path in files if _is_sidecar(path)}
+    sizes = {p: p.stat().st_size for p in files if p.suffix.lower() in (*SIDECARS, ".json")}
     if named.keys() <= sizes.keys() and 2 * sum(sizes[x] for x in named) <= sum(sizes.values()):
         return {}
     found: dict[str, str] = {}
@@ -77,38 +79,32 @@ def _language_of(name: str) -> str | None:
     return next(filter(None, map(find_language, ends)), None)
 
 
-def _is_sidecar(path: Path) -> bool:
-    return path.suffix.lower() in (*SIDECARS, ".json")
-
-
-def sidecars_in(names: Sequence[Path]) -> tuple[dict[str, Path], dict[str, Path]]:
-    """The text files by their items' names, and those of them that lie beside their pictures."""
+def sidecars_in(names: Sequence[Path]) -> tuple[Sidecars, Sidecars]:
+    """The text files, and those of them that lie beside their pictures."""
     media = {without_suffix(name.as_posix()) for name in names if is_media(name.name)}
     texts = [name for kind in SIDECARS[::-1] for name in names if name.suffix.lower() == kind]
     items = {name.with_suffix("").as_posix(): name for name in texts}
     return items, {item: name for item, name in items.items() if without_suffix(item) in media}
 
 
-def read_sidecars(folder: Path, names: Sequence[Path], encoding: str) -> Table:
+def read_sidecars(folder: Path, texts: Sidecars, beside: Sidecars, encoding: str) -> Table:
     """Each line of a text file is a caption of the picture or video that has the file's name."""
-    texts, beside = sidecars_in(names)
     # Where captions lie beside pictures, the other files are notes or licences.
     captions, records = beside if 2 * len(beside) >= len(texts) else texts, []
-    for number, (item, name) in enumerate(captions.items(), 1):
+    for item, name in captions.items():
         text = "\n".join(map(str.strip, split_lines(read_text(folder / name, encoding))))
         text = _WRAPPED.sub(lambda sentence: sentence[0].replace("\n", " "), text)
-        lines, split = [*filter(None, text.split("\n"))], split_of(name)
+        lines = [*filter(None, text.split("\n"))]
         if not beside and len(lines) > (20 if len(captions) > 3 else 2):
             raise UserError(
                 f"{folder}: each text file would describe one picture, but {name} has many lines. "
                 "Name that file itself, or name the files for their languages, as en.txt."
             )
-        records.append(Record(number, [item, text, split], [item, lines, split]))
-    others = [name for item, name in texts.items() if item not in captions]
-    told = [f"{folder}: passed over, for no picture has their names: {some_of(others)}."]
-    header, roles = ["file", "caption", "split"], Roles([(1, None)], ids=[0], split=2)
-    kind = "a text file for each picture"
-    return Table(folder, kind, header, records, roles=roles, warnings=told if others else [])
+        records.append({"file": item, "caption": lines, "split": split_of(name)})
+    if others := [name for item, name in texts.items() if item not in captions]:
+        warn(f"{folder}: passed over, for no picture has their names: {some_of(others)}.")
+    roles = Roles([(1, None)], ids=[0], split=2)
+    return table_of(folder, "a text file for each picture", records, roles)
 
 
 def split_of(name: Path) -> str:

@@ -1,7 +1,7 @@
 """JSON: the benchmarks' annotations, stored corpora, and records in their common wrappings."""
 
 import json
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,7 @@ from ..errors import UserError
 from ..storage import check_stamp
 from .ids import without_suffix
 from .names import SPLIT_NAME, is_known, language_in
-from .records import table_of
+from .records import as_cell, table_of
 from .table import Roles, Table, plain_name
 from .text_file import BOM, line_end, read_text
 
@@ -17,13 +17,11 @@ from .text_file import BOM, line_end, read_text
 def read_json(path: Path, text: str, expected: Collection[str]) -> Table:
     try:
         kind, content = _parse(path, text)
-        if content and _is_list_of(content, list):
-            return table_of(path, kind, _from_rows(content))
-        if isinstance(content, list):
-            return table_of(path, kind, content)
-        if not isinstance(content, dict):
+        if isinstance(content, dict):
+            return _benchmark(path, content) or table_of(path, kind, _records(content, expected))
+        if not isinstance(content, list):
             raise ValueError("it holds a single value")
-        return _benchmark(path, content) or table_of(path, kind, _records(content, expected))
+        return table_of(path, kind, _from_rows(content) if _is_list_of(content, list) else content)
     except (KeyError, RecursionError, TypeError, AttributeError, ValueError) as error:
         fault = f"an entry has no {error}" if isinstance(error, KeyError) else error
         raise UserError(
@@ -67,7 +65,7 @@ def _records(content: dict[str, Any], expected: Collection[str]) -> list[Any]:
     languages = len(content) < 200 and all(language_in(key)[1] for key in content)
     if languages or 3 * len(named) >= len(content):  # among many ids, one may read `image`
         if all(_is_list_of(value, str | int | float | list | None) for value in content.values()):
-            return [dict(zip(content, row, strict=True)) for row in _aligned(content)]
+            return _from_columns(content)
         if all(isinstance(value, dict) and "0" in value for value in content.values()):
             rows = next(iter(content.values()))  # pandas's default
             return [{name: cells.get(row) for name, cells in content.items()} for row in rows]
@@ -86,15 +84,15 @@ def _records(content: dict[str, Any], expected: Collection[str]) -> list[Any]:
 
 
 def _from_rows(rows: list[list[Any]]) -> list[dict[str, Any]]:
-    if any(isinstance(cell, str) and is_known(cell) for cell in rows[0]):
+    if any(is_known(str(cell)) for row in rows[:1] for cell in row):
         return [dict(zip(map(str, rows[0]), row, strict=False)) for row in rows[1:]]
     return [{str(number): cell for number, cell in enumerate(row, 1)} for row in rows]
 
 
-def _aligned(columns: dict[str, list[Any]]) -> Iterator[tuple[Any, ...]]:
+def _from_columns(columns: dict[str, list[Any]]) -> list[dict[str, Any]]:
     if len(set(map(len, columns.values()))) > 1:
         raise ValueError(f"its lists differ in length ({', '.join(columns)})")
-    return zip(*columns.values(), strict=True)
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
 def _is_list_of(value: Any, kind: Any) -> bool:
@@ -103,17 +101,28 @@ def _is_list_of(value: Any, kind: Any) -> bool:
 
 def _benchmark(path: Path, content: dict[str, Any]) -> Table | None:
     def has(name: str, key: str) -> bool:
-        entries = content.get(name)
-        return _is_list_of(entries, dict) and any(key in entry for entry in content[name])
+        return _is_list_of(content.get(name), dict) and any(key in x for x in content[name])
 
     if content.get("format") in ("multicap-source", "multicap-targets"):
         return _stored_corpus(path, content)
+    rows: list[tuple[Any, ...]] = []  # id, caption, split, file
     if has("annotations", "image_id") and has("annotations", "caption"):
-        kind, rows = "COCO", _coco(content)
+        kind = "COCO"
+        files = {as_cell(x["id"]): x.get("file_name") for x in content.get("images", [])}
+        for entry in content["annotations"]:
+            # VizWiz marks spam, and the stock sentence for a picture too poor to describe.
+            item, unused = entry["image_id"], entry.get("is_rejected") or entry.get("is_precanned")
+            rows.append((item, "" if unused else entry["caption"], None, files.get(as_cell(item))))
     elif has("videos", "video_id") and "sentences" in content:
-        kind, rows = "MSR-VTT", _msrvtt(content)
+        kind, splits = "MSR-VTT", {x["video_id"]: x.get("split") for x in content["videos"]}
+        for entry in content["sentences"]:
+            rows.append((entry["video_id"], entry["caption"], splits.get(entry["video_id"]), None))
     elif has("images", "filename") and has("images", "sentences"):
-        kind, rows = "Karpathy", _karpathy(content)
+        kind = "Karpathy"
+        for image in content["images"]:
+            item = image.get("cocoid", without_suffix(image["filename"]))
+            file = "/".join(filter(None, (image.get("filepath"), image["filename"])))
+            rows += [(item, x["raw"], image.get("split"), file) for x in image["sentences"]]
     else:
         return None
     records = (dict(zip(("id", "caption", "split", "file"), row, strict=True)) for row in rows)
@@ -123,38 +132,6 @@ def _benchmark(path: Path, content: dict[str, Any]) -> Table | None:
 def _stored_corpus(path: Path, content: dict[str, Any]) -> Table:
     check_stamp(content, content["format"].removeprefix("multicap-"), path)
     texts = {content["lang"]: content["sentences"]} if "lang" in content else content["sentences"]
-    facts = content.get("facts", {})
-    columns = {f"sentences ({lang})": column for lang, column in texts.items()} | facts
-    records = (dict(zip(columns, row, strict=True)) for row in _aligned(columns))
+    columns = {f"sentences ({lang})": x for lang, x in texts.items()} | content.get("facts", {})
     roles = Roles(list(enumerate(texts)), facts=range(len(texts), len(columns)))
-    return table_of(path, "a multicap corpus", records, roles)
-
-
-_Annotation = tuple[Any, Any, Any, Any]  # id, caption, split, file
-
-
-def _coco(content: Any) -> Iterator[_Annotation]:
-    files = {_key(image["id"]): image.get("file_name") for image in content.get("images", [])}
-    for entry in content["annotations"]:
-        # VizWiz marks spam, and the stock sentence for a picture too poor to describe.
-        unused = entry.get("is_rejected") or entry.get("is_precanned")
-        item = entry["image_id"]
-        yield item, "" if unused else entry["caption"], None, files.get(_key(item))
-
-
-def _key(item: Any) -> str:
-    return str(item).removesuffix(".0")
-
-
-def _karpathy(content: Any) -> Iterator[_Annotation]:
-    for image in content["images"]:
-        item = image.get("cocoid", without_suffix(image["filename"]))
-        file = "/".join(filter(None, (image.get("filepath"), image["filename"])))
-        for sentence in image["sentences"]:
-            yield item, sentence["raw"], image.get("split"), file
-
-
-def _msrvtt(content: Any) -> Iterator[_Annotation]:
-    splits = {video["video_id"]: video.get("split") for video in content["videos"]}
-    for sentence in content["sentences"]:
-        yield sentence["video_id"], sentence["caption"], splits.get(sentence["video_id"]), None
+    return table_of(path, "a multicap corpus", _from_columns(columns), roles)

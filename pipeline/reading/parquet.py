@@ -1,7 +1,7 @@
 """Parquet, as Hugging Face's data sets come: one file, or a folder of shards."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,16 +13,14 @@ from .text_file import require_size
 
 
 def read_parquet(path: Path, files: Sequence[Path]) -> Table:
-    def records() -> Iterator[dict[str, Any]]:
-        for file in files:
-            # `train-00000-of-00002.parquet`, or `train/0000.parquet`, or Hive's `split=train/`
-            name = file.relative_to(path).as_posix()
-            words = filter(SPLIT_NAME.fullmatch, re.split(r"[-./=]", name))
-            split = next(iter(re.findall(r"(?i)\bsplit=([^/]+)/", name) or words), None)
-            for record in _records(file):
-                yield record | {"split": split} if split and "split" not in record else record
-
-    return table_of(path, "Parquet", records())
+    records = []
+    for file in files:
+        # `train-00000-of-00002.parquet`, or `train/0000.parquet`, or Hive's `split=train/`
+        name = file.relative_to(path).as_posix()
+        words = filter(SPLIT_NAME.fullmatch, re.split(r"[-./=]", name))
+        split = next(iter(re.findall(r"(?i)\bsplit=([^/]+)/", name) or words), None)
+        records += [x | {"split": x.get("split", split)} if split else x for x in _records(file)]
+    return table_of(path, "Parquet", records)
 
 
 def _records(path: Path) -> list[dict[str, Any]]:
@@ -35,9 +33,8 @@ def _records(path: Path) -> list[dict[str, Any]]:
         with parquet.ParquetFile(path) as file:
             kept = {i: leaf.path for i, leaf in enumerate(file.schema) if _is_readable(leaf)}
             groups = [file.metadata.row_group(i) for i in range(file.num_row_groups)]
-            require_size(
-                path, sum(g.column(i).total_uncompressed_size for g in groups for i in kept)
-            )
+            sizes = (group.column(i).total_uncompressed_size for group in groups for i in kept)
+            require_size(path, sum(sizes))
             table = file.read(list(kept.values()), use_threads=False)
         # Python's times hold no nanoseconds and no far dates.
         columns = [x.cast("string") if is_temporal(x.type) else x for x in table.columns]

@@ -9,19 +9,11 @@ from .table import Record, Roles, Table
 
 def table_of(path: Path, kind: str, records: Iterable[Any], roles: Roles | None = None) -> Table:
     """Each key becomes a column, and an inner key one such as `translation.de`."""
-    columns: dict[str, int] = {}
-    rows = []
-    for record in records:
-        row: list[Any] = [None] * len(columns)
-        for key, value in _flat(record if isinstance(record, dict) else {"text": record}):
-            if columns.setdefault(key, len(columns)) == len(row):
-                row.append(None)
-            row[columns[key]] = value
-        rows.append(row)
-    for row in rows:
-        row += [None] * (len(columns) - len(row))
+    flat = [dict(_flat(x if isinstance(x, dict) else {"text": x})) for x in records]
+    header = list(dict.fromkeys(key for record in flat for key in record))
+    rows = ([*map(record.get, header)] for record in flat)
     found = [Record(number, [*map(as_cell, row)], row) for number, row in enumerate(rows, 1)]
-    return Table(path, kind, list(columns), found, roles=roles)
+    return Table(path, kind, header, found, roles=roles)
 
 
 def as_cell(value: Any) -> str:

@@ -27,8 +27,7 @@ class Record(NamedTuple):
         return value if isinstance(value, list) else [value]
 
 
-@dataclass(frozen=True)
-class Dialect:
+class Dialect(NamedTuple):
     separator: str
     line_end: str
     bom: bool

@@ -7,28 +7,26 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import UserError
-from .delimited import SEPARATORS, find_columns, read_columns
+from .delimited import SEPARATORS, read_lines
 from .folders import read_sidecars, sidecars_in, split_of, visible_files
 from .ids import is_media
 from .json_formats import read_json, read_objects
-from .line_formats import read_keyed, read_plain
 from .parquet import read_parquet
 from .records import table_of
 from .table import Table
-from .text_file import BOM, is_json, read_text, split_lines, suffix_of
+from .text_file import BOM, is_json, read_text, suffix_of
 from .tmx import read_tmx
 from .workbook import read_workbook
 
 _UNREAD = (".xls", ".xlsb", ".ods", ".numbers", ".doc", ".docx", ".rtf", ".pdf", ".arrow")
 _METADATA = ("metadata.parquet", "metadata.csv", "metadata.jsonl")  # of a Hugging Face image folder
-_DOCUMENT = re.compile(r"<(\?xml|!doctype|html)", re.IGNORECASE)
 
 
 def read_table(path: Path, encoding: str = "utf-8", expected: Collection[str] = ()) -> Table:
     """`expected` are names of columns that will be looked for. They help to find the header."""
     if path.is_dir():
         return _read_folder(path, encoding, expected)
-    if not path.exists():
+    if not path.is_file():
         raise UserError(f"{path} is missing.")
     if (suffix := suffix_of(path)) in _UNREAD:
         raise UserError(f"{path}: {suffix} files are not read. Save it as .xlsx, CSV or text.")
@@ -45,18 +43,16 @@ def read_table(path: Path, encoding: str = "utf-8", expected: Collection[str] = 
         raise UserError(f"{path} is empty.")
     if is_json(path, text):
         return read_json(path, text, expected)
-    if "<tmx" in text[:2_000]:
-        return read_tmx(path)
     if suffix in (".xml", ".html", ".htm") or _is_document(text.removeprefix(BOM).strip()):
-        raise UserError(f"{path} is XML or HTML. Export its text as a table, JSON or plain lines.")
-    return _read_lines(path, text, expected)
+        raise UserError(f"{path} is XML or HTML. Export its text, or name it .tmx if it is TMX.")
+    return read_lines(path, text, expected)
 
 
 def _is_document(text: str) -> bool:
     """It says so, or one element holds all the rest. Lines may each be a piece of HTML."""
     root = re.match(r"<([\w:]+)[^<>]*>\s*<", text)
     closes_at_end = root and text.endswith(end := f"</{root[1]}>") and text.count(end) == 1
-    return bool(_DOCUMENT.match(text) or closes_at_end)
+    return bool(re.match(r"(?i)<(\?xml|!doctype|html)", text) or closes_at_end)
 
 
 def _read_folder(folder: Path, encoding: str, expected: Collection[str]) -> Table:
@@ -86,7 +82,7 @@ def _read_folder(folder: Path, encoding: str, expected: Collection[str]) -> Tabl
             "file for each picture, and no picture with a description. Name one file of captions, "
             "or unpack any archives first."
         )
-    return read_sidecars(folder, names, encoding)
+    return read_sidecars(folder, texts, beside, encoding)
 
 
 def _in_folder(
@@ -98,12 +94,3 @@ def _in_folder(
         record = dict(zip(table.header, row.values or row.cells, strict=False))
         file = (name.parent / str(record.get("file_name"))).as_posix()
         yield {"split": split_of(name)} | record | {"file_name": file}
-
-
-def _read_lines(path: Path, text: str, expected: Collection[str]) -> Table:
-    lines = split_lines(text)
-    found = find_columns(path, lines, expected)
-    if not (found and found.is_more_than_ids_and_captions) and (table := read_keyed(path, lines)):
-        return table
-    separator = found.separator if found else None
-    return read_columns(path, text, lines, separator, expected) or read_plain(path, lines)

@@ -5,7 +5,6 @@ import io
 import re
 import zlib
 from pathlib import Path
-from typing import IO, cast
 
 from ..errors import UserError
 
@@ -31,10 +30,8 @@ def require_size(path: Path, size: int) -> None:
         raise UserError(f"{path} is over {MAX_BYTES:,} bytes. Use a part of it.")
 
 
-def open_bytes(path: Path) -> IO[bytes]:
+def open_bytes(path: Path) -> io.BufferedReader | gzip.GzipFile:
     """Unpacked, if it is a `.gz`."""
-    if not path.is_file():
-        raise UserError(f"{path} is {'a folder, not a file' if path.is_dir() else 'missing'}.")
     require_size(path, path.stat().st_size)
     if path.suffix.lower() != ".gz":
         return path.open("rb")
@@ -43,7 +40,7 @@ def open_bytes(path: Path) -> IO[bytes]:
             require_size(path, file.seek(MAX_BYTES + 1))
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise UserError(f"{path} is not a whole gzip file ({error}).") from error
-    return cast(IO[bytes], gzip.open(path))
+    return gzip.open(path)
 
 
 def read_text(path: Path, encoding: str = "utf-8") -> str:

@@ -6,7 +6,8 @@ from xml.etree import ElementTree
 
 from ..errors import UserError
 from ..languages import short_codes
-from .table import Record, Roles, Table
+from .records import table_of
+from .table import Roles, Table
 from .text_file import open_bytes
 
 _LANG = "{http://www.w3.org/XML/1998/namespace}lang"
@@ -29,13 +30,10 @@ def read_tmx(path: Path) -> Table:
         }
         for unit in root.iterfind(".//{*}tu")
     ]
-    codes = short_codes(name for unit in units for name in unit)
-    languages = list(dict.fromkeys(codes.values()))
-    if not languages:
+    if not (codes := short_codes(name for unit in units for name in unit)):
         raise UserError(f"{path} holds no translation unit that names its languages.")
-    texts = [{codes.get(name): text for name, text in unit.items()} for unit in units]
-    records = [Record(n, [x.get(lang, "") for lang in languages]) for n, x in enumerate(texts, 1)]
-    return Table(path, "TMX", languages, records, roles=Roles(list(enumerate(languages))))
+    records = ({codes[name]: x[name] for name in x if name in codes} for x in units)
+    return table_of(path, "TMX", records, Roles(list(enumerate(dict.fromkeys(codes.values())))))
 
 
 def _text(element: ElementTree.Element) -> str:

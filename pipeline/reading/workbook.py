@@ -25,14 +25,12 @@ def read_workbook(path: Path, expected: Collection[str]) -> Table:
     # Among sheets with a clear header the longest wins: a sheet of notes may have one too.
     sheet = max(starts, key=lambda name: (min(starts[name].known, 2), len(sheets[name])))
     records, (row, is_header, _) = sheets[sheet], starts[sheet]
-    others = [name for name in starts if name != sheet]
-    warning = (
-        f"Only the sheet {sheet} of {path} is read, and not {some_of(others)}. "
-        "To read another, name a column as 'SHEET!COLUMN'."
-    )
     header, below = records[row].cells if is_header else [], records[row + is_header :]
-    told = [warning] if others else []
-    return Table(path, "a workbook", header, below, records[:row], warnings=told, sheet=sheet)
+    table = Table(path, f"a workbook, sheet {sheet}", header, below, records[:row], sheet=sheet)
+    if others := some_of([name for name in starts if name != sheet]):
+        advice = "To read another, name a column as 'SHEET!COLUMN'."
+        table.warnings.append(f"Only the sheet {sheet} of {path} is read, not {others}. {advice}")
+    return table
 
 
 def read_sheets(path: Path, formulas: bool = False) -> dict[str, list[Record]]:
@@ -48,10 +46,8 @@ def read_sheets(path: Path, formulas: bool = False) -> dict[str, list[Record]]:
     except (UserError, PermissionError):
         raise
     except Exception as error:  # damage is reported with every type there is
-        raise UserError(
-            f"{path} is not a readable workbook ({first_line(error)}). "
-            "Save it again as .xlsx, without a password."
-        ) from error
+        fault = f"is not a readable workbook ({first_line(error)})"
+        raise UserError(f"{path} {fault}. Save it again as .xlsx, without a password.") from error
 
 
 def _records(sheet: Any) -> list[Record]:
