@@ -20,8 +20,8 @@ from .table import Roles, Table
 
 Texts = list[tuple[int, str | None]]  # columns, each with its language if it has one
 NEARLY_EMPTY = 0.25  # of the rows, for a column that has no rival
-_GIVE = "Give one's name or number to"
 SENTENCE_BYTES = 20  # shorter texts are names, such as a type or a colour
+_GIVE = "Give one's name or number to"
 
 
 @dataclass(frozen=True)
@@ -160,8 +160,8 @@ def _guess_texts(table: Table, roles: Roles, choice: Choice) -> Texts:
     if not sure and len(likely) != 1:
         if table.width == 2 and roles.ids == [0] and mostly(is_prose, table.sample(1)):
             return [(1, None)]
-        fault = "is unclear: no header says which column has the text, or that one is not text"
-        raise _ask(table, choice, fault)
+        cause = "no header says which it is, or that column is blank or is not text"
+        raise _ask(table, choice, f"has no clear column of text: {cause}")
     texts = groups[(sure or likely)[0]]
     texts = _spelt(table, table.header[texts[0][0]].partition("[")[0], choice.lang) or texts
     if sure[1:] == [""] and all(lang is None for _, lang in texts):  # `caption` beside `German`
