@@ -75,8 +75,8 @@ def make_project(root: Path, rows: int) -> Path:
         [sys.executable, "-m", "multicap", "init", project, *options], cwd=root, check=True
     )
     params = project / "params.yaml"
-    params.write_text(params.read_text().replace("  epochs: 4", "  epochs: 1"))
-    for name in ("corpus@own", "concepts@none", "embed_concepts@none", "dataset@test"):
+    params.write_text(params.read_text().replace("  epochs: 4", "  epochs: 1").replace("1198", "0"))
+    for name in ("corpus@own", "concepts@everyday", "embed_concepts@everyday", "dataset@test"):
         stage(project, *name.split("@"))
     stage(project, "references", "test-en")
 
@@ -102,7 +102,7 @@ def _save(path: Path, backbone: Provenance, vectors: dict[str, np.ndarray]) -> N
 def after_embedding(project: Path) -> dict[str, object]:
     names = ["index@own", "neighbours@plus", "vocabulary@plus", "fit@plus", "train@plus"]
     names += ["predict@plus-en", "score@plus-en", "wording@own", "thumbnails@test"]
-    names += ["embed_references@test-en", "report@index"]
+    names += ["embed_references@test-en", "received@test-en", "report@index"]
     costs: dict[str, object] = {name: stage(project, *name.split("@")) for name in names}
     size = sum(file.stat().st_size for file in (project / layout.model("plus")).iterdir())
     return costs | {"model_megabytes": round(size / 1e6)}
