@@ -1,5 +1,7 @@
 import json
 import math
+import random
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from urllib.error import URLError
@@ -14,6 +16,7 @@ from tqdm import tqdm
 
 from multicap import UserError
 from multicap.scoring import meteor, metrics, words
+from multicap.scoring.cider import cider_scores
 from multicap.scoring.files import pair_files
 from multicap.scoring.intervals import score_interval
 from multicap.scoring.metrics import score
@@ -197,9 +200,28 @@ def test_the_interval_stays_within_what_cider_can_be():
     assert score_interval(np.zeros(3)) == (0, 0)
 
 
-def test_scoring_shows_its_progress(monkeypatch, capsys):
+@pytest.mark.parametrize("seed", range(20))
+def test_cider_equals_pycocoevalcaps_on_random_sentences(seed):
+    choose = random.Random(seed)
+
+    def sentence(shortest):
+        return " ".join(choose.choices("abcdef", k=choose.randint(shortest, seed + 1)))
+
+    truth = [[sentence(1) for _ in range(choose.randint(1, 5))] for _ in range(2 + seed)]
+    guesses = [sentence(0) for _ in truth]
+    expected = Cider().compute_score(dict(enumerate(truth)), dict(enumerate([g] for g in guesses)))
+    np.testing.assert_allclose(cider_scores(truth, guesses), expected[1], atol=1e-12)
+
+
+def test_scoring_shows_its_progress_and_holds_under_20_kilobytes_an_item(monkeypatch, capsys):
     monkeypatch.setattr(metrics, "tqdm", lambda *given, **_: tqdm(*given))  # without the delay
-    score(PREDICTIONS, REFERENCES, "de")
+    choose, vocabulary = random.Random(0), [f"w{n}" for n in range(2_000)]
+    texts = [[" ".join(choose.choices(vocabulary, k=12)) for _ in range(6)] for _ in range(200)]
+    tracemalloc.start()
+    score(dict(enumerate(t[0] for t in texts)), dict(enumerate(t[1:] for t in texts)), "de")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 200 * 20_000
     assert "BLEU: 100%" in capsys.readouterr().err
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..scoring.metrics import cider_scores
+from ..scoring.cider import cider_scores
 from ..scoring.words import tokenize
 from .comparison import Difference
 from .evaluation import Evaluation

@@ -4,15 +4,14 @@ import math
 from collections.abc import Iterable
 from statistics import fmean
 
-import numpy as np
 from pycocoevalcap.bleu.bleu_scorer import BleuScorer
-from pycocoevalcap.cider.cider import Cider
 from pycocoevalcap.rouge.rouge import Rouge
 from tqdm import tqdm
 
 from ..errors import warn
 from ..languages import primary
 from ..reading.rows import ItemId
+from .cider import cider_scores
 from .intervals import score_interval
 from .meteor import meteor_score
 from .spice import spice_score
@@ -63,11 +62,6 @@ def score_items(
     values["distinct"] = len(set(guesses)) / len(guesses)
     metrics: Metrics = {name: round(100 * float(value), 2) for name, value in values.items()}
     return metrics | {"items": len(guesses), "tokenizer": tokenizer_name(lang)}, ciders
-
-
-def cider_scores(truth: list[list[str]], guesses: list[str]) -> np.ndarray:
-    captions = {number: [guess] for number, guess in enumerate(guesses)}
-    return Cider().compute_score(dict(enumerate(truth)), captions)[1]
 
 
 def _bleu(pairs: Iterable[tuple[list[str], str]]) -> dict[str, float]:
