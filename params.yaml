@@ -21,6 +21,9 @@ samples:
 #   column    optional: the text's column, by name or by number from 1, or a list as [en=2, de=4]
 #   id_column optional: the column that names each row's picture, or a list to be joined by _
 #   facts     optional: columns whose values are given for each picture, and never guessed
+#   predict   optional: columns with one value in each row, which `plus` fills beside the caption
+#   keywords  optional: a column with several values in each row, which it fills too
+#   terms     optional: a text file with more keywords, one on each line, as Lightroom exports them
 #   files     for a folder with a file for each language: those. They align by line, or by id
 #   ids       optional, for a folder: a file in it that lists the items whose captions are used.
 #             For plain files, it names each line's item
@@ -188,6 +191,7 @@ datasets:
 # What to score a data set's captions against.
 #   path      a file of captions with ids, a folder, or data/none to leave the captions unscored
 #   column, id_column  optional: as for a corpus
+#   predict, keywords  optional: as for a corpus. Those that the file has are scored
 #   files     for a folder: the files in it. Without them, each .txt file in it is one caption
 #   ids       optional, for a folder of plain files: the file in it that names each line's item
 #   encoding  optional: utf-8 by default
@@ -205,6 +209,7 @@ adapted_models: {}
 # A data set with its captions, to learn from or to validate on, in data/pairs/<entry>.
 #   dataset, languages
 #   path, ids, column, id_column, encoding  as for references
+#   predict, keywords    optional: as for a corpus. The pictures teach those that the file has
 #   files                for a folder: the list of files in it for each language
 #   limit, seed          optional: at most this many items, each with all its captions
 pairs: {}

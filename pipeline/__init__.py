@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from .captioning.result import Caption, TextCaption, Unmet, Unreadable
     from .errors import UserError
     from .methods.interface import Candidate
+    from .methods.row import Keyword, Value
 
 __version__ = "0.3.0"
 __all__ = [
@@ -20,10 +21,12 @@ __all__ = [
     "Corrections",
     "Embedded",
     "FactsTable",
+    "Keyword",
     "TextCaption",
     "Unmet",
     "Unreadable",
     "UserError",
+    "Value",
     "read_corrections",
     "read_facts",
 ]

@@ -64,7 +64,14 @@ class TableParams(Section):
     id_column: Column | list[Column] | None = None
 
 
-class CorpusParams(TableParams):
+class RowParams(TableParams):
+    """And about the columns that a model fills beside the caption."""
+
+    predict: list[str] = []
+    keywords: str | None = None
+
+
+class CorpusParams(RowParams):
     path: str
     source: Language
     files: dict[Language, str] = {}
@@ -72,6 +79,7 @@ class CorpusParams(TableParams):
     split: Splits = None
     without: str | None = None
     facts: list[str] = []
+    terms: str | None = None
     numbers: list[NonNegativeInt] = []
     limit: PositiveInt | None = None
     exact: PositiveInt | None = None
@@ -134,7 +142,7 @@ class DatasetParams(TableParams):
     encoding: Encoding = "utf-8"
 
 
-class ReferenceParams(TableParams):
+class ReferenceParams(RowParams):
     dataset: Name
     path: str
     lang: Language
@@ -143,7 +151,7 @@ class ReferenceParams(TableParams):
     encoding: Encoding = "utf-8"
 
 
-class PairParams(TableParams):
+class PairParams(RowParams):
     dataset: Name
     path: str
     languages: Languages
@@ -160,9 +168,7 @@ class PairParams(TableParams):
         return self
 
     def captions(self, lang: str) -> ReferenceParams:
-        shared = self.model_dump(
-            include={"dataset", "path", "ids", "encoding", "column", "id_column"}
-        )
+        shared = self.model_dump(exclude={"languages", "files", "limit", "seed"})
         return ReferenceParams(**shared, lang=lang, files=self.files.get(lang, []))
 
 

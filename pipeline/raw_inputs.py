@@ -10,7 +10,7 @@ from .entries import NO_FILE
 PRETRAINED = ("backbone", "parser", "vocabulary")  # each a folder, or a name to download
 # The stages that read what lies outside: each one's section, and its entries' keys for paths.
 READERS = {
-    "corpus": ("corpora", "path", "without"),
+    "corpus": ("corpora", "path", "without", "terms"),
     "translate": ("translations", "input", "folder"),
     "vocabulary": ("models", "vocabulary"),
     "concepts": ("concepts", "parser"),

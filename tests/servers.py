@@ -34,8 +34,8 @@ def serving(app, port=0, page=""):
         yield address
 
 
-def opened(lang="en", folder="photos", facts=None):
-    return Review(CorrectionsFile(FILE, Path(folder)), lang, "en", facts)
+def opened(lang="en", folder="photos", facts=None, **more):
+    return Review(CorrectionsFile(FILE, Path(folder)), lang, "en", facts, **more)
 
 
 def edit(review, name, caption, status="edited", certainty=None):

@@ -619,6 +619,6 @@ def test_init_says_what_it_read_and_what_is_cached(write, siglip, tmp_path, monk
         f'"{EN[0]}" = "{DE[0]}" "{EN[1]}" = "{DE[1]}"',
         "photos: 2 pictures. Passed over for their type: 1 (.psd 1).",
         "Cached 1 of 3 distinct sentences, 1 of 2 files",
-        "about 2 minutes on two CPU cores",
+        "about 3 minutes on two CPU cores",
     ):
         assert part in printed

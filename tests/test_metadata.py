@@ -5,18 +5,17 @@ import random
 import subprocess
 from pathlib import Path
 
-import exiv2
 import pytest
 import tiny
 from PIL import Image, ImageSequence
 from servers import MODEL
 from writers import said, written
 
-from multicap import UserError
-from multicap.reading.metadata import parse, read_library
+from multicap import Keyword, UserError
+from multicap.methods.row import Columns
+from multicap.reading.metadata import read_library
 from multicap.storage import file_hash
 from multicap.writing.outputs import Outputs
-from multicap.writing.xmp import add_keywords
 
 ALT, DESCRIPTION = "XMP-iptcCore:AltTextAccessibility", "XMP-dc:Description"
 WRITER, MACHINE = "XMP-photoshop:CaptionWriter", "multicap (machine-written)"
@@ -203,9 +202,11 @@ def test_any_caption_reads_back(outputs):
 
 
 def test_keywords_join_those_that_are_there(write):
-    xmp = parse(SIDECAR.format(attribute="", element=""))
-    add_keywords(xmp, parse(""), ["harbour", "Birds|Gull"])
-    found = tags(write("a.xmp", exiv2.XmpParser.encode(xmp)[1]))
+    write("a.xmp", SIDECAR.format(attribute="", element=""))
+    outputs = Outputs(xmp=True, lists=Columns({"tags": []}, "tags"))
+    for terms in ["harbour", "Birds > Owl", "港"], ["harbour", "Birds > Gull"]:
+        written(outputs, said("a.jpg", "A gull.", keywords=[Keyword(x, 0.8) for x in terms]))
+    found = tags("a.xmp")
     assert found["XMP-dc:Subject"] == ["harbour", "港", "Gull"]
     assert found["XMP-lr:HierarchicalSubject"] == ["harbour", "Birds|Gull"]
 

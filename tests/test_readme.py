@@ -143,9 +143,17 @@ def test_the_whole_job_goes_from_an_export_to_a_filled_table(clone):
 
     root, shop = clone.parent, clone.parent / "shop"
     brands = ["Northwind", "Fabrikam", "Tailspin"]
-    rows = [f",{b},{b} {english[2:]}" for english, _ in tiny.PAIRS for b in brands]
-    table = ["image,brand,title", *rows, "new-1.jpg,Contoso,", "clip.mp4,Fabrikam,"]
+    rows = [
+        f",{brand},{brand} {english[2:]},{english.split()[2]},{english.split()[1]}"
+        for english, _ in tiny.PAIRS
+        for brand in brands
+    ]
+    old = "old-1.jpg,Northwind,Northwind red cup stands in the park.,cup,red"
+    table = ["image,brand,title,type,colour", old, *rows]
+    table += ["new-1.jpg,Contoso,,,", "clip.mp4,Fabrikam,,,"]
     (root / "products.csv").write_text("\n".join(table))
+    (root / "old-photos").mkdir()
+    io.imsave(root / "old-photos/old-1.jpg", data.coffee())
     (root / "photos").mkdir()
     io.imsave(root / "photos/new-1.jpg", data.chelsea())
     tiny.video(root / "photos/clip.mp4")
@@ -155,7 +163,7 @@ def test_the_whole_job_goes_from_an_export_to_a_filled_table(clone):
     with serving(review, shop) as address:
         assert httpx.get(address, timeout=60).status_code == 200
         news = httpx.post(f"{address}changes", json={}, timeout=60).json()
-        saved = {"caption": "Fabrikam test pattern", "status": "edited"}
+        saved = {"caption": "Fabrikam test pattern", "status": "edited", "values": {"type": "bird"}}
         change = {"name": "clip.mp4", "saved": saved, "was": None}
         asked = {"lang": news["lang"], "changes": [change]}
         httpx.post(f"{address}decisions", json=asked, timeout=60).raise_for_status()
@@ -163,7 +171,8 @@ def test_the_whole_job_goes_from_an_export_to_a_filled_table(clone):
     *kept, cat, clip = csv.reader((shop / "products-new.csv").read_text("utf-8").splitlines())
     assert [",".join(row) for row in kept] == table[:-2]
     assert re.match(r"Contoso \w+ cat ", cat[2])
-    assert clip[2] == "Fabrikam test pattern"
+    assert cat[3:] == ["cat", cat[2].split()[1]]
+    assert clip[2:4] == ["Fabrikam test pattern", "bird"]
     (root / "example.py").write_text(*blocks("README.md", "python"))
     assert cat[2] in run("../env/bin/python ../example.py", shop)
 

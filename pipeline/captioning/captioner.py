@@ -17,13 +17,15 @@ from ..encoding.embed_text import embed_sentences
 from ..encoding.features import MEDIA_PREPROCESSING, require_same_backbone
 from ..errors import UserError, warn
 from ..languages import fits_script
-from ..methods.interface import Candidate, Method
+from ..methods.interface import Candidate, Method, Precedents
+from ..methods.row import Columns
 from ..models.model import Model, load_model
 from ..reading.pixels import Pixels, read_pixels
 from ..reading.rows import clean
-from .corrections import Corrections
+from .cells import certain, decided, is_blank, row_of
+from .corrections import Correction, Corrections
 from .locate import model_folder
-from .options import Options, checked
+from .options import Options, Steering, checked
 from .precedents import PrecedentStore
 from .request import Request
 from .result import Caption, TextCaption, Unmet, Unreadable, certainty_level
@@ -49,7 +51,7 @@ class Captioner:
         require_same_backbone({"the model": model.backbone, "the backbone": provenance(backbone)})
         model.check_preprocessing(MEDIA_PREPROCESSING)
         self._model, self._backbone = model, backbone
-        self._precedents = PrecedentStore(backbone, model.vocabulary.facts)
+        self._precedents = PrecedentStore(backbone, model.vocabulary.facts, self.lists)
 
     @classmethod
     def load(
@@ -76,6 +78,16 @@ class Captioner:
     def facts(self) -> list[str]:
         """The columns that the model was trained with as facts."""
         return self._model.vocabulary.facts.columns
+
+    @property
+    def columns(self) -> dict[str, list[str]]:
+        """The values of each column that it fills, keywords too, the commonest first."""
+        return {name: self.lists.values(name) for name in self.lists.cells}
+
+    @property
+    def lists(self) -> Columns:
+        """Those columns, as the writers and the review take them."""
+        return self._model.method.columns
 
     def caption(
         self,
@@ -167,7 +179,8 @@ class Captioner:
         self, paths: Media | Iterable[Media], asked: str | None, frames: int, options: Options
     ) -> Iterator[Ranked | Unreadable]:
         """The options are checked at once, and the pictures are read as the results are taken."""
-        lang, steering = self._model.choose_language(asked), checked(options, self.facts)
+        lang = self._model.choose_language(asked)
+        steering = checked(options, self.facts, self.lists)
         if steering.table and not steering.table.files and isinstance(paths, list | tuple):
             files = [path for path in paths if isinstance(path, str | os.PathLike)]
             steering = replace(steering, table=steering.table.among(files))
@@ -177,19 +190,32 @@ class Captioner:
             rows = corrections.latest(lang, self.languages[0])
             precedents = self._precedents.precedents(rows, lang, frames, steering.table)
             while batch := list(islice(embedded, BATCH)):
-                asked = {x: steering.request_for(x.path) for x in batch if isinstance(x, Embedded)}
-                fixed = {x: self._corrected(x, asked[x], lang, corrections) for x in asked}
-                todo = [item for item in batch if isinstance(item, Embedded) and not fixed[item]]
-                items, requests = [x.vectors for x in todo], [asked[x] for x in todo]
-                found = iter(self._steps.predict(items, lang, requests, precedents))
-                for item in batch:
-                    yield item if isinstance(item, Unreadable) else fixed[item] or next(found)
+                items = [item for item in batch if isinstance(item, Embedded)]
+                found = self._batch(items, lang, steering, precedents)
+                yield from (item if isinstance(item, Unreadable) else found[item] for item in batch)
 
         return results()
 
-    def _corrected(
+    def _batch(
+        self, items: list[Embedded], lang: str, steering: Steering, known: dict[str, Precedents]
+    ) -> dict[Embedded, Ranked | Unmet]:
+        """A corrected picture is shown to the model only for the rest of its row."""
+        asked = {item: steering.request_for(item.path) for item in items}
+        rows = {x: self._correction(x, asked[x], lang, steering.corrections) for x in asked}
+        fixed = {item: (row, row_of(row.values, self.lists)) for item, row in rows.items() if row}
+        for item, (_, own) in fixed.items():
+            asked[item] = Request(asked[item].facts, row={**asked[item].row, **own})
+        todo = {x: request for x, request in asked.items() if self.lists.cells or x not in fixed}
+        results = self._steps.predict([x.vectors for x in todo], lang, [*todo.values()], known)
+        found = dict(zip(todo, results, strict=True))
+        for item, (row, own) in fixed.items():
+            whole = decided(row.result(item.path, lang), found.get(item), own, self.lists)
+            found[item] = Ranked(**vars(whole), candidates=[Candidate(row.caption, 0.0)])
+        return found
+
+    def _correction(
         self, item: Embedded, request: Request, lang: str, corrections: Corrections
-    ) -> Ranked | None:
+    ) -> Correction | None:
         row = corrections.find(item.path, item.hash, lang, self.languages[0])
         if not row:
             if corrections.is_outdated(item.path, item.hash):
@@ -202,7 +228,7 @@ class Captioner:
         of_a_copy = request.facts and row not in corrections.rows_named(item.path)
         if of_a_copy and not self._model.vocabulary.facts.agree(row.caption, lang, request.facts):
             return None
-        return Ranked(**vars(row.result(item.path, lang)), candidates=[Candidate(row.caption, 0.0)])
+        return row
 
     def _embed_held(self, name: str, item: Pixels | Embedded) -> Embedded | Unreadable:
         if isinstance(item, Embedded):
@@ -215,6 +241,6 @@ class Captioner:
 
 
 def _if_certain(ranked: Ranked, level: float | None) -> Caption | Unmet:
-    if not ranked.reaches(level):
+    if is_blank(ranked := certain(ranked, level)):
         return Unmet(ranked.path, f"left for review: certainty {ranked.certainty} is below {level}")
     return Caption(**{field.name: getattr(ranked, field.name) for field in fields(Caption)})

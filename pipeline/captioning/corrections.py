@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
@@ -24,6 +24,7 @@ from .result import Caption, certainty_level
 IMAGE_COLUMNS = ("image", "path", "file", "file_name", "video", "image_id", "id")
 FIELDS = ("image", "caption", "lang", "status", "hash", "certainty")
 STATUSES = ("accepted", "edited", "unchecked")
+VALUE, NONE = "value: ", "(none)"  # before a predicted column's name; a cell decided to be blank
 # The quote that keeps a spreadsheet from computing a cell.
 _GUARD = re.compile(r"^'(?='*\s*[-=+@＝＋－＠])")
 
@@ -38,6 +39,7 @@ class Correction:
     file: Path | None = field(default=None, compare=False)  # as found; no other is ever opened
     line: int = field(default=0, compare=False)  # of the table
     certainty: float | None = None  # the model's, for an unchecked one
+    values: Mapping[str, str] = field(default_factory=dict, hash=False)  # by predicted column
 
     def __post_init__(self) -> None:
         if not (self.image or self.hash):
@@ -55,7 +57,7 @@ class Correction:
 
     @property
     def cells(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in FIELDS}
+        return {name: getattr(self, name) for name in (*FIELDS, "values")}
 
     def result(self, path: str, lang: str) -> Caption:
         certainty = 1.0 if self.checked else self.certainty
@@ -200,10 +202,12 @@ def corrections_table(path: Path, encoding: str = "utf-8") -> Table:
 
 
 def columns_of(table: Table) -> dict[str, int]:
-    """Where each of `FIELDS` is. The first two must be there."""
+    """Where each of `FIELDS` is, and each predicted column. The first two must be there."""
     advice = "A table of corrections has a header with `image` and `caption`."
     image = next((name for name in IMAGE_COLUMNS if table.find(name) is not None), "image")
     needed = {"image": table.column(image, advice), "caption": table.column("caption", advice)}
+    values = (re.match(r"\s*value\s*:(.+)", name, re.IGNORECASE) for name in table.header)
+    needed |= {VALUE + found[1].strip(): i for i, found in enumerate(values) if found}
     return needed | {name: i for name in FIELDS[2:] if (i := table.find(name)) is not None}
 
 
@@ -213,6 +217,8 @@ def _rows(table: Table) -> Iterator[Correction]:
     for line, cells, _ in table.rows(free_text=columns["caption"]):
         texts = {name: _GUARD.sub("", cells[i].strip()) for name, i in columns.items()}
         given: Any = {name: texts[name].lower() for name in FIELDS[2:] if texts.get(name)}
+        values = {n.removeprefix(VALUE): x for n, x in texts.items() if x and n not in FIELDS}
+        given["values"] = {name: "" if x.lower() == NONE else x for name, x in values.items()}
         try:
             if not any(map(journal.STAMP.match, cells)):  # the header of a file that was joined
                 yield Correction(texts["image"], texts["caption"], line=line, **given)

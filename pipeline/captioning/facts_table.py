@@ -4,9 +4,11 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
+from functools import cache
 from pathlib import Path
 
 from ..errors import UserError, some_of, warn
+from ..methods.row import Columns, Row
 from ..reading.catalogue import Catalogue, picture_columns
 from ..reading.columns import id_columns
 from ..reading.ids import bare_id, names_in
@@ -14,6 +16,7 @@ from ..reading.named_files import FilePath, NamesByFile
 from ..reading.names import ITEM_COLUMNS
 from ..reading.table import Record, Table, plain_name
 from ..reading.tables import read_table
+from ..reading.values import RowReader
 
 
 class FactsTable:
@@ -38,6 +41,7 @@ class FactsTable:
         at_home = all(Path(os.path.abspath(file)).is_relative_to(home) for file in files)
         self._names = NamesByFile(self._rows, files, [home] if at_home else [])
         self.matches = self._names.matches
+        self.reader = cache(lambda x: RowReader(self.catalogue, [*x.cells], x.keywords))
 
     def among(self, files: Sequence[FilePath]) -> "FactsTable":
         """The same table, matched with all of these pictures at once."""
@@ -53,6 +57,12 @@ class FactsTable:
     def of(self, path: FilePath) -> dict[str, str]:
         """A picture's values, by column. Blank cells are left out."""
         return self._merged(os.fspath(path), self.rows_of(path))
+
+    def row(self, path: FilePath, lists: Columns) -> Row:
+        """What it has in a model's columns. Where its rows differ, as variants do, it has none."""
+        rows = [self.reader(lists).row(row.line) for row in self.rows_of(path)]
+        found = {name: cell for row in rows for name, cell in row.items()}
+        return {name: x for name, x in found.items() if all(r.get(name, x) == x for r in rows)}
 
     def check(self, files: Sequence[FilePath]) -> None:
         """Say what the table lacks for these pictures. It may have rows for any others."""

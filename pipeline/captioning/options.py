@@ -7,9 +7,11 @@ from typing import TypedDict
 import regex
 
 from ..errors import UserError
+from ..methods.row import Columns
 from ..reading.rows import clean
 from ..reading.table import plain_name
 from ..text.segment import SLOT
+from .cells import row_of
 from .corrections import Corrections
 from .facts_table import FactsTable
 from .request import Request
@@ -29,7 +31,7 @@ class Options(TypedDict, total=False):
     max_chars: int | None
     alternatives: int | None
     corrections: Corrections | None
-    min_certainty: float | None  # a caption below it gives `Unmet`
+    min_certainty: float | None  # what is below it is blank, and gives `Unmet` if that is all
 
 
 @dataclass(frozen=True)
@@ -39,13 +41,15 @@ class Steering:
     request: Request
     table: FactsTable | None
     corrections: Corrections
+    lists: Columns
 
     def request_for(self, path: str) -> Request:
         facts = _values(self.table.of(path)) if self.table else self.request.facts
-        return replace(self.request, path=path, facts=facts)
+        row = self.table.row(path, self.lists) if self.table else self.request.row
+        return replace(self.request, path=path, facts=facts, row=row)
 
 
-def checked(options: Options, declared: Sequence[str]) -> Steering:
+def checked(options: Options, declared: Sequence[str], lists: Columns) -> Steering:
     """`declared` are the model's facts."""
     if unknown := options.keys() - Options.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
@@ -54,20 +58,24 @@ def checked(options: Options, declared: Sequence[str]) -> Steering:
         raise UserError("`facts` is a mapping from column to value, or comes from `read_facts`.")
     if not isinstance(corrections, Corrections | None):
         raise UserError("`corrections` is a `Corrections`, as from `read_corrections`.")
+    given = _values(
+        _declared(facts, [*declared, *lists.cells]) if isinstance(facts, Mapping) else {}
+    )
     request = Request(
-        _values(_declared(facts, declared)) if isinstance(facts, Mapping) else {},
+        {column: value for column, value in given.items() if column in declared},
         _phrases("must", options.get("must"), _COMMA, MOST_PHRASES),
         _phrases("never", options.get("never"), rf"{_COMMA}|\s", MOST_WORDS),
         _number("min_chars", options.get("min_chars"), 0),
         _number("max_chars", options.get("max_chars"), 1),
         _number("alternatives", options.get("alternatives"), 0) or 0,
+        row_of(given, lists),
     )
     if request.max_chars and (request.min_chars or 0) > request.max_chars:
         raise UserError(f"No caption has {request.min_chars} to {request.max_chars} characters.")
     if request.alternatives > MOST_ALTERNATIVES:
         raise UserError(f"Ask for at most {MOST_ALTERNATIVES} alternatives.")
     table = facts if isinstance(facts, FactsTable) else None
-    return Steering(request, table, corrections or Corrections())
+    return Steering(request, table, corrections or Corrections(), lists)
 
 
 def _declared(facts: Mapping[str, str], declared: Sequence[str]) -> dict[str, str]:

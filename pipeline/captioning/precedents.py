@@ -11,7 +11,9 @@ from ..encoding.backbone import Backbone
 from ..encoding.embed_media import cached_media, embed_files
 from ..errors import some_of, warn
 from ..methods.interface import Precedents
+from ..methods.row import Columns, Row
 from ..text.facts import Facts
+from .cells import row_of
 from .corrections import Correction
 from .facts_table import FactsTable
 
@@ -19,8 +21,8 @@ from .facts_table import FactsTable
 class PrecedentStore:
     """It remembers each picture and caption, so that one more correction costs one more row."""
 
-    def __init__(self, backbone: Backbone, facts: Facts) -> None:
-        self._backbone, self._facts = backbone, facts
+    def __init__(self, backbone: Backbone, facts: Facts, lists: Columns) -> None:
+        self._backbone, self._facts, self._lists = backbone, facts, lists
         self._pictures: dict[str, np.ndarray] = {}  # [d] by hash
         self._lost: set[str] = set()  # hashes that were warned of; the cache may yet get them
         self._template = cache(self._with_slots)
@@ -38,7 +40,12 @@ class PrecedentStore:
             self._template(row.caption, lang, *(own.get(name, "") for name in self._facts.columns))
             for row, own in zip(seen, facts, strict=True)
         ]
-        return {lang: Precedents(F.normalize(pictures, dim=-1), captions)}
+        values = [self._values(row, table) for row in seen] if self._lists.cells else []
+        return {lang: Precedents(F.normalize(pictures, dim=-1), captions, values)}
+
+    def _values(self, row: Correction, table: FactsTable | None) -> Row:
+        given = table.row(row.file or row.image, self._lists) if table else {}
+        return {**given, **row_of(row.values, self._lists)}
 
     def _with_slots(self, caption: str, lang: str, *values: str) -> str:
         cells = {name: [value] for name, value in zip(self._facts.columns, values, strict=True)}

@@ -3,7 +3,7 @@
 import json
 from argparse import Namespace
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from ..errors import UserError
@@ -33,6 +33,7 @@ def caption(args: Namespace) -> int:
     """Caption pictures and videos with a trained model, or write sentences in its languages."""
     from tqdm import tqdm
 
+    from ..captioning.cells import certain, is_blank
     from ..captioning.result import Caption, Unreadable
     from ..reading.dataset import media_files
     from ..writing.outputs import Writer
@@ -65,11 +66,12 @@ def caption(args: Namespace) -> int:
             for result in tqdm(stream, "caption", len(files), delay=2, disable=len(files) < 10):
                 if isinstance(result, Unreadable):
                     failed.append(result)
-                if isinstance(result, Unreadable) or result.reaches(outputs.min_certainty):
                     print_result(result, args.json)
+                elif not is_blank(shown := certain(result, outputs.min_certainty)):
+                    print_result(shown, args.json)
                 yield result
 
-    writer = Writer(outputs, langs, table_of(options))
+    writer = Writer(replace(outputs, lists=captioner.lists), langs, table_of(options))
     if report := writer.write(results(), len(files)):
         tell("\n".join(report))
     if writer.faults:

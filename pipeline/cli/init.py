@@ -16,7 +16,7 @@ from .columns import choice_of, column_arguments
 # Each option of `init`, and the one that it needs.
 _NEEDS = dict.fromkeys(("lang", "media", "pairs", "translate", "split_sentences"), "corpus")
 _NEEDS |= dict.fromkeys(("data", "size", "study", "also_test", "limit"), "recipe")
-_NEEDS |= dict.fromkeys(("column", "id_column", "split", "fact"), "corpus")
+_NEEDS |= dict.fromkeys(("column", "id_column", "split", "fact", "predict", "keywords"), "corpus")
 _NEEDS |= dict.fromkeys(("references_column", "references_id_column"), "references")
 _NEEDS |= dict.fromkeys(("pairs_column", "pairs_id_column"), "pairs")
 _NEEDS |= {"references": "media", "recipe": "data"}
@@ -45,13 +45,14 @@ def register(command: AddCommand) -> None:
     corpus("--lang", help="the language of the corpus (default: en)")
     column_arguments(corpus)
     corpus("--split", metavar="NAME|all", help="the rows to learn (default: the training split)")
-    corpus(
-        "--fact",
-        action="append",
-        default=[],
-        metavar="COLUMN",
-        help="a column whose value is given for each picture, and never guessed; may be repeated",
-    )
+    for option, metavar, text in (
+        ("--fact", "COLUMN", "a column whose value is given for each picture, and never guessed"),
+        ("--predict", "COLUMN", "a column to fill too, with one of its own values"),
+        ("--keywords", "COLUMN|FILE", "a column with several values in a row, or a list of terms"),
+    ):
+        corpus(
+            option, action="append", default=[], metavar=metavar, help=f"{text}; may be repeated"
+        )
     corpus("--split-sentences", action="store_true", help="for rows of several sentences")
     corpus("--media", type=Path, help="a folder of pictures or videos to caption")
     corpus("--references", type=Path, help="captions of those, to score against")

@@ -30,7 +30,7 @@ def output_arguments(parser: ArgumentParser, title: str = "to write files too") 
         action="append",
         metavar="COLUMN",
         help="make --csv the table of --facts, with the captions in this column's blank cells; "
-        "LANG=COLUMN, repeated, for several languages",
+        "repeat it for predicted columns, and as LANG=COLUMN for several languages",
     )
     add("--xmp", action="store_true", help="an XMP sidecar with alt text, beside each file")
     add("--embed", action="store_true", help="the same, into each picture's own metadata")
@@ -40,7 +40,7 @@ def output_arguments(parser: ArgumentParser, title: str = "to write files too") 
     parser.add_argument(
         "--min-certainty",
         metavar="P",
-        help="from 0 to 1: write only the captions that reach it, and leave the rest for review",
+        help="from 0 to 1: write only the texts that reach it, and leave the rest for review",
     )
 
 
@@ -102,4 +102,6 @@ def print_result(result: Caption | Unreadable, as_json: bool) -> None:
     if as_json:
         tqdm.write(json.dumps(asdict(result), ensure_ascii=False))
     elif not isinstance(result, Unreadable):
-        tqdm.write(f"{result.path}\t{result.caption}")
+        row = [f"{name}: {own.value}" for name, own in result.columns.items()]
+        keywords = "; ".join(keyword.value for keyword in result.keywords)
+        tqdm.write("\t".join([result.path, result.caption, *filter(None, [*row, keywords])]))

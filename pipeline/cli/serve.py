@@ -2,6 +2,7 @@
 
 import time
 from argparse import Namespace
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -58,8 +59,9 @@ def review(args: Namespace) -> int:
             if others:
                 raise UserError("`review` shows one language at a time. Give one --lang.")
             options = steering_options(args, captioner, [str(args.path)])
+            outputs = replace(outputs, lists=captioner.lists)
             outputs.check([lang], facts := table_of(options))
-            state = Review(file, lang, captioner.languages[0], facts)
+            state = Review(file, lang, captioner.languages[0], facts, captioner.lists)
             exporter, token = Exporter(state, outputs), token_for(args.path, args.corrections)
 
             def trial() -> None:

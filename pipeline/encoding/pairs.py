@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from .. import storage
+from ..methods.row import Row
 from .features import Features, load_features, save_features
 
 
@@ -14,6 +15,7 @@ from .features import Features, load_features, save_features
 class Pairs:
     features: Features
     captions: dict[str, list[list[str]]]  # by language: each item's, in the order of `features`
+    rows: Sequence[Row] = ()  # each item's values of the predicted columns, or none at all
 
     @property
     def texts(self) -> dict[str, list[str]]:
@@ -34,10 +36,11 @@ def select_items(features: Features, ids: Sequence[str | int]) -> Features:
 
 def save_pairs(folder: Path, pairs: Pairs) -> None:
     with storage.atomic(folder) as scratch:
-        storage.save(scratch / "captions.json", "pairs", captions=pairs.captions)
+        rows = {"rows": pairs.rows} if any(pairs.rows) else {}
+        storage.save(scratch / "captions.json", "pairs", captions=pairs.captions, **rows)
         save_features(scratch / "features.h5", pairs.features)
 
 
 def load_pairs(folder: Path) -> Pairs:
-    captions = storage.load(folder / "captions.json", "pairs")["captions"]
-    return Pairs(load_features(folder / "features.h5"), captions)
+    stored = storage.load(folder / "captions.json", "pairs")
+    return Pairs(load_features(folder / "features.h5"), stored["captions"], stored.get("rows", ()))

@@ -7,15 +7,30 @@ from functools import cache
 from pathlib import Path
 
 from .. import layout, storage
+from ..captioning.cells import row_of
 from ..captioning.corrections import Correction, read_corrections
+from ..entries import ReferenceParams
 from ..errors import UserError, some_of, warn
 from ..languages import closest_language
+from ..methods.row import Columns, Row
 from ..params import Params, load_params
 from ..reading.captions import NO_CHOICE, read_captions
 from ..reading.dataset import files_in, find_references, media_files, rows_about
-from .added import CAPTIONS, FOLDER, KEY_LENGTH, MEDIA, Added, key_of, load_added, save_added
+from ..reading.values import KEYWORDS, rows_of_items
+from .added import (
+    CAPTIONS,
+    FOLDER,
+    HEADER,
+    KEY_LENGTH,
+    MEDIA,
+    Added,
+    Cells,
+    key_of,
+    load_added,
+    save_added,
+)
 from .params_file import update_params
-from .sections import Sections, dataset_entry, paired_model_entry
+from .sections import Entry, Sections, dataset_entry, paired_model_entry
 
 NAME = "added"  # of the data set and the pairs, in params.yaml
 
@@ -46,7 +61,11 @@ def add_corrections(path: Path, media: Path | None, encoding: str) -> str:
         raise UserError(f"{path} has only unchecked captions, and nothing is learnt from those.")
     if not given and not outdated:
         raise UserError(f"{path} names no picture that was found. Give their folder with --media.")
-    return _add(params, given, table, outdated)
+    keys = _row_keys(params)
+    names = filter(None, [*keys.get("predict", []), keys.get("keywords")])
+    lists = Columns({name: [] for name in names}, keys.get("keywords", ""))
+    values = {file: row_of(row.values, lists) for row, file in found}
+    return _add(params, given, values, table, outdated)
 
 
 def _outdated(earlier: list[Added], rows: Sequence[Correction], first: str) -> set[Added]:
@@ -84,7 +103,26 @@ def add_pairs(media: Path, path: Path, encoding: str) -> str:
             given |= {(lang, media / str(item)): texts for item, texts in found.items()}
     if not given:
         raise UserError(f"{path} has no caption in {', '.join(languages)} for a file in {media}.")
-    return _add(params, given, table="")
+    entry = {"dataset": NAME, "path": str(path), "lang": languages[0], "encoding": encoding}
+    values = rows_of_items(ReferenceParams(**entry, **_row_keys(params)), files)
+    return _add(params, given, {media / str(item): row for item, row in values.items()}, table="")
+
+
+def _row_keys(params: Params) -> Entry:
+    """Those by which pairs are read for the columns that the project's models fill."""
+    corpora = params.corpora.values()
+    keywords = [x.keywords or KEYWORDS for x in corpora if x.keywords or x.terms]
+    keys = {
+        "predict": [name for x in corpora for name in x.predict],
+        "keywords": "".join(keywords[:1]),
+    }
+    return {key: value for key, value in keys.items() if value}
+
+
+def _cells(row: Row, keywords: str | None) -> Cells:
+    """A keyword ends in a semicolon, so that even a single one shows which the separator is."""
+    ends = {name: ";" * (name == keywords) for name in row if row[name] and name not in HEADER}
+    return tuple((name, " ".join(value + end for value in row[name])) for name, end in ends.items())
 
 
 def _relative(path: Path) -> str:
@@ -103,9 +141,16 @@ def _base(params: Params) -> tuple[str, list[str]]:
     return name, params.models[sources[name]].languages
 
 
-def _add(params: Params, given: Given, table: str, outdated: Collection[Added] = ()) -> str:
-    before = load_added()
-    rows = _updated([row for row in before if row not in outdated], given, table)
+def _add(
+    params: Params,
+    given: Given,
+    values: Mapping[Path, Row],
+    table: str,
+    outdated: Collection[Added] = (),
+) -> str:
+    before, keywords = load_added(), _row_keys(params).get("keywords")
+    cells = {file: _cells(values.get(file, {}), keywords) for _, file in given}
+    rows = _updated([row for row in before if row not in outdated], given, cells, table)
     if not rows and not before:
         raise UserError("There is no caption to add.")
     pictures = defaultdict(set)
@@ -134,14 +179,16 @@ def _add(params: Params, given: Given, table: str, outdated: Collection[Added] =
     )
 
 
-def _updated(stored: list[Added], given: Given, table: str) -> list[Added]:
+def _updated(
+    stored: list[Added], given: Given, cells: Mapping[Path, Cells], table: str
+) -> list[Added]:
     """A file keeps only its newest captions. Identical files are one picture, with those of all."""
     key = cache(key_of)
     copies = {row.key: row.copy for row in stored}
     new = []
     for (lang, file), texts in given.items():
         copy = copies.setdefault(key(file), f"{key(file)}/{file.name}")
-        new += [Added(lang, copy, text, _relative(file), table) for text in texts]
+        new += [Added(lang, copy, text, _relative(file), table, cells[file]) for text in texts]
     keys = {_relative(file): key(file) for _, file in given}
     contents, names = set(keys.values()), {(lang, _relative(file)) for lang, file in given}
     described = {(lang, key(file)) for lang, file in given}
@@ -169,7 +216,7 @@ def _sections(params: Params, languages: list[str]) -> tuple[str, Sections]:
         if params.datasets[NAME].media != dataset["media"]:
             raise UserError(f"`add` needs the name datasets.{NAME}. Rename it in params.yaml.")
         dataset = {"ids": dataset["ids"]}  # the rest is the user's to change
-    sections: Sections = {"datasets": {NAME: dataset}, "pairs": {NAME: pairs}}
+    sections: Sections = {"datasets": {NAME: dataset}, "pairs": {NAME: pairs | _row_keys(params)}}
     if earlier := _entries_on_added(params)["paired_models"]:
         return earlier[0], sections
     # What `init --pairs` has taught is kept.

@@ -11,7 +11,10 @@ from .. import layout, storage
 
 FOLDER = layout.DATA / "added"
 MEDIA, CAPTIONS, SOURCES = FOLDER / "media", FOLDER / "captions", FOLDER / "sources.json"
+HEADER = "image", "caption"
 KEY_LENGTH = 16  # digits of a picture's hash, which name the folder of its copy
+
+Cells = tuple[tuple[str, str], ...]  # a picture's predicted columns, each with its text
 
 
 class Added(NamedTuple):
@@ -20,6 +23,7 @@ class Added(NamedTuple):
     caption: str
     file: str = ""  # the original; unknown for a row that the user has typed or changed
     table: str = ""  # the file of corrections that gave it, if one did
+    cells: Cells = ()
 
     @property
     def key(self) -> str:
@@ -35,11 +39,14 @@ def load_added() -> list[Added]:
     sources = defaultdict(list)
     for source in storage.load(SOURCES, "added")["rows"] if SOURCES.exists() else []:
         sources[Added(*source[:3])].append(Added(*source))
-    rows = []
+    rows: list[Added] = []
     for path in sorted(CAPTIONS.glob("*.csv")):
         with path.open(encoding="utf-8-sig", newline="") as file:
-            rows += [Added(path.stem, row["image"], row["caption"]) for row in csv.DictReader(file)]
-    return [source for row in rows for source in sources.get(row, [row])]
+            for row in csv.DictReader(file):
+                own = Added(path.stem, row.pop("image"), row.pop("caption"))
+                cells = tuple((name, text) for name, text in row.items() if name and text)
+                rows += [source._replace(cells=cells) for source in sources.get(own, [own])]
+    return rows
 
 
 def save_added(rows: Sequence[Added], before: Sequence[Added]) -> None:
@@ -49,13 +56,15 @@ def save_added(rows: Sequence[Added], before: Sequence[Added]) -> None:
             with storage.atomic(MEDIA / row.copy) as scratch:
                 shutil.copyfile(row.file, scratch)
     for lang in {row.lang for row in [*rows, *before]}:
-        cells = sorted({(row.copy, row.caption) for row in rows if row.lang == lang})
+        own = {(row.copy, row.caption): dict(row.cells) for row in rows if row.lang == lang}
+        names = sorted({name for row in own.values() for name in row})
+        cells = sorted((*key, *(row.get(name, "") for name in names)) for key, row in own.items())
         with (
             storage.atomic(CAPTIONS / f"{lang}.csv") as scratch,
             scratch.open("w", encoding="utf-8", newline="") as file,
         ):
-            csv.writer(file, quoting=csv.QUOTE_ALL).writerows([("image", "caption"), *cells])
-    storage.save(SOURCES, "added", rows=sorted(set(rows)))
+            csv.writer(file, quoting=csv.QUOTE_ALL).writerows([(*HEADER, *names), *cells])
+    storage.save(SOURCES, "added", rows=sorted({row[:-1] for row in rows}))
     gone = {row.key for row in before} - {row.key for row in rows}
     for folder in MEDIA.glob("*/"):
         if folder.name in gone:

@@ -18,6 +18,7 @@ from ..text.mentions import find_inflected, key_of
 from ..text.segment import SLOTS
 from ..translation.translate import check_translator
 from .learning import EXACT, decoding_for, training_for, with_everyday_nouns
+from .own_columns import require_lists, row_keys
 from .sections import (
     Entry,
     Sections,
@@ -51,12 +52,15 @@ class OwnData:
     references_columns: Choice = NO_CHOICE
     pairs_columns: Choice = NO_CHOICE
     exact: int | None = EXACT  # None embeds every sentence
+    predict: Sequence[str] = ()
+    keywords: Sequence[str] = ()  # a column, a file of terms, or one of each
 
 
 def own_data(given: OwnData) -> Sections:
     entry = _corpus_entry(given)
     held_out = _hold_out(given, entry)
     read = read_corpus(CorpusParams(**entry))
+    require_lists(read)
     targets, source = read.targets, entry["source"]
     if unstated_facts(read) or len(read.facts) > len(SLOTS):  # only these can be refused
         learn_facts(targets, read.facts)
@@ -86,7 +90,10 @@ def own_data(given: OwnData) -> Sections:
         parts.append(_pairs(given, splits, languages))
     if given.media:
         parts.append(_test(given, given.media, held_out, languages))
-    return joined(parts)
+    sections = joined(parts)
+    for pictured in (*sections.get("pairs", {}).values(), *sections.get("references", {}).values()):
+        pictured |= {key: entry[key] for key in ("predict", "keywords") if key in entry}
+    return sections
 
 
 def unstated_facts(corpus: Corpus) -> list[str]:
@@ -239,9 +246,14 @@ def _corpus_entry(given: OwnData) -> Entry:
                 f"{path} reads like {other}, and would be learnt as {source}. Add --lang {other}, "
                 f"or --lang {source} if it is in that language after all."
             )
-    options = {
+    options: Entry = {
         "split": given.split,
         "facts": list(dict.fromkeys(facts)),
         "split_sentences": given.split_sentences,
     }
+    if given.predict or given.keywords:
+        captions = (
+            read_captions(path / files[source], given.encoding, choice) if files else captions
+        )
+        options |= row_keys(captions, given.predict, given.keywords)
     return entry | {"source": source} | {key: value for key, value in options.items() if value}

@@ -9,7 +9,7 @@ from ..params import Params
 from ..reporting.caveats import caveats
 from ..reporting.changes import COLUMNS, change
 from ..reporting.comparison import rankings
-from ..reporting.evaluation import Evaluation, load_evaluation
+from ..reporting.evaluation import Evaluation, column_scores, load_evaluation
 from ..reporting.studies import evaluations_by_seeds
 from ..reporting.table import cell, choose_columns, late_translations
 from .history import evaluations_at
@@ -30,6 +30,8 @@ def scores_table(params: Params, columns: Sequence[str] | None = None) -> str:
     header = ["evaluation", *columns, "items"]
     parts = [_table(header, plain)] if plain else []
     parts += ["With unlabelled pictures:", _table(header, adapted)] if adapted else []
+    if rows := [[text.replace("|", r"\|") for text in row] for row in column_scores(params)]:
+        parts.append(_table(rows[0], rows[1:]))
     return "\n\n".join([*parts, *late_translations(params, scores), *caveats(scores)])
 
 

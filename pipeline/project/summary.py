@@ -1,6 +1,6 @@
 """What `init` read, and about how long the project's first run will take."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from math import ceil, inf
 from pathlib import Path
 from statistics import fmean
@@ -18,6 +18,7 @@ from ..reading.media import content_key
 from ..reading.table import shortened
 from ..sampling import smallest_hashes
 from ..storage import text_hash
+from ..text.concepts import everyday_nouns
 from .create import Inputs
 from .own_data import unstated_facts
 
@@ -38,9 +39,11 @@ def summary(inputs: Inputs) -> str:
         about = f"the features of {estimated:,} distinct sentences, from the {len(distinct):,} that"
         lines.append(("Estimated", f"{about} are embedded. `--exact all` embeds them all."))
     cache = EmbeddingCache(f"{identity} {TEXT_PREPROCESSING}")
-    new = len(cache.lacks(f"{key}/v2" for key in cache.lacks(map(text_hash, distinct))))
+    new = _uncached(distinct, cache)
     cached = [f"{len(distinct) - new:,} of {len(distinct):,} distinct sentences"]
-    seconds = START + new * SENTENCE
+    templates = [x.template for x in params.concepts.values() if x.kind == "everyday"]
+    nouns = [text.replace("{concept}", noun) for text in templates for noun in everyday_nouns()]
+    seconds = START + (new + _uncached(nouns, cache)) * SENTENCE
     pictures = {name for row in corpus.rows for name in row.pictures if is_media(str(name))}
     if pictures and not params.pairs:
         named = f"the corpus names {_counted(len(pictures), 'picture')}"
@@ -64,6 +67,10 @@ def summary(inputs: Inputs) -> str:
     return "\n".join(f"{label:<11}{text}" for label, text in lines)
 
 
+def _uncached(texts: Iterable[str], cache: EmbeddingCache) -> int:
+    return len(cache.lacks(f"{key}/v2" for key in cache.lacks(map(text_hash, texts))))
+
+
 def _about_text(entry: CorpusParams, corpus: Corpus) -> list[tuple[str, str]]:
     parts = [entry.path]
     parts += [", ".join(entry.files.values())] if entry.files else []
@@ -85,6 +92,11 @@ def _about_text(entry: CorpusParams, corpus: Corpus) -> list[tuple[str, str]]:
         lines.append(("Fact", f"{name}: {counted}; blank for {blank}"))
         if name in unstated:
             lines.append(("", "No sentence states it, so it only tells which rows are alike."))
+    for name, cells in corpus.columns.cells.items():
+        values, blank = corpus.columns.values(name), _counted(cells.count([]), "sentence")
+        counted = f"{_counted(len(values), 'value')}, such as {shortened(values[0])}"
+        label = "Keywords" if name == corpus.columns.keywords else "Predict"
+        lines.append((label, f"{name}: {counted}; blank for {blank}"))
     return lines
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from ..entries import CorpusParams
 from ..errors import UserError, warn
 from ..languages import closest_language, other_language
+from ..methods.row import Columns
 from ..storage import text_hash
 from .captions import (
     Captions,
@@ -23,6 +24,7 @@ from .ids import match, without_suffix
 from .rows import ItemId, Row, by_picture, has_items
 from .sentences import split_rows
 from .table import plain_name
+from .values import corpus_columns
 
 # How the names of splits start. Karpathy's `restval` is for training.
 TRAINING, HELD_OUT = ("train", "restval"), ("test", "val", "dev", "eval")
@@ -37,6 +39,7 @@ class Corpus:
     rows: list[Row] = field(default_factory=list)  # the one that each sentence is from
     captions: Captions | None = None  # the source language's whole file
     left_out: tuple[str, ...] = ()  # which rows are not learnt, in words
+    columns: Columns = field(default_factory=Columns)  # to fill beside the caption
 
 
 def read_corpus(params: CorpusParams) -> Corpus:
@@ -85,7 +88,8 @@ def read_corpus(params: CorpusParams) -> Corpus:
         raise UserError(f"{source_path}: the fact {blank[0]} is blank beside every sentence.")
     items = dict.fromkeys(described.get(row.number, row.item) for row in by_picture(rows))
     named, captions = [item for item in items if item is not None], files[params.source]
-    return Corpus(targets[params.source], targets, named, facts, origins, captions, left_out)
+    lists = corpus_columns(params, captions.catalogue, [row.line for row in origins])
+    return Corpus(targets[params.source], targets, named, facts, origins, captions, left_out, lists)
 
 
 def _read_one(path: Path, params: CorpusParams) -> dict[str, Captions]:

@@ -7,6 +7,7 @@ from .. import layout, storage
 from ..entries import EvaluationParams
 from ..params import Params
 from ..reading.rows import ItemId
+from ..scoring.columns import HEADER
 
 Items = dict[ItemId, dict[str, Any]]  # each has a `caption`, and `references` and `CIDEr` or None
 
@@ -21,6 +22,15 @@ class Evaluation:
 
 def load_exhibit(kind: str, name: str) -> dict[str, Any]:
     return storage.load(layout.exhibit(kind, name), kind)
+
+
+def column_scores(params: Params) -> list[list[str]]:
+    """A table with its header, or no row at all."""
+    names = [name for name in params.evaluations if layout.exhibit("scores", name).exists()]
+    rows = [
+        [name, *row] for name in names for row in load_exhibit("scores", name).get("columns", [])
+    ]
+    return [["evaluation", *HEADER], *rows] if rows else []
 
 
 def load_evaluation(params: Params, name: str) -> Evaluation:

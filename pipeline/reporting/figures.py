@@ -42,9 +42,10 @@ def few_shot_charts(params: Params, rows: Sequence[Row]) -> dict[str, Chart]:
     return {name: chart(dict(sorted(x.items())), log_x=True) for name, x in found.items()}
 
 
-def loss_chart(models: list[str]) -> Chart:
+def loss_chart(models: list[str]) -> Chart | None:
     curves = {name: json.loads(layout.curve(name).read_bytes()) for name in models}
-    return chart({name: [(p["step"], p["loss"]) for p in curve] for name, curve in curves.items()})
+    series = {name: [(p["step"], p["loss"]) for p in curve] for name, curve in curves.items()}
+    return chart(series) if any(series.values()) else None  # pairs may be learnt without a step
 
 
 def modality_maps(references: str) -> Iterator[tuple[str, float, Chart]]:

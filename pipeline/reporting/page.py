@@ -11,7 +11,7 @@ from ..errors import some_of
 from ..params import Params
 from . import caveats, charts, figures, gallery, studies, table
 from .comparison import rankings
-from .evaluation import load_evaluation, load_exhibit
+from .evaluation import column_scores, load_evaluation, load_exhibit
 
 RIGHT_TO_LEFT = {"Adlm", "Arab", "Hebr", "Nkoo", "Rohg", "Syrc", "Thaa"}  # scripts
 
@@ -43,6 +43,7 @@ def render_report(params: Params, report: ReportParams) -> str:
         report=report,
         rankings=rankings(params, evaluations),
         clues=clues,
+        column_scores=column_scores(params),
         # The page explains only what it shows.
         measured={key for record in records for key, x in record.items() if x is not None},
         pictures={name: dict(stored["items"]) for name, stored in thumbnails.items()},

@@ -9,6 +9,8 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from ..errors import UserError
+from ..reading.table import Table
+from ..reading.values import indexes_of
 from ..writing.fill import fill_columns
 from ..writing.outputs import Outputs, Writer
 from .review import Review
@@ -38,12 +40,16 @@ class Exporter:
         if not (facts := self._review.facts):
             return offers
         table, lang = facts.table, self._review.lang
-        chosen = fill_columns(facts, self._named.fill, [lang])
+        chosen = fill_columns(facts, self._named.fill, [lang], self._review.lists)
+        taken = [facts.ids, *self._predicted(table)]
         return offers | {
             "table": printable(table.path.name),
-            "columns": [table.name(index) for index in range(table.width) if index != facts.ids],
+            "columns": [table.name(index) for index in range(table.width) if index not in taken],
             "column": table.name(chosen[lang]) if chosen else None,
         }
+
+    def _predicted(self, table: Table) -> list[int]:
+        return [i for name in self._review.lists.cells for i in indexes_of(table, name)[:1]]
 
     def export(self, choices: Choices) -> dict[str, Any]:
         """A message for the page and, if the format is a table, the file for it to download."""
@@ -72,7 +78,7 @@ class Exporter:
         if not (results := review.entries(reviewed_only, level)):
             raise UserError(f"No caption is {'reviewed' if reviewed_only else 'ready'} yet.")
         outputs = replace(outputs, corrections=review.file.path.name, min_certainty=level)
-        writer = Writer(outputs, [review.lang], review.facts)
+        writer = Writer(replace(outputs, lists=review.lists), [review.lang], review.facts)
         return writer, writer.write(results, len(review.items))
 
     def _outputs(self, choices: Choices, scratch: Path) -> Outputs:
@@ -82,7 +88,8 @@ class Exporter:
             case "fill" if self._review.facts:
                 table = self._review.facts.table
                 name = f"{table.path.stem}-filled{table.path.suffix if table.sheet else '.csv'}"
-                return Outputs(scratch / name, fill=[choices.column])
+                values = map(table.name, self._predicted(table))
+                return Outputs(scratch / name, fill=[choices.column, *values])
             case "fill" | "csv":
                 return Outputs(scratch / "captions.csv")
             case "metadata":

@@ -2,7 +2,7 @@
 
 import os
 import uuid
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -11,10 +11,12 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import StringConstraints
 
+from ..captioning.cells import Partial, cell_of, decided, row_of
 from ..captioning.corrections import Correction, Corrections, Replacement
 from ..captioning.facts_table import FactsTable
 from ..captioning.result import Caption, Unreadable
 from ..errors import UserError
+from ..methods.row import Columns, Row
 from ..reading.dataset import media_files
 from ..reading.ids import VIDEO_TYPES
 from ..storage import file_hash
@@ -23,12 +25,17 @@ from .server import printable
 
 CHANGED = "The file has changed or gone since the review began. Reload the page to see it."
 TYPED = StringConstraints(strip_whitespace=True, max_length=5_000, pattern=r"^[^\x00]+$")
+Cell = Annotated[
+    str, StringConstraints(strip_whitespace=True, max_length=20_000, pattern=r"^[^\x00]*$")
+]
+NO_LISTS = Columns()
 
 
 class Decision(NamedTuple):
     caption: Annotated[str, TYPED]
     status: str
     certainty: float | None = None
+    values: Mapping[str, Cell] = {}  # by predicted column
 
 
 class Change(NamedTuple):
@@ -42,8 +49,11 @@ class Item:
     name: str  # within the folder
     path: Path
     facts: dict[str, str]
+    lists: Columns
+    given: Row  # the values that the user's table has
     hash: str | None = None  # once the file is read; "" if it cannot be
     suggestion: Caption | Unreadable | None = None
+    predicted: Caption | Unreadable | None = None  # the model's latest row, also beside a decision
     learnt_from: Corrections | None = None  # what the suggestion was made with
     saved: Correction | None = None
     withdrawn: Correction | None = None  # in this run; blank, to take it out of earlier exports
@@ -52,7 +62,12 @@ class Item:
     @property
     def decision(self) -> Decision | None:
         row = self.saved
-        return Decision(row.caption, row.status, row.certainty) if row else None
+        return Decision(row.caption, row.status, row.certainty, row.values) if row else None
+
+    @property
+    def needs_model(self) -> bool:
+        """A decision may leave columns open."""
+        return not self.saved or bool(self.lists.cells and not self.predicted)
 
     def view(self) -> dict[str, Any]:
         """What the page is told."""
@@ -62,6 +77,7 @@ class Item:
             "version": self.version,
             "video": self.path.suffix.lower().removeprefix(".") in VIDEO_TYPES,
             "facts": self.facts,
+            "row": [self._cell(name) for name in self.lists.cells],
             "error": printable(found.error) if isinstance(found, Unreadable) else "",
             "saved": self.decision and self.decision._asdict(),
             "suggestion": asdict(found) | {"path": ""} if isinstance(found, Caption) else None,
@@ -73,24 +89,45 @@ class Item:
         """To export. A suggestion below `level` is given too, to be taken out of earlier ones."""
         found, row = self.suggestion, self.saved or self.withdrawn
         below = isinstance(found, Caption) and not found.reaches(level)
-        if found and not self.saved and (below or not reviewed_only):
+        if found and not self.saved and not reviewed_only:
             return found
-        return row.result(str(self.path), lang) if row else None
+        if below and not self.saved:
+            return Partial(**vars(found) | {"columns": {}, "keywords": []})
+        return self._whole(row, lang) if row else None
+
+    def _whole(self, row: Correction, lang: str) -> Caption:
+        own = row_of(row.values, self.lists) if self.saved else {}
+        return decided(
+            row.result(str(self.path), lang), self.saved and self.predicted, own, self.lists
+        )
+
+    def _cell(self, name: str) -> dict[str, Any]:
+        found = self._whole(self.saved, "") if self.saved else self.suggestion
+        found = found if isinstance(found, Caption) else Caption("", "", "", [], [], None)
+        cell, given = cell_of(found, name, self.lists), "; ".join(self.given.get(name, []))
+        others = found.columns[name].alternatives if name in found.columns else []
+        return {"text": cell.caption, "certainty": cell.certainty, "others": others, "given": given}
 
 
 class Review:
     """Its methods may be called from any thread."""
 
     def __init__(
-        self, file: CorrectionsFile, lang: str, default_lang: str, facts: FactsTable | None
+        self,
+        file: CorrectionsFile,
+        lang: str,
+        default_lang: str,
+        facts: FactsTable | None,
+        lists: Columns = NO_LISTS,
     ) -> None:
         """`default_lang` is that of a correction that names none."""
         self.file, self.folder, self.facts = file, file.media, facts
-        self.lang, self._default_lang = lang, default_lang
+        self.lang, self._default_lang, self.lists = lang, default_lang, lists
         self.items: dict[str, Item] = {}
         for path in media_files(self.folder):
             name = printable(path.relative_to(self.folder).as_posix())
-            self.items[name] = Item(name, path, facts.of(path) if facts else {})
+            own, given = (facts.of(path), facts.row(path, lists)) if facts else ({}, {})
+            self.items[name] = Item(name, path, own, lists, given)
         self.run = uuid.uuid4().hex  # tells a page that the server was started anew
         self.wanted: list[Item] = []  # what the page shows, or is about to use
         self.lock, self._version = RLock(), 0
@@ -109,7 +146,7 @@ class Review:
                 "corrections": printable(str(self.file.path)),
                 "fault": printable(fault),
                 "restored": self.file.restored,
-                "waiting": sum(not (item.suggestion or item.saved) for item in items),
+                "waiting": sum(item.needs_model and not item.suggestion for item in items),
                 "outdated": sum(isinstance(item.suggestion, Caption) for item in self.outdated()),
                 "items": [i.view() for i in items if since is None or i.version > since],
             }
@@ -155,15 +192,20 @@ class Review:
         digest = _content_of(item.path)
         with self.lock:
             if changed := item.hash not in (None, digest):
-                self._change(item, suggestion=Unreadable(str(item.path), CHANGED))
+                self._change(item, suggestion=Unreadable(str(item.path), CHANGED), predicted=None)
             item.hash = digest
             self._find_decisions([item])
             return bool(digest) and not changed
 
-    def suggest(self, item: Item, found: Caption | Unreadable, learnt_from: Corrections) -> None:
+    def suggest(
+        self, item: Item, found: Caption | Unreadable, learnt_from: Corrections | None
+    ) -> None:
+        """Without `learnt_from`, it only completes the row of a decision."""
         with self.lock:
-            self._change(item, suggestion=found)
-            item.learnt_from = learnt_from
+            self._change(item, predicted=found)
+            if learnt_from:
+                self._change(item, suggestion=found)
+                item.learnt_from = learnt_from
 
     def entries(self, reviewed_only: bool, level: float | None) -> list[Caption | Unreadable]:
         """To export, each for what its file holds now. One that waits for its caption has none."""
@@ -200,8 +242,9 @@ class Review:
         if not decision:
             return [(row, None) for row in self._rows_of(item)]
         name, file = printable(self.file.name_for(item.path)), Path(os.path.abspath(item.path))
-        caption, status, certainty = decision
-        new = Correction(name, caption, self.lang, status, item.hash or "", file, 0, certainty)
+        new = Correction(
+            name, lang=self.lang, hash=item.hash or "", file=file, **decision._asdict()
+        )
         # An edit spares the hidden rows of other names, as of an archived folder.
         own = [item.saved, *self.file.corrections.rows_named(str(item.path))]
         old = [row for row in self._rows_of(item) if row in own]

@@ -38,6 +38,9 @@ def review_app(review: Review, exporter: Exporter, token: str, max_chars: int | 
     @app.post("/changes")
     def changes(poll: Poll) -> Response:
         news = review.changes(poll.since if poll.run == review.run else None, poll.wanted)
+        if poll.run != review.run:  # once, as they may be long
+            lists = review.lists
+            news["lists"] = [[x, lists.values(x), x == lists.keywords] for x in lists.cells]
         return JSONResponse(news | {"exports": exporter.offers(), "max_chars": max_chars})
 
     @app.post("/decisions")

@@ -58,9 +58,10 @@ class Suggester:
     def _caption(self, items: Iterable[Item]) -> bool:
         with self._review.lock:  # or one that is being decided could be offered its own correction
             corrections, known = self._review.file.corrections, self._embedded
-            ready = (i for i in items if i in known and i.hash == known[i].hash and not i.saved)
+            ready = (i for i in items if i in known and i.hash == known[i].hash and i.needs_model)
             batch = {item: known[item] for item in islice(ready, BATCH)}
+            decided = {item for item in batch if item.saved}
         results = self._captions([*batch.values()], corrections=corrections) if batch else []
         for item, result in zip(batch, results, strict=True):
-            self._review.suggest(item, result, corrections)
+            self._review.suggest(item, result, None if item in decided else corrections)
         return bool(batch)

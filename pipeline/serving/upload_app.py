@@ -32,6 +32,7 @@ class GivenCorrection(BaseModel, extra="forbid"):
     hash: str = ""
     lang: str | None = None
     status: str = "edited"
+    values: dict[str, str] = {}
 
 
 class Fields(BaseModel):

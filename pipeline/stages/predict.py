@@ -18,10 +18,16 @@ def main(params: Params, name: str) -> None:
     late = entry.output == "untranslated"  # a `translate` stage then writes the predictions
     lang = model.choose_language(None if late else entry.lang)
     predictions = Steps(model, detect_hardware()).predict(features.per_item(), lang)
-    results, clues = [], []
+    results, clues, keywords = [], [], model.method.columns.keywords
     for item, p in zip(features.ids, map(require, predictions, features.ids), strict=True):
         result = {"image_id": item, "caption": p.caption}
-        optional = {"confidence": p.confidence, "copied": p.candidates[0].copied}
+        row = {column: [own.value] for column, own in p.columns.items()}
+        row |= {keywords: [own.value for own in p.keywords]} if keywords else {}
+        optional = {
+            "confidence": p.confidence,
+            "copied": p.candidates[0].copied,
+            "row": row or None,
+        }
         results.append(result | {key: x for key, x in optional.items() if x is not None})
         doubt = {"confidence": p.confidence, "certainty": p.certainty}
         clues.append((item, {"concepts": p.concepts, "nearest": p.nearest[:3]} | doubt))

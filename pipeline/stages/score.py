@@ -6,6 +6,7 @@ from statistics import fmean
 from .. import layout, storage
 from ..encoding.features import load_features
 from ..params import Params
+from ..scoring.columns import score_columns
 from ..scoring.metrics import Metrics, score_items
 from ..scoring.overlap import Seen, overlap
 
@@ -14,7 +15,9 @@ def main(params: Params, name: str) -> None:
     entry = params.evaluations[name]
     results = json.loads(layout.predictions(name).read_bytes())
     predictions = {result["image_id"]: result["caption"] for result in results}
-    references = dict(storage.load(layout.references(entry.references), "references")["items"])
+    stored = storage.load(layout.references(entry.references), "references")
+    references, true = dict(stored["items"]), dict(stored.get("rows", []))
+    rows = [(true.get(result["image_id"], {}), result.get("row", {})) for result in results]
     metrics: Metrics = {"items": len(predictions)}
     ciders: dict[str | int, float] = {}
     if references:
@@ -35,4 +38,6 @@ def main(params: Params, name: str) -> None:
         (item, {"caption": text, "references": references.get(item), "CIDEr": ciders.get(item)})
         for item, text in predictions.items()
     ]
-    storage.save(layout.exhibit("scores", name), "scores", metrics=metrics, items=items)
+    columns = [*score_columns(rows, stored.get("keywords"))]
+    exhibit = {"metrics": metrics, "items": items, "columns": columns}
+    storage.save(layout.exhibit("scores", name), "scores", **exhibit)

@@ -14,6 +14,7 @@ def known_pairs(pairs: Pairs, vocabulary: Vocabulary) -> Known:
         lang: Precedents(
             pictures[[row for row, texts in enumerate(items) for _ in texts]],
             vocabulary.facts.templates(pairs.texts[lang], lang),
+            [row for row, texts in zip(pairs.rows, items, strict=False) for _ in texts],
         )
         for lang, items in pairs.captions.items()
     }

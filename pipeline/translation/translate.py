@@ -14,6 +14,7 @@ from ..errors import UserError, warn
 from ..hub import Pretrained
 from ..reading.captions import in_language, read_captions
 from ..reading.rows import clean
+from ..reading.values import stored_columns
 
 SAVE_EVERY = 30  # seconds
 
@@ -45,7 +46,8 @@ def translate_file(entry: TranslationParams) -> None:
     }
     corpus |= {entry.source: [row.text for row in rows], entry.target: translations}
     facts = {name: [row.facts[n] for row in rows] for n, name in enumerate(captions.facts)}
-    optional = {"facts": facts} if facts else {}
+    kept = {"facts": facts, "columns": stored_columns(captions.catalogue.table)}
+    optional = {key: value for key, value in kept.items() if value}
     storage.save(Path(entry.output), "targets", sentences=corpus, **optional)
 
 

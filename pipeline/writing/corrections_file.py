@@ -10,6 +10,8 @@ from pathlib import Path
 from ..captioning import journal
 from ..captioning.corrections import (
     FIELDS,
+    NONE,
+    VALUE,
     Correction,
     Corrections,
     Replacement,
@@ -84,7 +86,8 @@ class CorrectionsFile:
         self, before: bytes | None, old: Sequence[Correction], new: list[Correction], stamp: str
     ) -> bytes | None:
         """None if the file is no longer as `before`. A changed row keeps the user's cells."""
-        self._columns |= {n: self._draft.add_column(n) for n in FIELDS if n not in self._columns}
+        names = dict.fromkeys([*FIELDS, *(VALUE + name for row in new for name in row.values)])
+        self._columns |= {n: self._draft.add_column(n) for n in names if n not in self._columns}
         if not self._stamp:
             self._stamp = stamp
             self._draft.add_column(stamp)
@@ -102,6 +105,7 @@ class CorrectionsFile:
 
     def _put(self, row: Correction) -> Correction:
         line = row.line or self._draft.append()
-        texts = {self._columns[n]: "" if x is None else str(x) for n, x in row.cells.items()}
+        cells = row.cells | {VALUE + name: text or NONE for name, text in row.values.items()}
+        texts = {i: "" if cells.get(n) is None else str(cells[n]) for n, i in self._columns.items()}
         self._draft.set(line, {i: _NEEDS_GUARD.sub("'", text) for i, text in texts.items()})
         return replace(row, line=line)

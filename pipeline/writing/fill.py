@@ -6,15 +6,19 @@ from collections.abc import Sequence
 from pathlib import Path
 from statistics import median
 
+from ..captioning.cells import cell_of
 from ..captioning.facts_table import FactsTable, read_facts
 from ..captioning.result import Caption
 from ..errors import UserError, some_of
 from ..languages import is_language, language, primary
+from ..methods.row import Columns
 from ..reading.catalogue import spellings
 from ..reading.cells import cell_text
 from ..reading.ids import is_address
+from ..reading.layouts import Listing
 from ..reading.names import language_in
 from ..reading.table import Table
+from ..reading.values import indexes_of
 from .carry_over import Draft, carry_over
 from .record import MODEL, Record
 from .sheet_draft import SheetDraft
@@ -26,6 +30,7 @@ def filled_table(
     facts: FactsTable,
     given: Sequence[str],
     langs: Sequence[str],
+    lists: Columns,
     captions: Sequence[Caption],
     old: Path | None,
     record: Record,
@@ -33,14 +38,19 @@ def filled_table(
     """`old` is what an earlier run left."""
     # Anew, as the user may have changed it since the start.
     facts = read_facts(facts.table.path, [], facts.files, facts.encoding)
-    table, columns = facts.table, fill_columns(facts, given, langs)
-    for lang, column in columns.items():
-        _require_captions(table, column, [c.caption for c in captions if c.lang == lang])
+    table, texts = facts.table, dict[int, list[Caption]]()  # by column
+    for lang, column in fill_columns(facts, given, langs, lists).items():
+        texts[column] = [c for c in captions if c.lang == lang]
+        _require_captions(table, column, [c.caption for c in texts[column]])
+    for column, name in _predicted(table, given, lists).items():
+        join = facts.reader(lists).listings.get(column, Listing(",")).join
+        texts[column] = [cell_of(c, name, lists, join) for c in captions if c.lang == langs[0]]
     draft = SheetDraft(table) if table.sheet else TableDraft(table, encoding=facts.encoding)
     if not (old and old.samefile(table.path)):
-        carry_over(old, facts, draft, columns.values(), record)
-    for lang, column in columns.items():
-        own = {name: c for c in captions if c.lang == lang for name in facts.names_of(c.path)}
+        carry_over(old, facts, draft, texts, record)
+    for column, cells in texts.items():
+        own = {name: c for c in cells for name in facts.names_of(c.path)}
+        lang = cells[0].lang if cells else langs[0]
         taken = _taken_rows(table, column, lang) | {x for x, at in draft.fixed if at == column}
         for line, row in facts.catalogue.rows.items():
             slots = Slots(facts.catalogue, line, column, row.cells[facts.ids])
@@ -50,7 +60,7 @@ def filled_table(
             elif any(results) and facts.catalogue.holds(line, column):
                 cell = _settled(draft.cells[line][column], slots, results, record)
                 draft.set(line, {column: cell})
-        record.notes += _blank_rows(facts, draft, column)
+        record.notes += [x for x in _blank_rows(facts, draft, column) if x not in record.notes]
     return draft.content()
 
 
@@ -109,14 +119,24 @@ def _require_captions(table: Table, column: int, captions: Sequence[str]) -> Non
     if len(cells) > 1 and 3 * others >= 2 * len(cells):
         raise UserError(
             f"The column {table.name(column)!r} of {table.path} holds no captions, but "
-            f"{some_of([*counts], 3)}. Choose another column to fill, or add an empty one."
+            f"{some_of([*counts], 3)}. Choose another column to fill, or add an empty one. "
+            "A model fills such a column if it was made with `init --predict`."
         )
 
 
-def fill_columns(facts: FactsTable, given: Sequence[str], langs: Sequence[str]) -> dict[str, int]:
-    """Each language's column, from `COLUMN` or from several of `LANG=COLUMN`."""
+def _predicted(table: Table, given: Sequence[str], lists: Columns) -> dict[int, str]:
+    """The chosen columns that take values and no captions, with the model's names for them."""
+    chosen = [table.find(choice) for choice in given]
+    return {i: name for name in lists.cells for i in indexes_of(table, name) if i in chosen}
+
+
+def fill_columns(
+    facts: FactsTable, given: Sequence[str], langs: Sequence[str], lists: Columns
+) -> dict[str, int]:
+    """Each language's column of captions, from `COLUMN` or from several of `LANG=COLUMN`."""
     columns: dict[str, int] = {}
-    for choice in given:
+    predicted = _predicted(facts.table, given, lists)
+    for choice in (choice for choice in given if facts.table.find(choice) not in predicted):
         code, equals, name = choice.partition("=")
         if equals and is_language(code) and facts.table.find(choice) is None:
             lang = language(code)
@@ -132,6 +152,9 @@ def fill_columns(facts: FactsTable, given: Sequence[str], langs: Sequence[str]) 
         if column == facts.ids:
             raise UserError(f"The column {name!r} names the pictures. Fill another.")
         if lang in columns or column in columns.values():
-            raise UserError("--fill takes one column for each language, and another for the next.")
+            raise UserError(
+                "--fill takes one column for each language, and another for the next. "
+                f"Beside those, this model fills: {', '.join(lists.cells) or 'none'}."
+            )
         columns[lang] = column
     return columns

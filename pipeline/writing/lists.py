@@ -6,9 +6,11 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from ..captioning.cells import cell_of
 from ..captioning.result import Caption, Unreadable
 from ..errors import UserError
-from ..reading.table import Table
+from ..methods.row import Columns
+from ..reading.table import Table, plain_name
 from ..reading.tables import read_table
 from .record import Foreign, Record
 from .table_draft import TableDraft, inert
@@ -19,7 +21,7 @@ _SPLIT = "train(ing)?|test(ing)?|val(id(ation)?)?|dev|eval(uation)?"
 
 
 def caption_table(
-    results: Sequence[Caption | Unreadable], old: Path | None, record: Record
+    results: Sequence[Caption | Unreadable], lists: Columns, old: Path | None, record: Record
 ) -> bytes:
     """A row for each file and language, and one without a language for a file that failed."""
     try:
@@ -28,7 +30,8 @@ def caption_table(
         at = {name: table.column(name) for name in COLUMNS[:3]}
     except UserError as error:
         raise Foreign from error
-    for name in COLUMNS[3:]:
+    named = {x: _cell(f"{x} value" if plain_name(x) in COLUMNS else x) for x in lists.cells}
+    for name in (*COLUMNS[3:], *(y for x in named.values() for y in (x, f"{x} certainty"))):
         at[name] = draft.add_column(name) if table.find(name) is None else table.column(name)
     lines = {_row_key(r.cells[at["path"]], r.cells[at["lang"]]): r.line for r in table.rows()}
     for result in results:
@@ -40,7 +43,18 @@ def caption_table(
             place = Path(result.path).name, result.lang
             text = record.settle(place, before, cells["caption"], result)
             if text != cells["caption"] or text == before == "":
+                cells = {}
+            for column, name in named.items():
+                own, was = (
+                    cell_of(result, column, lists),
+                    draft.cells[line][at[name]] if line else "",
+                )
+                new = _cell(own.caption)
+                if record.settle((*place, column), was, new, own) == new and (new or was):
+                    cells |= {name: new, f"{name} certainty": _cell(own.certainty)}
+            if not cells:
                 continue
+            cells |= {"path": _cell(result.path), "lang": result.lang, "error": ""}
         elif before:
             continue
         lines[key] = line or draft.append()

@@ -3,13 +3,15 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+from ..captioning.cells import cell_of, certain
 from ..captioning.facts_table import FactsTable
 from ..captioning.result import Caption, Unreadable
 from ..errors import UserError, some_of
+from ..methods.row import Columns
 from ..reading.metadata import Sidecars, is_still
 from ..storage import atomic, require_writable
 from . import xmp
@@ -36,6 +38,7 @@ class Outputs:
     corrections: str = ""  # the name of their file
     control: str = "--overwrite"  # what messages call that option
     min_certainty: float | None = None  # a caption below it is left for review
+    lists: Columns = field(default_factory=Columns)  # what the model fills beside the caption
 
     def names(self) -> list[str]:
         """Of what is written."""
@@ -61,11 +64,12 @@ class Writer:
     def write(self, results: Iterable[Result], total: int) -> list[str]:
         """Returns a report on the `total` files. One that cannot be written stops no other."""
         self.check([])
-        level, left = self._outputs.min_certainty, 0
+        level, left, values = self._outputs.min_certainty, 0, 0
         for result in results:
-            if isinstance(result, Caption) and result.caption and not result.reaches(level):
-                result = replace(result, caption="")  # which takes out an earlier run's
-                left += 1
+            if isinstance(result, Caption):
+                left += bool(result.caption) and not result.reaches(level)
+                values += sum(own.certainty < (level or 0) for own in result.columns.values())
+                result = certain(result, level)  # a blank takes out an earlier run's text
             if self._outputs.csv or self._outputs.metadata:
                 self._results.append(result)
             if len(self._results) == SAMPLE:
@@ -80,13 +84,16 @@ class Writer:
                 self.faults.append(f"{path} is another table, so the captions are in {spare}.")
         if level is not None:
             self._notes.append(f"Captions left for review, as they are below {level}: {left:,}.")
+        if values:
+            self._notes.append(f"Values left for review: {values:,}.")
+        one, many = ("text", "texts") if self._outputs.lists.cells else ("caption", "captions")
         if self._removed:
-            self._notes.append(f"Files whose old caption was taken out: {len(self._removed):,}.")
+            self._notes.append(f"Files whose old {one} was taken out: {len(self._removed):,}.")
         if self._kept:
             kept = f"{len(self._kept):,} ({some_of(sorted(self._kept), 3)})"
             advice = f"To replace those, use {self._outputs.control}."
             self._notes.append(f"Files that keep a text of their own: {kept}. {advice}")
-        exported = f"Exported the captions of {len(self.written):,} of {total:,} files."
+        exported = f"Exported the {many} of {len(self.written):,} of {total:,} files."
         return [exported, *self._notes] if self._outputs.names() else self._notes
 
     def check(self, sample: Sequence[Result]) -> None:
@@ -107,9 +114,10 @@ class Writer:
         outputs, captions = self._outputs, [r for r in results if isinstance(r, Caption)]
         found: dict[Path, Merge] = {}
         if outputs.csv and outputs.fill and (facts := self._facts):
-            found[outputs.csv] = partial(filled_table, facts, outputs.fill, self._langs, captions)
+            given = facts, outputs.fill, self._langs, outputs.lists
+            found[outputs.csv] = partial(filled_table, *given, captions)
         elif outputs.csv:
-            found[outputs.csv] = partial(caption_table, results)
+            found[outputs.csv] = partial(caption_table, results, outputs.lists)
         if root := outputs.metadata:
             by_folder = defaultdict[Path, list[Caption]](list, {} if captions else {root: []})
             for result in captions:
@@ -122,7 +130,10 @@ class Writer:
         if self._outputs.txt and (path := self._txt_of(picture)):
             merges[path] = partial(_text, result)
         if self._outputs.xmp or self._outputs.embed:
-            given = result, self._langs[0], self._sidecars.find(picture, shared=True)
+            lists, beside = self._outputs.lists, self._sidecars.find(picture, shared=True)
+            tags = lists.keywords and result.lang == self._langs[0]
+            keywords = cell_of(result, lists.keywords, lists) if tags else None
+            given = result, keywords, self._langs[0], beside
             if embeds := self._outputs.embed and picture.suffix.lower() in EMBEDDED:
                 merges[picture] = lambda _, record: xmp.embedded(*given, record)
             if self._outputs.xmp or not embeds:

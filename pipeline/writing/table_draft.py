@@ -78,7 +78,7 @@ class TableDraft:
 
     def add_column(self, name: str) -> int:
         """Returns its index."""
-        separator = self._dialect.separator
+        separator, name = self._dialect.separator, self._quoted(name)
         self._head = f"{separator}{name}".join(_split_end(self._head))
         for line, text in self._texts.items():
             if cells := self.cells.get(line):

@@ -1,8 +1,8 @@
 """A caption as IPTC's alt text and as the description: in an XMP sidecar, or in the picture."""
 
 import io
-from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import exiv2
@@ -22,13 +22,20 @@ from ..reading.metadata import (
     values,
 )
 from ..storage import keep_hash
+from ..text.paths import parts
 from .record import Record
 
+HIERARCHY = "Xmp.lr.hierarchicalSubject"
 _DEVELOPMENT = ("crs", "darktable")  # already applied to a picture that holds these settings
 
 
 def sidecar(
-    result: Caption, first_lang: str, beside: Path, old: Path | None, record: Record
+    result: Caption,
+    keywords: Caption | None,
+    first_lang: str,
+    beside: Path,
+    old: Path | None,
+    record: Record,
 ) -> bytes | None:
     """A new one repeats what was shown so far, as programs let it stand for all of that."""
     xmp, own = read_sidecar(old), inside(Path(result.path))
@@ -39,7 +46,7 @@ def sidecar(
         for field in own:
             if field.groupName() not in _DEVELOPMENT:
                 xmp.add(field)
-    if not describe(xmp, own, result, first_lang, record):
+    if not describe(xmp, own, result, first_lang, record) + tag(xmp, own, keywords, record):
         return None
     status, packet = exiv2.XmpParser.encode(xmp)
     if status:
@@ -47,12 +54,15 @@ def sidecar(
     return packet.encode()
 
 
-def embedded(result: Caption, first_lang: str, beside: Path, record: Record) -> bytes | None:
+def embedded(
+    result: Caption, keywords: Caption | None, first_lang: str, beside: Path, record: Record
+) -> bytes | None:
     """The picture again. A text in the sidecar `beside` it counts as its own."""
     picture = Path(result.path)
     own, outer = inside(picture), read_sidecar(beside)
     before = texts(DESCRIPTION, own).get(DEFAULT)
-    if not (changed := describe(own, outer, result, first_lang, record)):
+    changed = describe(own, outer, result, first_lang, record) + tag(own, outer, keywords, record)
+    if not changed:
         return None
     try:
         image = exiv2.ImageFactory.open(old := picture.read_bytes())
@@ -105,14 +115,25 @@ def describe(
     return changed and [*changed, WRITER]
 
 
-def add_keywords(xmp: exiv2.XmpData, other: exiv2.XmpData, keywords: Sequence[str]) -> list[str]:
-    """Beside those that are there. `Birds|Owl` is a keyword below another."""
-    leaves = [keyword.rpartition("|")[2] for keyword in keywords]
-    fields = {metadata.KEYWORDS: leaves, "Xmp.lr.hierarchicalSubject": keywords}
+def tag(
+    xmp: exiv2.XmpData, other: exiv2.XmpData, cell: Caption | None, record: Record
+) -> list[str]:
+    """Its keywords replace multicap's earlier ones, and join all others. Returns as `describe`."""
+    if not cell:
+        return []
+    paths, changed = [parts(keyword.value) for keyword in cell.keywords], []
+    fields = {metadata.KEYWORDS: [path[-1] for path in paths], HIERARCHY: [*map("|".join, paths)]}
+    gone = replace(cell, corrected=cell.corrected and not paths)  # a decision takes out a guess
     for key, new in fields.items():
-        merged = list(dict.fromkeys([*values(key, xmp, other), *new]))
-        xmp[key] = exiv2.XmpArrayValue(merged, exiv2.TypeId.xmpBag)
-    return list(fields)
+        old = values(key, xmp, other)
+        merged = [term for term in old if term in new or record.settle(key, term, "", gone)]
+        for term in new:
+            if term.casefold() not in map(str.casefold, merged):
+                merged.append(record.settle(key, "", term, cell))
+        if merged != old:
+            xmp[key] = exiv2.XmpArrayValue(merged, exiv2.TypeId.xmpBag)
+            changed.append(key)
+    return changed
 
 
 def _twin(by_lang: dict[str, str]) -> str | None:

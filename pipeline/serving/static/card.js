@@ -1,5 +1,6 @@
 // One picture or video of the review page, with its caption's field.
 
+import { Cell } from "./cell.js";
 import { byId, counted, element, fromTemplate, marked, note, player } from "./common.js";
 import { flag, showCertainty } from "./common.js";
 
@@ -9,10 +10,13 @@ export const captionOf = (item) => item.saved?.caption ?? item.suggestion?.capti
 /** Whether it was accepted with many others, and nobody has checked it. */
 export const isUnchecked = (item) => item.saved?.status === "unchecked";
 
-export const sameDecision = (a, b) => a?.caption === b?.caption && a?.status === b?.status;
+const valuesOf = (decision) => JSON.stringify(Object.entries(decision?.values ?? {}).sort());
 
-/** For all captions: their `lang` and `dir`, and the most characters. */
-export const rules = { language: {}, most: null };
+export const sameDecision = (a, b) =>
+  a?.caption === b?.caption && a?.status === b?.status && valuesOf(a) === valuesOf(b);
+
+/** For all captions: their `lang` and `dir`, the most characters, and the predicted columns. */
+export const rules = { language: {}, most: null, lists: [] };
 
 const STATUS = { accepted: "✓ Accepted", edited: "✓ Edited", unchecked: "Unchecked" };
 let made = 0;
@@ -26,6 +30,7 @@ export class Card {
   saving = 0; // decisions on their way to the server
   fault = "";
   twins = 0;
+  distinct; // with twins, the likeliest alternative that no other file has
 
   constructor(item) {
     Object.assign(this, fromTemplate("item"), { name: item.name });
@@ -33,12 +38,26 @@ export class Card {
     this.field.ariaLabel = `Caption of ${item.name}`;
     this.field.setAttribute("aria-describedby", (this.description.id = `description-${made++}`));
     this.field.oninput = () => this.draw();
+    this.cells = rules.lists.map((list) => new Cell(list, () => this.draw()));
+    this.columns.append(...this.cells.map((cell) => cell.root));
     this.fill(item);
     this.showMedia();
   }
 
   get edited() {
-    return this.field.value !== this.filled;
+    return this.field.value !== this.filled || this.cells.some((cell) => cell.edited);
+  }
+
+  /** All that the fields hold. */
+  get typed() {
+    return JSON.stringify([this.field.value, ...this.cells.map((cell) => cell.text)]);
+  }
+
+  /** The row, as it would be saved. What the user's table gives stays that table's. */
+  get values() {
+    const own = this.cells.filter((x) => x.edited || (x.text && x.text !== x.filled.given));
+    const entries = own.map((cell) => [cell.list.name, cell.text]);
+    return { ...this.shown.saved?.values, ...Object.fromEntries(entries) };
   }
 
   /** The field's text, as it would be saved. */
@@ -59,14 +78,16 @@ export class Card {
     this.item = this.shown = item;
     this.field.value = captionOf(item);
     this.filled = this.field.value; // as the browser has it, with its own line ends
+    this.cells.forEach((cell, index) => cell.fill(item.row[index]));
     this.draw();
   }
 
-  /** Keep the text in the field, as an edit of the server's latest. */
+  /** Keep the texts in the fields, as an edit of the server's latest. */
   keepText() {
-    const { value } = this.field;
+    const fields = [this.field, ...this.cells.map((cell) => cell.input)];
+    const texts = fields.map((field) => field.value);
     this.fill();
-    this.field.value = value;
+    fields.forEach((field, index) => (field.value = texts[index]));
   }
 
   choose(text) {
@@ -101,8 +122,11 @@ export class Card {
     this.error.textContent =
       this.fault || (item.error && !item.saved ? `Error: ${item.error}` : "");
     const excess = [...this.caption].length - (rules.most ?? Infinity);
+    const stray = this.cells.find((cell) => cell.unknown && !cell.offered.length);
     this.hint.textContent =
       excess > 0 ? `${counted(excess, "character")} over the limit of ${rules.most}.` : "";
+    if (stray) this.hint.textContent = `The list of ${stray.list.name} has no “${stray.unknown}”.`;
+    for (const cell of this.cells) cell.draw();
     const status = edited ? "Not saved" : (STATUS[saved?.status] ?? "");
     this.status.textContent = this.saving ? "Saving…" : status;
     this.status.className = checked ? "badge good" : "badge";
@@ -132,12 +156,13 @@ export class Card {
   drawChoices() {
     const texts = this.item.saved && !isUnchecked(this.item) ? [] : this.alternatives();
     const { caption: newer, new: novel = [] } = this.item.suggestion ?? {};
-    const state = JSON.stringify([texts, newer, novel]);
+    const state = JSON.stringify([texts, newer, novel, this.distinct]);
     if (state === this.drawnChoices) return; // new buttons would take the focus from the old ones
     this.drawnChoices = state;
     const button = (text) => element("button", { onclick: () => this.choose(text) }, text);
     const buttons = texts.map(button);
     buttons[texts.indexOf(newer)]?.prepend(...flag("Updated"));
+    buttons[texts.indexOf(this.distinct)]?.prepend(...flag("Distinct"));
     for (const text of novel) buttons[texts.indexOf(text)]?.prepend(...flag("New"));
     this.choices.replaceChildren(...buttons);
   }

@@ -55,6 +55,8 @@ export function writtenIn(lang) {
   return { lang, dir: RIGHT_TO_LEFT.includes(script) ? "rtl" : "ltr" };
 }
 
+export const fold = (text) => text.normalize("NFKC").toLowerCase();
+
 export const note = (text) => element("span", { className: "note" }, text);
 
 /** A word that stands before an alternative. */

@@ -2,7 +2,7 @@
 // made only as far as the person has scrolled.
 
 import { Card, captionOf, isUnchecked } from "./card.js";
-import { DOUBT, byId } from "./common.js";
+import { DOUBT, byId, fold } from "./common.js";
 
 const AHEAD = 20; // cards below the last one in view
 const BEHIND = 30; // finished cards above the one in use
@@ -14,12 +14,14 @@ let listed = []; // the cards in the page
 const passed = new Set(); // the names of finished cards that were taken out of the page
 let uses = new Map(); // how many items have each caption
 
-const fold = (text) => text.normalize("NFKC").toLowerCase();
+/** Of the caption, or of the least certain of its row's values. */
+const certaintyOf = ({ suggestion, row }) =>
+  Math.min(suggestion?.certainty ?? 1, ...row.map(({ certainty }) => certainty ?? 1));
 const twinsOf = (item) => (item.key ? (uses.get(item.key) ?? 1) - 1 : 0);
 const FILTERS = {
   all: () => true,
   unreviewed: (item) => !item.saved,
-  doubtful: (item) => !item.saved && (item.suggestion?.certainty ?? 1) < DOUBT,
+  doubtful: (item) => !item.saved && certaintyOf(item) < DOUBT,
   duplicates: (item) => twinsOf(item) > 0,
   reviewed: (item) => item.saved && !isUnchecked(item),
   unchecked: isUnchecked,
@@ -29,13 +31,14 @@ const FILTERS = {
 /** The least certain first; then those that failed, those that wait, and those that are done. */
 function rank(item) {
   if (item.saved) return isUnchecked(item) ? 4 + item.saved.certainty : 6;
-  return item.suggestion ? (item.suggestion.certainty ?? 1) : item.error ? 2 : 3;
+  return item.suggestion ? certaintyOf(item) : item.error ? 2 : 3;
 }
 
 export function receive(item) {
   if (item.version < items.get(item.name)?.version) return; // overtaken by a later answer
   item.key = fold(captionOf(item));
-  item.words = `${item.key}\n${fold([item.name, ...Object.values(item.facts)].join("\n"))}`;
+  const others = [item.name, ...Object.values(item.facts), ...item.row.map(({ text }) => text)];
+  item.words = `${item.key}\n${fold(others.join("\n"))}`;
   items.set(item.name, item);
   cards.get(item.name)?.update(item);
 }
@@ -99,8 +102,10 @@ export function arrange(steady) {
     if (index >= kept.length && list.children[index] !== card.root) {
       list.insertBefore(card.root, list.children[index] ?? null);
     }
-    if (card.twins === twinsOf(card.item)) return;
-    card.twins = twinsOf(card.item);
+    const twins = twinsOf(card.item);
+    const distinct = twins ? card.alternatives().find((text) => !uses.has(fold(text))) : undefined;
+    if (card.twins === twins && card.distinct === distinct) return;
+    Object.assign(card, { twins, distinct });
     card.draw();
   });
   byId("empty").hidden = listed.length > 0;

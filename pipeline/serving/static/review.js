@@ -2,6 +2,7 @@
 
 import { setUpAcceptAll } from "./accept_all.js";
 import { isUnchecked, rules, sameDecision } from "./card.js";
+import { listOf } from "./cell.js";
 import { Offline, announce, byId, counted, languageName, post, writtenIn } from "./common.js";
 import { setUpExport } from "./export.js";
 import { arrange, cardOf, cards, count, dropFinished, items, neighbour } from "./list.js";
@@ -13,6 +14,7 @@ const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, mil
 let run = null; // names one start of the server
 let version = 0; // of the news that the page has
 let lang = null; // a page that outlives its server goes on only with the same
+let columns = null; // and with the same predicted columns
 let needed = []; // the items that a dialog waits for
 let serverFault = "";
 let begun = false; // whether the person has begun to work in this list
@@ -32,10 +34,12 @@ async function follow() {
 async function sync() {
   const wanted = [...new Set([...upcoming(), ...needed].map(({ name }) => name))];
   const news = await post("changes", { run, since: version, wanted });
-  if (lang && news.lang !== lang) {
+  const names = JSON.stringify(news.lists?.map(([name]) => name) ?? null);
+  if (lang && (news.lang !== lang || (news.lists && names !== columns))) {
     throw new Error("Another review runs here now. Reload the page.");
   }
   if (news.run !== run) {
+    columns = names;
     showReview(news);
     items.clear();
   }
@@ -88,6 +92,7 @@ function showWork(waiting) {
 function showReview(news) {
   lang = news.lang;
   Object.assign(rules, { language: writtenIn(news.lang), most: news.max_chars });
+  rules.lists = news.lists.map(listOf);
   for (const card of cards.values()) card.draw();
   document.title = `${news.folder} · multicap review`;
   byId("subject").textContent = `${news.folder} · ${languageName(news.lang)}`;
@@ -185,7 +190,7 @@ function acceptAll(these) {
 /** `undone` is the step that this takes back, if it does. */
 function save(card, saved, undone) {
   const isDraft = undone && card.edited && !card.saving; // which Undo must not drop
-  const typed = isDraft ? null : card.field.value;
+  const typed = isDraft ? null : card.typed;
   const step = { card, after: saved };
   if (!undone) undoable.add(step);
   card.saving++;
@@ -198,7 +203,7 @@ function save(card, saved, undone) {
     card.saving--;
     if (!done || sameDecision(step.before, saved)) undoable.delete(step);
     if (done) {
-      if (card.field.value === typed && !card.saving) card.fill();
+      if (card.typed === typed && !card.saving) card.fill();
       else card.keepText();
     }
     card.draw();
@@ -211,13 +216,15 @@ function save(card, saved, undone) {
 }
 
 function accept(card, part = "field") {
-  const { caption } = card;
+  const { caption, values, cells } = card;
   if (!caption) return announce("Type a caption first, or press Escape.");
+  if (cells.some((cell) => cell.unknown)) return announce("Choose each value from its list.");
   const { saved, suggestion } = card.shown;
   const unchecked = isUnchecked(card.shown);
   if (card.edited || (!card.saving && (!saved || unchecked))) {
     const asSuggested = caption === (unchecked ? saved : suggestion)?.caption;
-    save(card, { caption, status: asSuggested ? "accepted" : "edited" });
+    const status = asSuggested && !cells.some((cell) => cell.edited) ? "accepted" : "edited";
+    save(card, { caption, status, values });
   }
   card.stopVideo();
   dropFinished(card);
@@ -282,7 +289,7 @@ document.onkeydown = (event) => {
     byId("open-accept-all").click();
   } else if (command === "Z" && !searching && (!card?.edited || card.saving)) {
     if (!event.repeat) undo();
-  } else if (target === card?.field) {
+  } else if (card && target.matches("textarea, input")) {
     return onFieldKey(event, card);
   } else if (event.key === "Enter" && target.matches("body, input")) {
     goToFirst();
