@@ -21,6 +21,7 @@ from writers import said, written
 from multicap import Captioner, Keyword, Unmet, Value, read_corrections, read_facts
 from multicap.cli.main import main
 from multicap.entries import CorpusParams
+from multicap.methods.plus.columns import _certain_part
 from multicap.methods.row import Columns
 from multicap.reading.corpus import read_corpus
 from multicap.reading.metadata import read_sidecar, values
@@ -230,6 +231,14 @@ def test_cells_stay_beside_their_sentences_through_limits_splits_and_translation
 )
 def test_keywords_are_split_as_their_export_lists_them(name, content, terms, write):
     assert corpus_of(write(name, content), keywords="tags").columns.cells == {"tags": [terms]}
+
+
+@pytest.mark.parametrize("step", [" > ", ">", "|", "::", " -- "])
+def test_a_path_keeps_its_own_marks(step):
+    owl, gull = f"Birds{step}Owl", f"Birds{step}Gull"
+    assert _certain_part(owl, {owl: 0.5, gull: 0.4, "Birdsong": 0.1}) == ("Birds", 0.9)
+    lists = Columns({"tags": [[owl], ["gull"]]}, "tags", ["Birds > Owl", gull])
+    assert lists.values("tags") == [owl, gull]
 
 
 def test_a_lightroom_list_of_ten_thousand_terms_is_read(write):

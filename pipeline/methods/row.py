@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from ..text.paths import parts
+
 Row = Mapping[str, Sequence[str]]  # by column: its one value, its keywords, or none
-STEP = " > "  # between the parts of a path, as in `Home > Rugs`
 
 
 @dataclass(frozen=True)
@@ -32,11 +33,11 @@ class Columns:
 
     def values(self, column: str) -> list[str]:
         """The commonest first."""
-        return list(self._spellings[column].values())
+        return list(dict.fromkeys(self._spellings[column].values()))
 
     def spelt(self, column: str, value: str) -> str:
         """As the corpus mostly has it."""
-        return self._spellings[column].get(_key(value), value)
+        return self._spellings.get(column, {}).get(_key(value), value)
 
     def row(self, sentence: int) -> Row:
         return {
@@ -54,6 +55,11 @@ class Columns:
             listed = self.terms if column == self.keywords else []
             for value in [*dict(counts.most_common()), *listed]:
                 found[column].setdefault(_key(value), value)
+            # `dc:subject` has only the last part of a listed path.
+            lasts = Counter(_key(parts(term)[-1]) for term in listed)
+            for term in listed:
+                if lasts[last := _key(parts(term)[-1])] == 1:
+                    found[column][last] = found[column][_key(term)]
         return found
 
     @cached_property
@@ -74,5 +80,5 @@ class Columns:
 
 
 def _key(value: str) -> str:
-    """Spellings that differ only in case or spaces are one value."""
-    return "".join(value.casefold().split())
+    """Spellings that differ only in case, spaces or a path's marks are one value."""
+    return "".join(">".join(parts(value)).casefold().split())

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from ...text.claims import ClaimReader
+from ...text.paths import STEP, parts
 from ..interface import Candidate
-from ..row import STEP, Columns, Keyword, Value
+from ..row import Columns, Keyword, Value
 from .recall import Recalled
 
 BOLDNESS = 1.25  # the power of the shares that makes them probabilities
@@ -65,12 +66,12 @@ def _shares(recalled: Recalled, column: str) -> dict[str, float]:
 
 def _certain_part(path: str, odds: dict[str, float]) -> tuple[str, float]:
     """The path or, if only that is certain, a parent of it; with its probability."""
-    parts, total = path.split(STEP), sum(odds.values())
-    starts = [STEP.join(parts[:depth]) for depth in range(len(parts), 0, -1)]
-    found = [
-        (start, sum(x for v, x in odds.items() if (v + STEP).startswith(start + STEP)) / total)
-        for start in starts
-    ]
+    found, total = [], sum(odds.values())
+    for start in [path, *(path[: step.start()] for step in [*STEP.finditer(path)][::-1])]:
+        own = parts(start)
+        found.append(
+            (start, sum(x for v, x in odds.items() if parts(v)[: len(own)] == own) / total)
+        )
     return next((own for own in found if own[1] >= CERTAIN), found[0])
 
 
@@ -86,4 +87,4 @@ def _unused_terms(columns: Columns, reader: ClaimReader) -> dict[str, list[str]]
 
 
 def _last(path: str) -> str:
-    return path.rpartition(STEP)[2]
+    return parts(path)[-1]

@@ -22,6 +22,7 @@ VOTERS = 300  # captions
 TEMPERATURE = 0.025
 SCALE = 0.03  # the rise in the nearest cosine that multiplies the pictures' odds by e
 SAME = 0.995  # the cosine from which it is the same picture, and its captions have the whole vote
+MOST = 0.9999  # of the vote. The rest fills the cells that those pictures' rows leave blank
 IN_PROJECTION = 0.7  # of their share of the vote
 FEW = 200  # captions, whose pictures' mean is half trusted to stand for the field
 _OPENING = regex.compile(rf"(?:[{SLOTS}]\S* )*")
@@ -45,7 +46,7 @@ def with_pictures(batch: Sequence[Recalled], known: Precedents) -> list[Recalled
 
 
 def share_of(nearest: float, even: float) -> float:
-    return 1.0 if nearest >= SAME else float(expit((nearest - even) / SCALE))
+    return MOST if nearest >= SAME else min(float(expit((nearest - even) / SCALE)), MOST)
 
 
 def _joined(
