@@ -166,7 +166,7 @@ def steered(*words, review=False):
     steering_arguments(parser := ArgumentParser(), review)
     parser.add_argument("--fill")
     words += ("--corrections", "fixes.csv") * review
-    return steering_options(parser.parse_args(words), SimpleNamespace(facts=[]), ["p"])
+    return steering_options(parser.parse_args(words), SimpleNamespace(facts=[], columns={}), ["p"])
 
 
 def test_a_table_to_fill_needs_no_facts_and_may_have_rows_without_pictures(capsys):

@@ -20,6 +20,8 @@ from imports import ROOT
 from pycocoevalcap.cider.cider import Cider
 from workspace import blocks
 
+from multicap.text.concepts import everyday_nouns
+
 pytestmark = pytest.mark.slow
 
 MAKE, WHOLE_JOB, SERVE = blocks("README.md", "sh")
@@ -159,7 +161,8 @@ def test_the_whole_job_goes_from_an_export_to_a_filled_table(clone):
     tiny.video(root / "photos/clip.mp4")
 
     learn, review, write_back = re.split(r"(multicap review .*)\n", WHOLE_JOB)
-    run(learn, clone)
+    fewer_nouns = f"sed -i 's/count: {len(everyday_nouns())}/count: 50/' params.yaml"
+    run(learn.replace("multicap repro", f"{fewer_nouns}\nmulticap repro"), clone)
     with serving(review, shop) as address:
         assert httpx.get(address, timeout=60).status_code == 200
         news = httpx.post(f"{address}changes", json={}, timeout=60).json()

@@ -220,7 +220,9 @@ def test_captions_out_of_sight_follow_the_corrections_before_all_are_accepted(
 
 def test_an_alternative_that_names_a_new_thing_is_marked(page, review):
     item = review.items["0.png"]
-    item.suggestion = replace(item.suggestion, alternatives=["A box", "A bed"], new=["A bed"])
+    item.suggestion = replace(
+        item.suggestion, caption="A bag", alternatives=["A box", "A bed"], new=["A bed"]
+    )
     with serving_review(review) as address:
         page.goto(address)
         choices = card(page, "0.png").locator(".choices button")

@@ -241,6 +241,6 @@ class Captioner:
 
 
 def _if_certain(ranked: Ranked, level: float | None) -> Caption | Unmet:
-    if is_blank(ranked := certain(ranked, level)):
+    if is_blank(shown := certain(ranked, level)):
         return Unmet(ranked.path, f"left for review: certainty {ranked.certainty} is below {level}")
-    return Caption(**{field.name: getattr(ranked, field.name) for field in fields(Caption)})
+    return Caption(**{field.name: getattr(shown, field.name) for field in fields(Caption)})

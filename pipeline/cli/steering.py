@@ -40,7 +40,7 @@ def steering_options(args: Namespace, captioner: "Captioner", paths: Sequence[st
     options = cast("Options", {name: getattr(args, name) for name in VALUES})
     if args.facts:
         # `review` can fill the table from its page, so it needs no --fill.
-        if not (captioner.facts or captioner.lists.cells or args.fill) and args.reads_corrections:
+        if not (captioner.facts or captioner.columns or args.fill) and args.reads_corrections:
             raise UserError(
                 "This model has no facts. Train one with `multicap init --fact COLUMN`, or "
                 "give the words with --must."

@@ -103,7 +103,7 @@ def add_pairs(media: Path, path: Path, encoding: str) -> str:
             given |= {(lang, media / str(item)): texts for item, texts in found.items()}
     if not given:
         raise UserError(f"{path} has no caption in {', '.join(languages)} for a file in {media}.")
-    entry = {"dataset": NAME, "path": str(path), "lang": languages[0], "encoding": encoding}
+    entry: Entry = {"dataset": NAME, "path": str(path), "lang": languages[0], "encoding": encoding}
     values = rows_of_items(ReferenceParams(**entry, **_row_keys(params)), files)
     return _add(params, given, {media / str(item): row for item, row in values.items()}, table="")
 

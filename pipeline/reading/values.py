@@ -91,7 +91,8 @@ def read_terms(path: Path) -> list[list[str]]:
         raise UserError(f"{path}: a list of keywords is a .txt file, with one term on each line.")
     terms, above = [], dict[int, str]()  # by indentation
     for line in split_lines(read_text(path)):
-        term, depth = clean(line), len(line) - len(line.lstrip("\t"))
+        term, wide = clean(line), line.expandtabs(4)
+        depth = (len(wide) - len(wide.lstrip())) // 2  # one stray space is no indentation
         if term and term[0] + term[-1] != "{}":
             category = term[0] + term[-1] == "[]"
             above = {level: name for level, name in above.items() if level < depth}

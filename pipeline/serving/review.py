@@ -92,7 +92,7 @@ class Item:
         if found and not self.saved and not reviewed_only:
             return found
         if below and not self.saved:
-            return Partial(**vars(found) | {"columns": {}, "keywords": []})
+            return replace(Partial(**vars(found)), columns={}, keywords=[])
         return self._whole(row, lang) if row else None
 
     def _whole(self, row: Correction, lang: str) -> Caption:
