@@ -8,7 +8,6 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..captioning.result import Caption, Unreadable, certainty_level
 from ..errors import UserError
 from ..languages import language
 
@@ -16,6 +15,7 @@ if TYPE_CHECKING:
     from ..captioning.captioner import Captioner
     from ..captioning.facts_table import FactsTable
     from ..captioning.options import Options
+    from ..captioning.result import Caption, Unreadable
     from ..writing.outputs import Outputs
 
 WORKBOOKS = (".xlsx", ".xlsm")
@@ -46,6 +46,7 @@ def output_arguments(parser: ArgumentParser, title: str = "to write files too") 
 
 def outputs_of(args: Namespace, paths: Sequence[str], downloads: bool = False) -> "Outputs":
     """A command that `downloads` a filled table needs no file named for it."""
+    from ..captioning.result import certainty_level
     from ..writing.outputs import Outputs
 
     if args.metadata and (len(paths) > 1 or not Path(paths[0]).is_dir()):
@@ -91,8 +92,10 @@ def tell(message: str) -> None:
     tqdm.write(message, sys.stderr)
 
 
-def print_result(result: Caption | Unreadable, as_json: bool) -> None:
+def print_result(result: "Caption | Unreadable", as_json: bool) -> None:
     from tqdm import tqdm
+
+    from ..captioning.result import Unreadable
 
     if isinstance(result, Unreadable):
         tell(f"error: {result.path}: {result.error}")

@@ -87,6 +87,8 @@ def stored_columns(table: Table) -> dict:
 
 def read_terms(path: Path) -> list[list[str]]:
     """Each with the terms above it. Lightroom's `[category]` and `{synonym}` are no terms."""
+    if not path.is_file():
+        raise UserError(f"The list of keywords {path} is missing.")
     if path.suffix.lower() not in ("", ".txt"):
         raise UserError(f"{path}: a list of keywords is a .txt file, with one term on each line.")
     terms, above = [], dict[int, str]()  # by indentation
