@@ -70,7 +70,7 @@ def shop(tmp_path_factory):
     }
     data = replace(data, columns=Columns(predicted, "tags", ["Things > Lamps", "Zebra"]))
     shape = Architecture(layers=1, width=32, heads=2, feedforward=32, dropout=0.0)
-    decoding = DECODING.but(decoding_for(len(titles)))
+    decoding = DECODING.but(decoding_for(titles, "en"))
     nearest, checkpoint = find_neighbours(captions.vectors, 2), Checkpoint(root / "run", "shop")
     model, _ = train_from_text(data, nearest, PLUS, shape, TRAINING, decoding, checkpoint)
     save_model(model, root / "model")
@@ -181,6 +181,7 @@ def test_a_model_measures_itself_on_products_that_it_is_kept_from(shop, tmp_path
     save_model(tuned, tmp_path / "tuned")
     tuned = load_model(tmp_path / "tuned")
     assert "captioned 24 old pictures" in tuned.verdict
+    assert tuned.verdict in (tmp_path / "tuned/README.md").read_text("utf-8")
     assert tuned.decoding.panel
     # Pictures would teach only other products' names here, so the sentences keep the vote.
     assert tuned.decoding.even > shop.decoding.even

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 import tiny
-from workspace import Workspace, shell, stages_run
+from workspace import Workspace, shell
 
 from multicap import Caption, Captioner, TextCaption, Unreadable, UserError, read_corrections
 from multicap.encoding.backbone_transformers import TransformersBackbone
@@ -115,7 +115,7 @@ def test_its_documented_commands_run(stored, cli):
 
 
 @pytest.mark.slow
-def test_its_project_survives_an_upgrade_and_embeds_only_videos_again(tmp_path):
+def test_its_project_survives_an_upgrade_and_embeds_only_videos_again(tmp_path, capsys):
     work = Workspace(shutil.copytree(RELEASED, tmp_path / "work"))
     shutil.rmtree(work.root / "cache")  # the project's features must do
     for name in ("dvc.yaml", "dvc.lock"):
@@ -131,7 +131,6 @@ def test_its_project_survives_an_upgrade_and_embeds_only_videos_again(tmp_path):
 
     run("git init -q && dvc init -q && git add --all && git commit -qm Old && multicap upgrade")
     assert (work.project / "params.yaml").read_bytes() == params
-    output = run("multicap repro")
-    assert stages_run(output) >= {"fit@plus", "train@paper", "train_pairs@tuned", "report@index"}
-    assert set(re.findall(r"Embedded (\d+) ", output)) == {"0", "1"}  # the video
+    assert work.repro() >= {"fit@plus", "train@paper", "train_pairs@tuned", "report@index"}
+    assert set(re.findall(r"Embedded (\d+) ", capsys.readouterr().err)) == {"0", "1"}  # the video
     assert "| tuned-zh " in run("multicap results --captions 5")

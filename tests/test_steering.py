@@ -340,7 +340,9 @@ def test_alternatives_differ_and_leave_the_caption_alone(stored):
 def test_a_picture_between_two_captions_is_less_certain(model):
     between = picture("red", "green", "blue", "black", "dog", "park")
     clear, unclear = (predict(model, item=item) for item in (DOG, between))
-    assert 0 < unclear.certainty < clear.certainty <= 1
+    assert unclear.certainty < 0.5
+    assert clear.certainty > 0.9
+    assert (clear.doubtful_words, unclear.doubtful_words[0]) == ([], unclear.caption.split()[1])
 
 
 def test_add_refuses_corrections_whose_pictures_are_not_found(init, cli, write, siglip):
@@ -361,4 +363,5 @@ def test_confidence_is_calibrated_for_sentences_that_lie_close_together():
         for pictures in (topics + 0.5 * torch.randn(20, 256), torch.randn(20, 256))
     )
     assert np.median(unknown) < 0.1
-    assert min(known) > 0.5  # no warning
+    assert np.median(known) > 0.9
+    assert max(unknown) < 0.5 < min(known)  # every stranger gets the warning, and no other

@@ -182,6 +182,11 @@ def test_either_decoder_learns_pictures_and_videos_from_pairs(kind, train_pairs,
     assert from_pairs.validation_cider(model, train_pairs.pairs, detect_hardware()) == 1000
 
 
+def test_a_method_that_keeps_no_pairs_needs_epochs(train, train_pairs):
+    with pytest.raises(UserError, match="only by fine-tuning"):
+        train_pairs(train(BASE, epochs=1)[0], epochs=0)
+
+
 def test_the_lstm_trains_in_bfloat16_as_in_float32(train_pairs, monkeypatch):
     shape = SHAPE.but({"kind": "lstm"})
     expected = train_pairs(shape, fingerprint="float32")[1][-1]["loss"]

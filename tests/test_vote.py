@@ -86,7 +86,9 @@ def test_other_languages_follow_the_first(model):
     assert run(but(model, follow=20), items, "zh")[0].caption == translation[lead]
 
 
-def test_a_new_projects_vote_follows_the_size_of_its_corpus():
-    large, small = decoding_for(20_000), decoding_for(900)
-    assert (large["voters"], large["known_runs"]) == (500, 2)
-    assert (small["voters"], small["known_runs"]) == (100, 3)
+def test_a_new_projects_vote_follows_its_corpus():
+    titles = decoding_for(["Blue Polo Shirt"] * 20_000, "en")
+    described = decoding_for(["A small bird with a red crown sits on a branch."] * 900, "en")
+    keys = "voters", "known_runs", "claims"
+    assert [titles[key] for key in keys] == [500, 2, 1]
+    assert [described[key] for key in keys] == [100, 3, 0.5]

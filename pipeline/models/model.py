@@ -110,6 +110,7 @@ def save_model(model: Model, folder: Path) -> None:
         model.vocabulary.save(scratch / "vocabulary.json")
         shape = model.decoder.shape
         card = model_card(model.languages, model.source, model.backbone, shape, model.method)
+        card += f"\n## How it did\n\n{model.verdict}\n" if model.verdict else ""
         (scratch / "README.md").write_bytes(card.encode())
         model.method.save(scratch)
         tensors = model.decoder.state_dict() | {"concept_features": model.concept_features}

@@ -1,16 +1,23 @@
 """How a new project's `plus` learns: settings that follow the corpus, and the options of `init`."""
 
 import math
+from collections.abc import Sequence
 from pathlib import Path
+from statistics import fmean
 
 from ..entries import NO_FILE
+from ..sampling import spread
 from ..text.concepts import everyday_nouns
+from ..text.words import plain_words
 from .sections import Entry, Sections, concepts_entry, dataset_entry, joined
 
 EXACT = 4_000  # sentences of a user's corpus: about six minutes on two cores
 STEPS = 2_000  # of training, for each language: about as long again
 LITTLE_TEXT = 3_000  # sentences. From fewer, a decoder does not learn grammar
 MUCH_TEXT = 10_000  # sentences
+DESCRIPTION = 8  # words. Shorter texts are names or titles
+# Titles differ less in their wording, so the claims can decide, and the corpus has good candidates.
+TITLES = {"claims": 1.0, "vote_temperature": 0.015, "candidates": 12}
 TEXT_ONLY = "text-only"
 
 
@@ -22,17 +29,16 @@ def training_for(sentences: int, languages: int) -> Entry:
     return {"batch_size": size, "epochs": epochs, "max_steps": STEPS * languages}
 
 
-def decoding_for(sentences: int) -> Entry:
+def decoding_for(sentences: Sequence[str], lang: str) -> Entry:
+    lengths = (len(line.split()) for line in plain_words(spread(sentences, 1_000), lang))
     return {
         # In a large corpus, a hundred neighbours are often a hundred wordings of one mistake.
-        "voters": min(max(sentences // 40, 100), 1_000),
-        "vote_temperature": 0.015,
-        "claims": 1.0,
-        "candidates": 12,
+        "voters": min(max(len(sentences) // 40, 100), 1_000),
+        "claims": 0.5,
         "quotes": 24,
-        "known_runs": 3 if sentences < LITTLE_TEXT else 2,
+        "known_runs": 3 if len(sentences) < LITTLE_TEXT else 2,
         "follow": 3.0,
-    }
+    } | (TITLES if fmean(lengths) < DESCRIPTION else {})
 
 
 def with_everyday_nouns(sections: Sections) -> Sections:

@@ -80,7 +80,7 @@ def own_data(given: OwnData) -> Sections:
         plus_model(corpus, languages),
         {"training": training_for(examples[source], len(languages))},
     ]
-    parts.append({"decoding": decoding_for(examples[source])})
+    parts.append({"decoding": decoding_for(targets[source], source)})
     if primary(source) != "en":
         parts.append({"backbone": MULTILINGUAL_BACKBONE})
     else:

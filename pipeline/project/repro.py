@@ -16,6 +16,7 @@ from dvc.exceptions import DvcException
 from dvc.repo import Repo
 from dvc.repo.reproduce import plan_repro
 
+from .. import layout, storage
 from ..errors import UserError, warn
 from ..params import load_params
 from ..raw_inputs import raw_inputs
@@ -45,7 +46,12 @@ def reproduce(arguments: Sequence[str]) -> int:
     if set(arguments) - set(targets) == {"--dry"}:
         inputs.main(params)  # so that the list has what DVC cannot see
         arguments = ["--dry", "--force", "--single-item", "inputs", *_plan(targets, bool(flags))]
-    return _run(["repro", *flags, *arguments])
+    if (status := _run(["repro", *flags, *arguments])) or "--dry" in arguments:
+        return status
+    for config in (layout.model(name) / "config.json" for name in params.paired_models):
+        if config.is_file() and (verdict := storage.load(config, "model").get("verdict")):
+            print(f"{config.parent}: {verdict}")
+    return 0
 
 
 def _run(arguments: list[str]) -> int:

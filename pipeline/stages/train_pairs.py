@@ -44,5 +44,3 @@ def main(params: Params, name: str) -> None:
     save_model(replace(model, seen=seen), layout.model(name))
     storage.write_json(layout.curve(name), curve)
     checkpoint.path.unlink(missing_ok=True)
-    if model.verdict:
-        print(model.verdict)

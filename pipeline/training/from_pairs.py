@@ -46,7 +46,10 @@ def train_from_pairs(
     torch.manual_seed(training.seed)
     model = _initial_model(pairs, vocabulary, start, decoding)
     if not training.epochs:
-        return measured(model, pairs).learn(known_pairs(pairs, vocabulary)), []
+        learnt = measured(model, pairs).learn(known_pairs(pairs, vocabulary))
+        if learnt.method is model.method:
+            raise UserError("This method learns from pairs only by fine-tuning. Give it epochs.")
+        return learnt, []
     templates = vocabulary.facts.templates
     examples = [
         language_examples(

@@ -8,6 +8,7 @@ from string import capwords
 import regex
 from scipy.special import expit
 
+from ...languages import primary
 from ..interface import Candidate
 from .recall import Recalled
 
@@ -22,7 +23,7 @@ PLAINEST = 5  # candidates, of which the plainest gets the noun
 def outsiders(recalled: Recalled) -> tuple[float, list[int]]:
     """The best outsider's lead over the nearest sentence, and the rows of the likely ones."""
     memory, vote = recalled.memory, recalled.vote
-    if not memory.nouns:
+    if not memory.nouns or primary(recalled.lang) != "en":  # the language of the nouns
         return -1.0, []
     leads, rows = (memory.noun_features @ recalled.picture).topk(min(RIVALS, len(memory.nouns)))
     unsaid = {
