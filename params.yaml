@@ -133,7 +133,7 @@ training:
 #   known_runs        prefer captions whose every run of so many words is in the corpus. 0 is off
 #   follow            how much it counts to say what the caption in the first language says. 0 is off
 # Optional, and set by a model that measures itself on pairs:
-#   panel             a claim is true if one of so many voters makes it. It follows the corpus
+#   panel             for the certainty, a claim is true if one of so many voters makes it
 #   even              the cosine to a known picture at which such pictures have half the vote
 #   new_from          an everyday noun's lead over the nearest sentence at which a thing may be new
 decoding:

@@ -76,7 +76,7 @@ def make_project(root: Path, rows: int) -> Path:
     )
     params = project / "params.yaml"
     params.write_text(params.read_text().replace("  epochs: 4", "  epochs: 1").replace("1198", "0"))
-    for name in ("corpus@own", "concepts@everyday", "embed_concepts@everyday", "dataset@test"):
+    for name in ("corpus@own", "concepts@nouns", "embed_concepts@nouns", "dataset@test"):
         stage(project, *name.split("@"))
     stage(project, "references", "test-en")
 

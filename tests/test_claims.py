@@ -104,7 +104,7 @@ def test_gains_are_the_plain_sums(seed):
         return sum(p - 1 + (1 - WORD_SHARE) ** 3 for p in single) + PAIR_GAIN * sum(both)
 
     texts = [*voters[:4], "b z c"]
-    found = Vote(ENGLISH, voters, weights, 3).gains(texts)
+    found = Vote(ENGLISH, voters, weights, wide_panel=3).gains(texts)
     assert found == pytest.approx([gain(text.split()) for text in texts], abs=1e-6)
 
 
@@ -115,6 +115,13 @@ def test_certainty_is_the_probability_of_no_wrong_claim():
     assert colours.judge("Red T-shirt", given="red")[0] == pytest.approx(1)
     assert colours.judge(f"{SLOTS[0]}'s Blue T-shirt")[0] == pytest.approx(0.8)
     assert colours.judge("Blue Cap")[0] == 0
+
+
+def test_a_claim_that_the_whole_corpus_makes_needs_more_votes():
+    corpus = vote({"white belly": 0.5, "black belly": 0.4, "blue belly": 0.1})
+    crow = replace(vote({"black belly": 0.7, "white belly": 0.3}, 3), corpus=corpus, blind=0.8)
+    assert crow.judge("white belly")[0] == 0
+    assert crow.judge("black belly")[0] == pytest.approx(1 - 0.3**3)
 
 
 def test_true_words_in_a_false_pair_are_doubtful():

@@ -72,7 +72,7 @@ def make_shop(root, backbone):
     work.set(
         decoder={"layers": 1, "width": 32, "heads": 2, "feedforward": 64},
         training={"epochs": 20, "batch_size": 16, "learning_rate": 0.01},
-        concepts__everyday__count=0,
+        concepts__nouns__count=0,
         scoring__meteor=False,
         maps={},
     )

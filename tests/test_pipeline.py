@@ -70,7 +70,7 @@ def test_a_second_repro_runs_nothing_and_status_names_a_change(work):
     assert json.loads(work.run("dvc", "status", "--json")).keys() == {"inputs", "corpus@own"}
     planned = stages_run(work.run("multicap", "repro", "--dry", "fit@plus"))
     before = {"corpus@own", "embed_captions@own", "vocabulary@plus", "neighbours@plus", "fit@plus"}
-    assert planned == before | {"concepts@none", "embed_concepts@none"}
+    assert planned == before | {"concepts@nouns", "embed_concepts@nouns"}
 
 
 def test_new_noise_reruns_only_train_predict_and_score(work):

@@ -304,6 +304,7 @@ def test_the_page_outlasts_a_restart_of_the_server(page, captioner, media):
     page.get_by_role("radio", name="Chinese").check()
     expect(page.locator(".card .error")).to_contain_text("The server does not answer")
     expect(page.get_by_text("No preview")).to_be_visible()
+    expect(page.get_by_role("button", name="Try again")).to_be_visible()  # Chinese has failed too
     with serving(upload_app(captioner, 1), int(address.rpartition(":")[2])):
         page.get_by_role("button", name="Try again").click()
         (right,) = captioner.caption(media / "scan.tiff", "zh")

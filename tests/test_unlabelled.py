@@ -70,7 +70,7 @@ def test_plus_learns_from_a_folder_and_its_results_stand_apart(work, cli, monkey
     assert cli("init", "project", *options)[0] == 0
     work.set(decoder__layers=1, training__epochs=3, scoring__meteor=False)
     work.run_in_process()
-    assert "plus-en: 1 of 5 files were also among the" in capsys.readouterr().err
+    assert "plus-en: 20% of the scored pictures are among the unlabelled" in capsys.readouterr().err
 
     metrics = work.read("data/results/plus-en/metrics.json")
     assert (metrics["unlabelled"], metrics["seen_pictures"]) == (1, 20)

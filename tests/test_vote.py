@@ -91,4 +91,4 @@ def test_a_new_projects_vote_follows_its_corpus():
     described = decoding_for(["A small bird with a red crown sits on a branch."] * 900, "en")
     keys = "voters", "known_runs", "claims"
     assert [titles[key] for key in keys] == [500, 2, 1]
-    assert [described[key] for key in keys] == [100, 3, 0.5]
+    assert [described[key] for key in keys] == [100, 3, 0.7]

@@ -34,7 +34,7 @@ def decoding_for(sentences: Sequence[str], lang: str) -> Entry:
     return {
         # In a large corpus, a hundred neighbours are often a hundred wordings of one mistake.
         "voters": min(max(len(sentences) // 40, 100), 1_000),
-        "claims": 0.5,
+        "claims": 0.7,
         "quotes": 24,
         "known_runs": 3 if len(sentences) < LITTLE_TEXT else 2,
         "follow": 3.0,
@@ -45,8 +45,8 @@ def with_everyday_nouns(sections: Sections) -> Sections:
     """By them `plus` knows when a thing is new. They are English, and stand beside English only."""
     plus = sections["models"]["plus"]
     entry = concepts_entry(plus["corpus"], "everyday", len(everyday_nouns()))
-    concepts = {"everyday": entry | {"template": "a photo of a {concept}."}}
-    models = {"plus": plus | {"concepts": "everyday"}}
+    concepts = {"nouns": entry | {"template": "a photo of a {concept}.", "parser": ""}}
+    models = {"plus": plus | {"concepts": "nouns"}}
     return joined([sections, {"concepts": concepts, "models": models}])
 
 

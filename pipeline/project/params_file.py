@@ -124,7 +124,7 @@ def _lines(values: Entry, indent: str) -> str:
     text = ""
     for key, value in values.items():
         line = f"{indent}{_flow(key)}: {_flow(value)}\n"
-        if len(line) > WIDTH and isinstance(value, dict) and any(value.values()):
+        if len(line.rstrip()) > WIDTH and isinstance(value, dict) and any(value.values()):
             line = f"{indent}{_flow(key)}:\n" + _lines(value, indent + "  ")
         text += line
     return text

@@ -5,7 +5,8 @@ as in "yellow belly". The forms of a word are one claim.
 """
 
 from collections.abc import Callable, Sequence
-from functools import cache, lru_cache
+from dataclasses import dataclass
+from functools import cache, cached_property, lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -55,6 +56,7 @@ class ClaimReader:
         return Claims(stems, np.array(single, np.int64), pairs.reshape(-1, 3), supports)
 
 
+@dataclass(frozen=True, eq=False)
 class Vote:
     """Sentences that describe one picture, more or less.
 
@@ -62,29 +64,41 @@ class Vote:
     by their weights, makes it.
     """
 
-    def __init__(
-        self, reader: ClaimReader, voters: Sequence[str], weights: np.ndarray, panel: float
-    ) -> None:
-        self.reader, self.voters, self.weights, self.panel = reader, voters, weights, panel
-        supports = [reader.read(voter).supports for voter in voters]
-        self.claims, places = np.unique(np.concatenate([[0], *supports]), return_inverse=True)
-        votes = np.repeat(weights, [*map(len, supports)])
-        self._shares = np.bincount(places[1:], votes, len(self.claims)).clip(max=1)
+    reader: ClaimReader
+    voters: Sequence[str]
+    weights: np.ndarray  # they sum to 1
+    panel: float = 1.0  # for the certainty
+    wide_panel: float = 1.0  # for choosing, where a claim need only be likelier than not
+    corpus: "Vote | None" = None  # the vote of all sentences alike
+    blind: float = 0.0  # the share of this vote that follows `corpus`, whatever the picture shows
+
+    @cached_property
+    def tally(self) -> tuple[np.ndarray, np.ndarray]:
+        """The voters' claims, ascending, and their shares."""
+        supports = [self.reader.read(voter).supports for voter in self.voters]
+        claims, places = np.unique(np.concatenate([[0], *supports]), return_inverse=True)
+        votes = np.repeat(self.weights, [*map(len, supports)])
+        return claims, np.bincount(places[1:], votes, len(claims)).clip(max=1)
 
     def shares(self, claims: np.ndarray) -> np.ndarray:
-        places = np.searchsorted(self.claims, claims).clip(max=len(self.claims) - 1)
-        return np.where(self.claims[places] == claims, self._shares[places], 0.0)
+        known, shares = self.tally
+        places = np.searchsorted(known, claims).clip(max=len(known) - 1)
+        return np.where(known[places] == claims, shares[places], 0.0)
 
-    def probabilities(self, claims: np.ndarray) -> np.ndarray:
-        return 1 - (1 - self.shares(claims)) ** self.panel
+    def probabilities(self, claims: np.ndarray, panel: float) -> np.ndarray:
+        shares = self.shares(claims)
+        if self.corpus:  # a common claim gets votes even where it is false
+            seen = (shares - self.blind * self.corpus.shares(claims)) / (1 - self.blind)
+            shares = seen.clip(0, shares)
+        return 1 - (1 - shares) ** panel
 
     def gains(self, templates: Sequence[str]) -> np.ndarray:
         """For each, the probability of its claims beyond what is worth saying, summed."""
         read = [*map(self.reader.read, templates)]
-        rows = np.arange(len(read))
-        words = self.probabilities(np.concatenate([own.words for own in read]))
-        pairs = self.probabilities(np.concatenate([own.pairs for own in read])[:, 0])
-        words -= 1 - (1 - WORD_SHARE) ** self.panel
+        rows, panel = np.arange(len(read)), self.wide_panel
+        words = self.probabilities(np.concatenate([own.words for own in read]), panel)
+        pairs = self.probabilities(np.concatenate([own.pairs for own in read])[:, 0], panel)
+        words -= 1 - (1 - WORD_SHARE) ** panel
         by_words = np.bincount(rows.repeat([len(own.words) for own in read]), words, len(read))
         of_pairs = rows.repeat([len(own.pairs) for own in read])
         return by_words + PAIR_GAIN * np.bincount(of_pairs, pairs - PAIR_WORTH, len(read))
@@ -94,7 +108,8 @@ class Vote:
         claims, own = self.reader.read(template), self.reader.read(given).words
         words = claims.words[~np.isin(claims.words, own)]
         pairs = claims.pairs[~np.isin(claims.pairs, own).any(axis=1)]
-        alone, (both, first, second) = self.probabilities(words), self.probabilities(pairs).T
+        alone = self.probabilities(words, self.panel)
+        both, first, second = self.probabilities(pairs, self.panel).T
         # What is left to doubt of a pair whose words are true: whether they belong together.
         together = (both / (first * second).clip(min=1e-9)).clip(max=1)
         unbound = pairs[(together < DOUBTFUL) & (np.minimum(first, second) >= DOUBTFUL)]

@@ -44,7 +44,7 @@ def fit_vote(
     alone = with_pictures([replace(text, decoding=only_pictures) for text in texts], pairs)
     for text, known, cosine, own in zip(texts, alone, nearest, captions, strict=True):
         truth = Vote(text.vote.reader, own, np.full(len(own), 1 / len(own)), 1)
-        claims = np.union1d(known.vote.claims, truth.claims)
+        claims = np.union1d(known.vote.tally[0], truth.tally[0])
         mix = np.array([[share_of(cosine, even)] for even in EVEN])
         shares = (1 - mix) * text.vote.shares(claims) + mix * known.vote.shares(claims)
         likely = shares.max(axis=0) > LIKELY / 4

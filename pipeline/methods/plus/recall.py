@@ -15,6 +15,8 @@ from .memory import Memory
 from .wording import Wording
 
 NEAREST = 5  # training sentences that come with a caption
+PANEL = 3.0  # at most, for the certainty. With more, a common template would seem certain
+BLIND = 0.8  # the share of the sentences' vote that follows the corpus's habits
 GIVEN = 6.0  # a sentence whose row has a given value weighs e to this times more
 
 
@@ -36,8 +38,9 @@ class Recalled(Condition):
     def joined_by(self, voters: list[str], weights: np.ndarray, rows: list[Row]) -> Self:
         """With more voters, whose weights the others make room for."""
         vote = self.vote
+        blind = vote.blind * (1 - weights.sum())
         weights = np.concatenate([(1 - weights.sum()) * vote.weights, weights])
-        vote = Vote(vote.reader, [*vote.voters, *voters], weights, vote.panel)
+        vote = replace(vote, voters=[*vote.voters, *voters], weights=weights, blind=blind)
         return replace(self, vote=vote, rows=self.rows + rows, vouched=self.vouched.union(voters))
 
 
@@ -55,7 +58,7 @@ def recall_batch(
     odds = (odds + lift).where(written, -torch.inf)
     odds, nearest = odds.topk(min(decoding.voters, int(written.sum())))
     weights, sentences = odds.softmax(dim=-1).cpu().numpy(), memory.sentences[lang]
-    panel = decoding.panel or wording.panel
+    panels = decoding.panel or min(wording.panel, PANEL), wording.panel
     return [
         Recalled(
             lang=lang,
@@ -65,7 +68,14 @@ def recall_batch(
             confidence=round(confidences[item], 3),
             memory=memory,
             decoding=decoding,
-            vote=Vote(wording.reader, [sentences[row] for row in rows], weights[item], panel),
+            vote=Vote(
+                wording.reader,
+                [sentences[row] for row in rows],
+                weights[item],
+                *panels,
+                wording.everyone,
+                BLIND,
+            ),
             rows=[*map(memory.columns.row, rows)],
             row=known.rows[item] if known.rows else {},
             similarity=float(similarities[item].max()),
