@@ -173,6 +173,8 @@ def test_corrections_teach_new_words_to_like_pictures_only(shop, typed):
     *five, sixth = (photo("Red", "Lamp", **{str(n): 0.5}) for n in range(6))
     corrections = Precedents(torch.from_numpy(np.concatenate(five)), [typed] * 5)
     assert caption(shop, sixth, corrections).caption == "Novo Red Floor Light"
+    wary_of_pairs = replace(shop, decoding=shop.decoding.but({"even": 0.99}))
+    assert caption(wary_of_pairs, sixth, corrections).caption == "Novo Red Floor Light"
     assert caption(shop, photo("Red", "Pillow"), corrections).caption == "Novo Red Pillow"
 
 

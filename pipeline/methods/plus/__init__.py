@@ -76,9 +76,10 @@ class Plus(Paper):
         batch = recall_batch(frames, memory, lang, known, decoding)
         if decoding.claims and len(memory.bank) < LITTLE_TEXT and memory.wording(lang).are_titles:
             batch = [*map(with_combinations, batch)]
-        kept, corrections = memory.pairs.get(lang), known.pairs.get(lang)
-        if pictures := (corrections.joined(kept) if corrections else kept):
-            batch = with_pictures(batch, pictures)
+        if lang in memory.pairs:
+            batch = with_pictures(batch, memory.pairs[lang], decoding.even)
+        if lang in known.pairs:  # corrections, which count however little the old pictures tell
+            batch = with_pictures(batch, known.pairs[lang], min(decoding.even, PlusDecoding().even))
         batch = [*map(with_quotes, batch)]
         if not (memory.values and known.facts):
             return batch

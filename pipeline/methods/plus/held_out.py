@@ -18,6 +18,7 @@ from .recall import recall_batch
 EVEN = np.arange(0.7, 1.0, 0.01)  # the values that are tried
 BOLDNESS = np.geomspace(0.5, 2, 21)  # and the factors of the panel
 LIKELY = 0.2  # the share from which a claim might be stated
+TIE = 0.01  # of the error
 SEEM_NEW = 0.1
 
 
@@ -40,8 +41,7 @@ def fit_vote(
     pairs, found = memory.pairs[lang], []
     nearest = (pictures @ pairs.pictures.T).amax(dim=1).tolist()
     texts = recall_batch(pictures[:, None], memory, lang, Known(), decoding)
-    only_pictures = decoding.but({"even": -1.0})
-    alone = with_pictures([replace(text, decoding=only_pictures) for text in texts], pairs)
+    alone = with_pictures(texts, pairs, even=-1.0)
     for text, known, cosine, own in zip(texts, alone, nearest, captions, strict=True):
         truth = Vote(text.vote.reader, own, np.full(len(own), 1 / len(own)), 1)
         claims = np.union1d(known.vote.tally[0], truth.tally[0])
@@ -50,7 +50,9 @@ def fit_vote(
         likely = shares.max(axis=0) > LIKELY / 4
         found.append(np.vstack([shares, truth.shares(claims)])[:, likely])
     *tried, truths = np.hstack(found)  # [claims] each
-    best = int(np.argmin([np.square(shares - truths).sum() for shares in tried]))
+    # Pictures also foretell wording that is no truer, so they get no more say than clearly helps.
+    errors = np.array([np.square(shares - truths).sum() for shares in tried])
+    best = np.flatnonzero(errors <= (1 + TIE) * errors.min())[-1]
     stated = tried[best] > LIKELY
     # Even a true claim is not in every caption, so only the shape of the curve is fitted.
     curves = 1 - (1 - tried[best][stated].clip(max=1)) ** BOLDNESS[:, None]  # [factors, claims]

@@ -28,14 +28,15 @@ FEW = 200  # captions, whose pictures' mean is half trusted to stand for the fie
 _OPENING = regex.compile(rf"(?:[{SLOTS}]\S* )*")
 
 
-def with_pictures(batch: Sequence[Recalled], known: Precedents) -> list[Recalled]:
+def with_pictures(batch: Sequence[Recalled], known: Precedents, even: float) -> list[Recalled]:
+    """`even` is the cosine at which the pictures have half of the vote."""
     pictures, captions = known.pictures, known.captions
     cosines = torch.stack([recalled.picture for recalled in batch]) @ pictures.T
     # A typical picture is near all others, and that says nothing.
     hubs = pictures @ pictures.sum(dim=0) / (len(pictures) + FEW)
     joined = []
     for recalled, own in zip(batch, cosines, strict=True):
-        share, odds = share_of(float(own.max()), recalled.decoding.even), own - hubs
+        share, odds = share_of(float(own.max()), even), own - hubs
         if own.max() >= SAME:
             odds = odds.where(own >= SAME, -torch.inf)
         weights, near = (odds / TEMPERATURE).softmax(dim=0).topk(min(VOTERS, len(captions)))
@@ -59,7 +60,9 @@ def _joined(
     said = F.normalize(recalled.memory.centre + recalled.wording.sums(voters), dim=-1)
     moved = recalled.features.lerp((weights @ said).to(recalled.features), IN_PROJECTION * share)
     joined = recalled.joined_by(voters, share * weights.numpy(), rows)
-    return replace(joined, features=F.normalize(moved, dim=-1), like_known=share)
+    return replace(
+        joined, features=F.normalize(moved, dim=-1), like_known=max(share, recalled.like_known)
+    )
 
 
 def _spelt(row: Row, recalled: Recalled) -> Row:
