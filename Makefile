@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export HF_HUB_DISABLE_TELEMETRY := 1
 
-.PHONY: starter test test-all test-slow test-readme test-other-slow bench bench-scale
+.PHONY: starter test test-all test-slow test-starter test-other-slow bench bench-scale
 
 starter: .venv/installed
 	$(BIN)/multicap repro
@@ -15,15 +15,15 @@ test: .venv/installed
 	$(BIN)/mypy
 	OMP_NUM_THREADS=1 $(BIN)/pytest -m "not slow" --numprocesses 2 --dist loadfile
 
-# The README's commands take about as long as all the other slow tests, so each gets a core.
+# The README's starter takes about as long as all the other slow tests, so each gets a core.
 test-slow: .venv/installed
-	$(MAKE) --jobs 2 --keep-going test-readme test-other-slow
+	$(MAKE) --jobs 2 --keep-going test-starter test-other-slow
 
-test-readme: .venv/installed
-	OMP_NUM_THREADS=1 $(BIN)/pytest -m slow tests/test_readme.py
+test-starter: .venv/installed
+	OMP_NUM_THREADS=1 $(BIN)/pytest -m slow -k test_make_captions
 
 test-other-slow: .venv/installed
-	OMP_NUM_THREADS=1 $(BIN)/pytest -m slow --ignore tests/test_readme.py
+	OMP_NUM_THREADS=1 $(BIN)/pytest -m slow -k "not test_make_captions"
 
 test-all: test test-slow
 

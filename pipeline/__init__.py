@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from .captioning.result import Caption, TextCaption, Unmet, Unreadable
     from .errors import UserError
     from .methods.interface import Candidate
-    from .methods.row import Keyword, Value
+    from .text.row import Keyword, Value
 
 __version__ = "0.3.0"
 __all__ = [

@@ -17,11 +17,11 @@ from multicap.encoding.neighbours import find_neighbours
 from multicap.encoding.pairs import Pairs
 from multicap.hardware import detect_hardware
 from multicap.methods.interface import Precedents
-from multicap.methods.row import Columns, Value
 from multicap.models.model import load_model, save_model
 from multicap.project.learning import decoding_for
 from multicap.settings import Architecture
 from multicap.text.claims import PAIR_GAIN, PAIR_WORTH, WORD_SHARE, ClaimReader, Vote, words_of
+from multicap.text.row import Columns, Value
 from multicap.text.segment import SLOTS
 from multicap.text.vocabulary import build_vocabulary
 from multicap.training.checkpoint import Checkpoint

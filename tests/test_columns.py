@@ -22,11 +22,11 @@ from multicap import Captioner, Keyword, Unmet, Value, read_corrections, read_fa
 from multicap.cli.main import main
 from multicap.entries import CorpusParams
 from multicap.methods.plus.columns import _certain_part
-from multicap.methods.row import Columns
 from multicap.reading.corpus import read_corpus
 from multicap.reading.metadata import read_sidecar, values
 from multicap.scoring.columns import score_columns
 from multicap.serving.upload_app import upload_app
+from multicap.text.row import Columns
 from multicap.translation import translate
 from multicap.writing.outputs import Outputs
 

@@ -12,9 +12,9 @@ from servers import MODEL
 from writers import said, written
 
 from multicap import Keyword, UserError
-from multicap.methods.row import Columns
 from multicap.reading.metadata import read_library
 from multicap.storage import file_hash
+from multicap.text.row import Columns
 from multicap.writing.outputs import Outputs
 
 ALT, DESCRIPTION = "XMP-iptcCore:AltTextAccessibility", "XMP-dc:Description"

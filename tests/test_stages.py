@@ -1,5 +1,6 @@
 """dvc.yaml against the code, and the hashes that tell a stage that its code has changed."""
 
+import ast
 import inspect
 import shutil
 import subprocess
@@ -7,6 +8,7 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
+import networkx
 import pytest
 from imports import ROOT
 from ruamel.yaml import YAML
@@ -138,3 +140,15 @@ def test_no_code_outside_the_methods_imports_plus():
     imported = {other for module in outside for other in library.imports(module)}
     assert Path("methods/interface") in imported
     assert [module for module in imported if module.is_relative_to("methods/plus")] == []
+
+
+def test_no_packages_import_in_a_circle():
+    graph, package = networkx.DiGraph(), ROOT / "pipeline"
+    for file in {*package.rglob("*.py")} - {package / "__init__.py"}:
+        parts = file.relative_to(package).with_suffix("").parts
+        for node in ast.walk(ast.parse(file.read_bytes())):
+            if isinstance(node, ast.ImportFrom) and node.level == len(parts):
+                names = [node.module] if node.module else [alias.name for alias in node.names]
+                graph.add_edges_from((parts[0], name.split(".")[0]) for name in names)
+    assert graph.has_edge("captioning", "methods")
+    assert list(networkx.simple_cycles(graph)) == []

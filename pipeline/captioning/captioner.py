@@ -18,10 +18,10 @@ from ..encoding.features import MEDIA_PREPROCESSING, require_same_backbone
 from ..errors import UserError, warn
 from ..languages import fits_script
 from ..methods.interface import Candidate, Method, Precedents
-from ..methods.row import Columns
 from ..models.model import Model, load_model
 from ..reading.pixels import Pixels, read_pixels
 from ..reading.rows import clean
+from ..text.row import Columns
 from .cells import certain, decided, is_blank, row_of
 from .corrections import Correction, Corrections
 from .locate import model_folder

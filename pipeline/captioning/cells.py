@@ -3,9 +3,9 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
-from ..methods.row import Columns, Keyword, Row, Value
 from ..reading.rows import clean
 from ..reading.table import plain_name
+from ..text.row import Columns, Keyword, Row, Value
 from .result import Caption
 
 Join = Callable[[list[str]], str]

@@ -8,7 +8,6 @@ from functools import cache
 from pathlib import Path
 
 from ..errors import UserError, some_of, warn
-from ..methods.row import Columns, Row
 from ..reading.catalogue import Catalogue, picture_columns
 from ..reading.columns import id_columns
 from ..reading.ids import bare_id, names_in
@@ -17,6 +16,7 @@ from ..reading.names import ITEM_COLUMNS
 from ..reading.table import Record, Table, plain_name
 from ..reading.tables import read_table
 from ..reading.values import RowReader
+from ..text.row import Columns, Row
 
 
 class FactsTable:

@@ -7,9 +7,9 @@ from typing import TypedDict
 import regex
 
 from ..errors import UserError
-from ..methods.row import Columns
 from ..reading.rows import clean
 from ..reading.table import plain_name
+from ..text.row import Columns
 from ..text.segment import SLOT
 from .cells import row_of
 from .corrections import Corrections

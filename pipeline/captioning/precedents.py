@@ -11,8 +11,8 @@ from ..encoding.backbone import Backbone
 from ..encoding.embed_media import cached_media, embed_files
 from ..errors import some_of, warn
 from ..methods.interface import Precedents
-from ..methods.row import Columns, Row
 from ..text.facts import Facts
+from ..text.row import Columns, Row
 from .cells import row_of
 from .corrections import Correction
 from .facts_table import FactsTable

@@ -10,9 +10,9 @@ import regex
 from ..decoding.constraints import Constraints, Need, Phrase
 from ..errors import UserError
 from ..languages import tidy
-from ..methods.row import Row
 from ..text.facts import Usage
 from ..text.mentions import JOINED, LETTER
+from ..text.row import Row
 from ..text.segment import SLOT, SLOTS
 from ..text.slots import fill
 from ..text.vocabulary import Vocabulary

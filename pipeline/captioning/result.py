@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from ..errors import UserError
-from ..methods.row import Keyword, Value
+from ..text.row import Keyword, Value
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from .. import storage
-from ..methods.row import Row
+from ..text.row import Row
 from .features import Features, load_features, save_features
 
 

@@ -16,7 +16,7 @@ from ..encoding.features import Features
 from ..encoding.index import Index
 from ..settings import Decoding, MethodSettings
 from ..text.claims import ClaimReader, Vote, words_of
-from .row import Columns, Keyword, Row, Value
+from ..text.row import Columns, Keyword, Row, Value
 
 
 @dataclass(frozen=True)

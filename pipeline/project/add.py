@@ -12,11 +12,11 @@ from ..captioning.corrections import Correction, read_corrections
 from ..entries import ReferenceParams
 from ..errors import UserError, some_of, warn
 from ..languages import closest_language
-from ..methods.row import Columns, Row
 from ..params import Params, load_params
 from ..reading.captions import NO_CHOICE, read_captions
 from ..reading.dataset import files_in, find_references, media_files, rows_about
 from ..reading.values import KEYWORDS, rows_of_items
+from ..text.row import Columns, Row
 from .added import (
     CAPTIONS,
     FOLDER,

@@ -7,8 +7,8 @@ from pathlib import Path
 from ..entries import CorpusParams
 from ..errors import UserError, warn
 from ..languages import closest_language, other_language
-from ..methods.row import Columns
 from ..storage import text_hash
+from ..text.row import Columns
 from .captions import (
     Captions,
     in_language,

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..entries import NO_FILE, CorpusParams, ReferenceParams
 from ..errors import UserError
-from ..methods.row import Columns, Row
+from ..text.row import Columns, Row
 from .captions import under_each_id
 from .catalogue import Catalogue, spellings
 from .cells import cell_text

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
-from ..methods.row import Columns, Row
+from ..text.row import Columns, Row
 
 CONFUSIONS = 3
 HEADER = ["column", "items", "right", "commonest confusions (true → predicted)"]

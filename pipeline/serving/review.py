@@ -16,10 +16,10 @@ from ..captioning.corrections import Correction, Corrections, Replacement
 from ..captioning.facts_table import FactsTable
 from ..captioning.result import Caption, Unreadable
 from ..errors import UserError
-from ..methods.row import Columns, Row
 from ..reading.dataset import media_files
 from ..reading.ids import VIDEO_TYPES
 from ..storage import file_hash
+from ..text.row import Columns, Row
 from ..writing.corrections_file import CorrectionsFile
 from .server import printable
 

@@ -14,11 +14,11 @@ from ..encoding.features import Features, load_features, require_same_backbone
 from ..errors import UserError
 from ..hardware import detect_hardware
 from ..methods.interface import Method
-from ..methods.row import Columns
 from ..models.kinds import AnyDecoder, make_decoder
 from ..models.prompts import nearest_concepts
 from ..settings import LONGEST, Architecture, MethodSettings, Training
 from ..text.facts import Cells
+from ..text.row import Columns
 from ..text.vocabulary import Vocabulary
 from .checkpoint import Checkpoint, Curve
 from .examples import make_examples

@@ -11,7 +11,6 @@ from ..captioning.facts_table import FactsTable, read_facts
 from ..captioning.result import Caption
 from ..errors import UserError, some_of
 from ..languages import is_language, language, primary
-from ..methods.row import Columns
 from ..reading.catalogue import spellings
 from ..reading.cells import cell_text
 from ..reading.ids import is_address
@@ -19,6 +18,7 @@ from ..reading.layouts import Listing
 from ..reading.names import language_in
 from ..reading.table import Table
 from ..reading.values import indexes_of
+from ..text.row import Columns
 from .carry_over import Draft, carry_over
 from .record import MODEL, Record
 from .sheet_draft import SheetDraft

@@ -9,9 +9,9 @@ from pathlib import Path
 from ..captioning.cells import cell_of
 from ..captioning.result import Caption, Unreadable
 from ..errors import UserError
-from ..methods.row import Columns
 from ..reading.table import Table, plain_name
 from ..reading.tables import read_table
+from ..text.row import Columns
 from .record import Foreign, Record
 from .table_draft import TableDraft, inert
 

@@ -11,9 +11,9 @@ from ..captioning.cells import cell_of, certain
 from ..captioning.facts_table import FactsTable
 from ..captioning.result import Caption, Unreadable
 from ..errors import UserError, some_of
-from ..methods.row import Columns
 from ..reading.metadata import Sidecars, is_still
 from ..storage import atomic, require_writable
+from ..text.row import Columns
 from . import xmp
 from .fill import filled_table
 from .lists import METADATA, caption_table, metadata_folder, metadata_lines

@@ -8,11 +8,11 @@ from torch import Tensor
 
 from ...settings import MethodSettings
 from ...text.claims import words_of
+from ...text.row import Columns
 from ...text.segment import SLOT
 from ..interface import Candidate, Judgement, Known
 from ..paper import Paper
 from ..plus_settings import PlusDecoding
-from ..row import Columns
 from .columns import predicted_keywords, predicted_values
 from .combine import with_combinations
 from .held_out import fit_vote, without

@@ -6,8 +6,8 @@ from functools import lru_cache
 
 from ...text.claims import ClaimReader
 from ...text.paths import STEP, parts
+from ...text.row import Columns, Keyword, Value
 from ..interface import Candidate
-from ..row import Columns, Keyword, Value
 from .recall import Recalled
 
 BOLDNESS = 1.25  # the power of the shares that makes them probabilities

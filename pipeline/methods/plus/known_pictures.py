@@ -13,9 +13,9 @@ from scipy.special import expit
 from torch import Tensor
 from torch.nn import functional as F
 
+from ...text.row import Row
 from ...text.segment import SLOTS
 from ..interface import Precedents
-from ..row import Row
 from .recall import NEAREST, Recalled
 
 VOTERS = 300  # captions

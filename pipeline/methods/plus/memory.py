@@ -13,8 +13,8 @@ from torch import Tensor
 
 from ... import storage
 from ...encoding.index import BLOCK
+from ...text.row import Columns
 from ..interface import Precedents
-from ..row import Columns
 from .bank import Bank
 from .confidence import Calibration
 from .values import Values

@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 
 from ...text.claims import Vote
+from ...text.row import Row
 from ..interface import Condition, Known, pooled
 from ..plus_settings import PlusDecoding
-from ..row import Row
 from .memory import Memory
 from .wording import Wording
 

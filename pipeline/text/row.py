@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from ..text.paths import parts
+from .paths import parts
 
 Row = Mapping[str, Sequence[str]]  # by column: its one value, its keywords, or none
 
