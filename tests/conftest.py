@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 import tiny
+from browser import borrowed, chromium, watched_page
 from filelock import FileLock
 from workspace import Workspace, small_project
 
@@ -95,3 +96,15 @@ def built(once):
 def work(built, tmp_path):
     """A copy to change."""
     return built.copy(tmp_path / "work")
+
+
+@pytest.fixture(scope="module")
+def tab():
+    with chromium() as browser:
+        yield watched_page(browser)
+
+
+@pytest.fixture
+def page(tab):
+    with borrowed(*tab) as page:
+        yield page

@@ -11,7 +11,7 @@ from pathlib import Path
 import httpx
 import pytest
 import tiny
-from browser import PHONE, borrowed, chromium, fits_width, watched_page
+from browser import PHONE, fits_width
 from PIL import Image
 from playwright.sync_api import expect
 from servers import FILE, caption_all, edit, opened, serving, serving_review
@@ -270,18 +270,6 @@ def test_init_refuses_what_is_no_list_of_values(options, reason, write, cli):
     status, _ = cli("init", "shop", "--corpus", "a.csv", "--column", "title", *options.split())
     assert reason in status
     assert not Path("shop").exists()
-
-
-@pytest.fixture(scope="module")
-def tab():
-    with chromium() as browser:
-        yield watched_page(browser)
-
-
-@pytest.fixture
-def page(tab):
-    with borrowed(*tab) as page:
-        yield page
 
 
 def reviewed(captioner):

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 import pytest
 import tiny
-from browser import PHONE, borrowed, chromium, fits_width, phone_video, watched_page
+from browser import PHONE, fits_width, phone_video
 from fastapi import FastAPI
 from playwright.sync_api import expect
 from servers import (
@@ -33,18 +33,6 @@ NAMES = [f"{number}.png" for number in range(6)]
 @pytest.fixture(scope="module")
 def captioner():
     return load_captioner()
-
-
-@pytest.fixture(scope="module")
-def tab():
-    with chromium() as browser:
-        yield watched_page(browser)
-
-
-@pytest.fixture
-def page(tab):
-    with borrowed(*tab) as page:
-        yield page
 
 
 @pytest.fixture(autouse=True)

@@ -7,7 +7,6 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any, ClassVar, NamedTuple, Self
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
@@ -164,7 +163,7 @@ class Method:
         """The words of `given` are the user's. By default, the mean probability of a token."""
         best, reader = ranked[0], ClaimReader(condition.lang, set())
         beams = [candidate.template for candidate in ranked]
-        vote = Vote(reader, beams, np.full(len(beams), 1 / len(beams)), panel=2)
+        vote = Vote.equal(reader, beams, panel=2)
         doubtful = words_of(best.caption, vote.judge(best.template, given)[1], reader)
         return Judgement(math.exp(min(best.likelihood, 0.0)), doubtful)
 

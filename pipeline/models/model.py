@@ -13,7 +13,7 @@ from torch import Tensor
 
 from .. import storage
 from ..encoding.backbone import Backbone, load_backbone
-from ..encoding.features import Provenance
+from ..encoding.features import Features, Provenance, load_features, require_same_backbone
 from ..errors import UserError, first_line, warn
 from ..languages import language
 from ..methods import method_class, project_of
@@ -117,6 +117,14 @@ def save_model(model: Model, folder: Path) -> None:
         # safetensors' own writer makes a file that only its owner can read.
         weights = save({k: v.cpu().contiguous() for k, v in tensors.items()})
         (scratch / "model.safetensors").write_bytes(weights)
+
+
+def load_with_media(folder: Path, path: Path) -> tuple[Model, Features]:
+    """A model, and features of pictures that are checked to suit it."""
+    model, features = load_model(folder), load_features(path)
+    require_same_backbone({folder: model.backbone, path: features.backbone})
+    model.check_preprocessing(features.preprocessing)
+    return model, features
 
 
 def load_model(folder: Path) -> Model:

@@ -6,10 +6,9 @@ import numpy as np
 import torch
 
 from .. import layout
-from ..encoding.features import load_features, require_same_backbone
 from ..errors import UserError
 from ..methods.interface import Known
-from ..models.model import load_model, save_model
+from ..models.model import load_with_media, save_model
 from ..params import Params
 from ..scoring.overlap import Seen
 
@@ -17,9 +16,7 @@ from ..scoring.overlap import Seen
 def main(params: Params, name: str) -> None:
     entry = params.adapted_models[name]
     folder, path = layout.model(entry.model), layout.features("media", entry.dataset)
-    model, features = load_model(folder), load_features(path)
-    require_same_backbone({folder: model.backbone, path: features.backbone})
-    model.check_preprocessing(features.preprocessing)
+    model, features = load_with_media(folder, path)
     pictures = np.stack([frames.mean(axis=0, dtype=np.float32) for frames in features.per_item()])
     learnt = model.learn(Known(unlabelled=torch.from_numpy(pictures)))
     if learnt.method is model.method:

@@ -2,18 +2,15 @@
 
 from .. import layout, storage
 from ..captioning.steps import Steps, require
-from ..encoding.features import load_features, require_same_backbone
 from ..hardware import detect_hardware
-from ..models.model import load_model
+from ..models.model import load_with_media
 from ..params import Params
 
 
 def main(params: Params, name: str) -> None:
     entry = params.evaluations[name]
     folder, path = layout.model(entry.model), layout.features("media", entry.dataset)
-    model, features = load_model(folder), load_features(path)
-    require_same_backbone({folder: model.backbone, path: features.backbone})
-    model.check_preprocessing(features.preprocessing)
+    model, features = load_with_media(folder, path)
     model = model.with_decoding(entry.overrides, f"evaluations.{name}.decoding")
     late = entry.output == "untranslated"  # a `translate` stage then writes the predictions
     lang = model.choose_language(None if late else entry.lang)

@@ -72,6 +72,11 @@ class Vote:
     corpus: "Vote | None" = None  # the vote of all sentences alike
     blind: float = 0.0  # the share of this vote that follows `corpus`, whatever the picture shows
 
+    @classmethod
+    def equal(cls, reader: ClaimReader, voters: Sequence[str], panel: float = 1.0) -> "Vote":
+        """One in which all voters weigh the same."""
+        return cls(reader, voters, np.ones(len(voters)) / len(voters), panel)
+
     @cached_property
     def tally(self) -> tuple[np.ndarray, np.ndarray]:
         """The voters' claims, ascending, and their shares."""

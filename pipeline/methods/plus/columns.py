@@ -23,12 +23,13 @@ def predicted_values(caption: Candidate, recalled: Recalled, familiar: float) ->
     columns, read = recalled.memory.columns, recalled.wording.reader.read
     said, found = set(read(caption.template).words), {}
     for column in (column for column in columns.cells if column != columns.keywords):
+        if given := recalled.row.get(column):
+            found[column] = Value(given[0], 1.0)
+            continue
         odds = {value: share**BOLDNESS for value, share in _shares(recalled, column).items()}
         stated = {v for v in odds if (own := set(read(_last(v)).words)) and own <= said}
         ranked = sorted(odds, key=lambda value: -odds[value] * IN_CAPTION ** (value in stated))
-        if given := recalled.row.get(column):
-            found[column] = Value(given[0], 1.0)
-        elif ranked:
+        if ranked:
             value, share = _certain_part(ranked[0], odds)
             others = [other for other in ranked if other != value][:RUNNERS_UP]
             found[column] = Value(value, round(share * familiar, 3), others)

@@ -43,7 +43,7 @@ def fit_vote(
     texts = recall_batch(pictures[:, None], memory, lang, Known(), decoding)
     alone = with_pictures(texts, pairs, even=-1.0)
     for text, known, cosine, own in zip(texts, alone, nearest, captions, strict=True):
-        truth = Vote(text.vote.reader, own, np.full(len(own), 1 / len(own)), 1)
+        truth = Vote.equal(text.vote.reader, own)
         claims = np.union1d(known.vote.tally[0], truth.tally[0])
         mix = np.array([[share_of(cosine, even)] for even in EVEN])
         shares = (1 - mix) * text.vote.shares(claims) + mix * known.vote.shares(claims)

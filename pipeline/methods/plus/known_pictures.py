@@ -14,7 +14,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from ...text.row import Row
-from ...text.segment import SLOTS
+from ...text.segment import SLOT, SLOTS
 from ..interface import Precedents
 from .recall import NEAREST, Recalled
 
@@ -55,7 +55,7 @@ def _joined(
 ) -> Recalled:
     # Where titles open with their facts, one that was typed without them gets them too.
     opening = max((_opening(text) for text in recalled.vote.voters[:NEAREST]), key=len)
-    voters = [opening + text if not regex.search(f"[{SLOTS}]", text) else text for text in captions]
+    voters = [text if SLOT.search(text) else opening + text for text in captions]
     # A caption's feature is estimated from the word vectors, so no sentence is embedded.
     said = F.normalize(recalled.memory.centre + recalled.wording.sums(voters), dim=-1)
     moved = recalled.features.lerp((weights @ said).to(recalled.features), IN_PROJECTION * share)

@@ -112,6 +112,7 @@ def _nearest(memory: Memory, lang: str, rows: list[int]) -> list[str]:
     """The first that differ, as the corpus has them."""
     texts, values, found = memory.sentences[lang], memory.values, dict[str, None]()
     for row in rows:
-        if len(found) < NEAREST:
-            found[values.restored(texts[row], row) if values else texts[row]] = None
+        found[values.restored(texts[row], row) if values else texts[row]] = None
+        if len(found) == NEAREST:
+            break
     return list(found)

@@ -6,7 +6,6 @@ from functools import cache, cached_property, lru_cache
 from itertools import accumulate, chain
 from statistics import fmean
 
-import numpy as np
 import regex
 import torch
 from torch import Tensor
@@ -35,8 +34,7 @@ class Wording:
         self._rows, self._vectors = {word: row for row, word in enumerate(words)}, vectors.float()
         self.consensus, self._few = Consensus(sample), spread(written, SAMPLE)
         self.reader = ClaimReader(lang, connectors_of((tokens(s, lang) for s in self._few), lang))
-        alike = np.ones(len(self._few)) / len(self._few)
-        self.everyone = Vote(self.reader, self._few, alike)
+        self.everyone = Vote.equal(self.reader, self._few)
         # The more that sentences say, the more they differ in what they leave out.
         said = fmean([len(self.reader.read(text).words) for text in self._few] or [0])
         self.panel = min(max(said - TITLES, TITLES), DESCRIPTIONS)
