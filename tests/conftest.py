@@ -10,6 +10,7 @@ from workspace import Workspace, small_project
 
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 os.environ["DVC_NO_ANALYTICS"] = "1"
+os.environ["MULTICAP_DEVICE"] = "cpu"  # `make test-gpu` is for a GPU
 os.environ["MULTICAP_PRECISION"] = "float32"  # tests of bfloat16 ask for it
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import UserError, warn
+from ..project.budget import Budget, machine_budget
 from .arguments import AddCommand, count, encoding_argument
 from .columns import choice_of, column_arguments
 
@@ -37,7 +38,8 @@ def register(command: AddCommand) -> None:
         "--exact",
         type=_count_or_all,
         metavar="N|all",
-        help="embed at most N sentences, and estimate the rest (default: 4000; all for a recipe)",
+        help="embed at most N sentences, and estimate the rest (default: 4000 on a CPU; all for "
+        "a recipe)",
     )
     learning("--unlabelled", type=Path, metavar="DIR", help="pictures or videos to learn from")
 
@@ -70,7 +72,7 @@ def register(command: AddCommand) -> None:
 
     recipe = parser.add_argument_group("with --recipe").add_argument
     recipe("--data", type=Path, help="the folder with the benchmark's files")
-    recipe("--size", choices=("small", "paper"), help="default: small, for a CPU")
+    recipe("--size", choices=("small", "paper"), help="default: small on a CPU, paper on a GPU")
     recipe("--limit", type=count, metavar="N", help="learn from at most N sentences")
     recipe(
         "--study",
@@ -117,13 +119,25 @@ def init(args: Namespace) -> int:
             print(summary(inputs), file=sys.stderr)
         except UserError as error:  # of the cache or the device: the project itself is whole
             warn(str(error))
+    if inputs:
+        _tell_choice(args, machine_budget())
     print(f"Created {args.folder}. Run `multicap repro` in it.", file=sys.stderr)
     return 0
 
 
+def _tell_choice(args: Namespace, budget: Budget) -> None:
+    options = [f"--size {budget.size}"] if args.recipe and not args.size else []
+    if args.corpus and not args.exact:
+        options.append(f"--exact {budget.exact}")
+    if args.corpus or isinstance(args.exact, int):
+        options.append(f"at most {budget.steps:,} training steps for each language")
+    if options:
+        print(f"Chosen for {budget.machine}: {', and '.join(options)}.", file=sys.stderr)
+
+
 def _sections(args: Namespace) -> dict[str, dict[str, Any]]:
     from ..project.experiment import experiment
-    from ..project.learning import EXACT, with_estimates, with_unlabelled
+    from ..project.learning import with_estimates, with_unlabelled
     from ..project.own_data import OwnData, own_data
 
     sections = {}
@@ -132,12 +146,12 @@ def _sections(args: Namespace) -> dict[str, dict[str, Any]]:
             "corpus_columns": replace(choice_of(args), facts=args.fact),
             "references_columns": choice_of(args, "references"),
             "pairs_columns": choice_of(args, "pairs"),
-            "exact": None if args.exact == "all" else args.exact or EXACT,
+            "exact": None if args.exact == "all" else args.exact or machine_budget().exact,
         }
         sections = own_data(OwnData(**{field.name: given[field.name] for field in fields(OwnData)}))
     elif args.recipe:
         others = [(recipe, Path(data)) for recipe, data in args.also_test]
-        size = args.size or "small"
+        size = args.size or machine_budget().size
         sections = experiment(args.recipe, args.data, size, args.study, others, args.limit)
         if isinstance(args.exact, int):
             sections = with_estimates(sections, args.exact, args.limit)

@@ -9,10 +9,9 @@ from ..entries import NO_FILE
 from ..sampling import spread
 from ..text.concepts import everyday_nouns
 from ..text.words import plain_words
+from .budget import machine_budget
 from .sections import Entry, Sections, concepts_entry, dataset_entry, joined
 
-EXACT = 4_000  # sentences of a user's corpus: about six minutes on two cores
-STEPS = 2_000  # of training, for each language: about as long again
 LITTLE_TEXT = 3_000  # sentences. From fewer, a decoder does not learn grammar
 MUCH_TEXT = 10_000  # sentences
 DESCRIPTION = 8  # words. Shorter texts are names or titles
@@ -26,7 +25,7 @@ def training_for(sentences: int, languages: int) -> Entry:
     epochs = min(max(round(400 / math.sqrt(sentences)), 4), 40)
     # Below some 300 steps the decoder cannot spell, so a few sentences get small batches.
     size = 64 if sentences > MUCH_TEXT else min(max(sentences // 16, 2), 32)
-    return {"batch_size": size, "epochs": epochs, "max_steps": STEPS * languages}
+    return {"batch_size": size, "epochs": epochs, "max_steps": machine_budget().steps * languages}
 
 
 def decoding_for(sentences: Sequence[str], lang: str) -> Entry:
@@ -58,8 +57,8 @@ def with_estimates(sections: Sections, exact: int, limit: int | None) -> Section
     plus = sections["models"]["plus"]
     name = f"{plus['corpus']}-estimated"
     corpus = sections["corpora"][plus["corpus"]] | {"limit": limit, "exact": exact}
-    training = plus.get("training", {}) | {"max_steps": STEPS * len(plus["languages"])}
-    model = plus | {"corpus": name, "training": training}
+    steps = machine_budget().steps * len(plus["languages"])
+    model = plus | {"corpus": name, "training": plus.get("training", {}) | {"max_steps": steps}}
     return joined([sections, {"corpora": {name: corpus}, "models": {"plus": model}}])
 
 

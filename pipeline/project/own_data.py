@@ -17,7 +17,7 @@ from ..text.facts import learn_facts
 from ..text.mentions import find_inflected, key_of
 from ..text.segment import SLOTS
 from ..translation.translate import check_translator
-from .learning import EXACT, decoding_for, training_for, with_everyday_nouns
+from .learning import decoding_for, training_for, with_everyday_nouns
 from .own_columns import require_lists, row_keys
 from .sections import (
     Entry,
@@ -51,7 +51,7 @@ class OwnData:
     corpus_columns: Choice = NO_CHOICE
     references_columns: Choice = NO_CHOICE
     pairs_columns: Choice = NO_CHOICE
-    exact: int | None = EXACT  # None embeds every sentence
+    exact: int | None = None  # None embeds every sentence
     predict: Sequence[str] = ()
     keywords: Sequence[str] = ()  # a column, a file of terms, or one of each
 

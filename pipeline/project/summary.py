@@ -19,6 +19,7 @@ from ..reading.table import shortened
 from ..sampling import smallest_hashes
 from ..storage import text_hash
 from ..text.concepts import everyday_nouns
+from .budget import CPU, machine_budget
 from .create import Inputs
 from .own_data import unstated_facts
 
@@ -111,6 +112,8 @@ def _about_media(folder: Path, taken: int, videos: int) -> str:
 
 
 def _about_time(estimate: float, params: Params) -> str:
+    if machine_budget() != CPU:
+        return "not known for a GPU"
     amount, unit = (estimate / 60, "hour") if estimate > 120 else (estimate, "minute")
     rounded = 5 * round(amount / 5) if amount > 20 else ceil(amount)
     text = f"about {_counted(rounded, unit)} on two CPU cores"
