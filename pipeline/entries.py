@@ -62,6 +62,7 @@ class TableParams(Section):
 
     column: Column | list[Column] | None = None
     id_column: Column | list[Column] | None = None
+    encoding: Encoding = "utf-8"
 
 
 class RowParams(TableParams):
@@ -84,7 +85,6 @@ class CorpusParams(RowParams):
     limit: PositiveInt | None = None
     exact: PositiveInt | None = None
     split_sentences: bool = False
-    encoding: Encoding = "utf-8"
 
 
 class TranslationParams(Section):
@@ -139,7 +139,6 @@ class DatasetParams(TableParams):
     expected: PositiveInt | None = None
     skip_missing: bool = False
     skip_unreadable: bool = False
-    encoding: Encoding = "utf-8"
 
 
 class ReferenceParams(RowParams):
@@ -148,7 +147,6 @@ class ReferenceParams(RowParams):
     lang: Language
     files: list[str] = []
     ids: str | None = None
-    encoding: Encoding = "utf-8"
 
 
 class PairParams(RowParams):
@@ -159,7 +157,6 @@ class PairParams(RowParams):
     ids: str | None = None
     limit: PositiveInt | None = None
     seed: NonNegativeInt = 0
-    encoding: Encoding = "utf-8"
 
     @model_validator(mode="after")
     def _files_cover_languages(self) -> Self:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from pathlib import Path
 
+import langcodes
 import regex
 
 from .errors import UserError
@@ -34,15 +35,11 @@ _LITTLE_WORDS = {
 
 
 def is_language(code: str) -> bool:
-    import langcodes
-
     return langcodes.tag_is_valid(code)
 
 
 def language(code: str) -> str:
     """The standard spelling of a BCP 47 code: `ZH`, `zho` and `Chinese` are all `zh`."""
-    import langcodes
-
     if is_language(code):
         return langcodes.standardize_tag(code)
     if found := find_language(code):
@@ -56,8 +53,6 @@ def find_language(word: str) -> str | None:
 
     Most words of three letters are the code of some language, so only widely written ones count.
     """
-    import langcodes
-
     word = word.strip()
     if re.fullmatch(r"[A-Za-z]{2,3}([_-][A-Za-z\d]{2,4}){0,2}", word) and is_language(word):
         code = langcodes.standardize_tag(word)
@@ -69,8 +64,6 @@ def find_language(word: str) -> str | None:
 
 def _named_language(name: str) -> str:
     """By its name in English or in itself, or in a few other languages of spreadsheets."""
-    import langcodes
-
     if not 1 < len(name) < 40 or name.count(" ") > 2:
         return ""
     try:

@@ -2,59 +2,52 @@
 
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeVar
 
 from pydantic import ValidationError, model_validator
 from ruamel.yaml import YAML, YAMLError
 
-from . import layout
-from .entries import (
-    NO_FILE,
-    AdaptedModelParams,
-    BackboneParams,
-    ConceptParams,
-    CorpusParams,
-    DatasetParams,
-    EvaluationParams,
-    MapParams,
-    ModelParams,
-    Name,
-    Overrides,
-    PairedModelParams,
-    PairParams,
-    ReferenceParams,
-    ReportParams,
-    Scoring,
-    ThumbnailParams,
-    TranslationParams,
-)
+from . import entries, layout
+from .entries import NO_FILE, Name, Overrides
 from .errors import UserError, warn
 from .methods.plus_settings import PlusDecoding
 from .settings import FINE_TUNING, Architecture, MethodSettings, Section, Training
 
+S = TypeVar("S", bound=Section)
+# For each section, the keys that name an entry elsewhere, and where.
+LINKS = {
+    "concepts": {"corpus": "corpora"},
+    "models": {"corpus": "corpora", "concepts": "concepts", "method": "methods"},
+    "references": {"dataset": "datasets"},
+    "adapted_models": {"model": "models", "dataset": "datasets"},
+    "pairs": {"dataset": "datasets"},
+    "paired_models": {"pairs": "pairs"},
+    "evaluations": {"model": "model_names", "references": "references"},
+}
+
 
 class Params(Section):
     version: Literal[1]
-    backbone: BackboneParams
+    backbone: entries.BackboneParams
     samples: dict[Name, list[str]] = {}
-    corpora: dict[Name, CorpusParams]
-    translations: dict[Name, TranslationParams] = {}
-    concepts: dict[Name, ConceptParams]
+    corpora: dict[Name, entries.CorpusParams]
+    translations: dict[Name, entries.TranslationParams] = {}
+    concepts: dict[Name, entries.ConceptParams]
     methods: dict[Name, MethodSettings]
     decoder: Architecture
     training: Training
     decoding: PlusDecoding  # it has the keys of every method
-    models: dict[Name, ModelParams]
-    datasets: dict[Name, DatasetParams] = {}
-    references: dict[Name, ReferenceParams] = {}
-    adapted_models: dict[Name, AdaptedModelParams] = {}
-    pairs: dict[Name, PairParams] = {}
-    paired_models: dict[Name, PairedModelParams] = {}
-    evaluations: dict[Name, EvaluationParams] = {}
-    scoring: Scoring
-    thumbnails: dict[Name, ThumbnailParams] = {}
-    maps: dict[Name, MapParams] = {}
-    reports: dict[Name, ReportParams] = {}
+    models: dict[Name, entries.ModelParams]
+    datasets: dict[Name, entries.DatasetParams] = {}
+    references: dict[Name, entries.ReferenceParams] = {}
+    adapted_models: dict[Name, entries.AdaptedModelParams] = {}
+    pairs: dict[Name, entries.PairParams] = {}
+    paired_models: dict[Name, entries.PairedModelParams] = {}
+    evaluations: dict[Name, entries.EvaluationParams] = {}
+    scoring: entries.Scoring
+    thumbnails: dict[Name, entries.ThumbnailParams] = {}
+    maps: dict[Name, entries.MapParams] = {}
+    reports: dict[Name, entries.ReportParams] = {}
 
     @property
     def model_names(self) -> list[str]:
@@ -63,8 +56,14 @@ class Params(Section):
     def training_of(self, model: str) -> Training:
         """The section `training`, under the fine-tuning defaults and the model's overrides."""
         entry = self.models.get(model) or self.paired_models[model]
-        tuned = isinstance(entry, PairedModelParams) and entry.start != NO_FILE
-        return self.training.but((FINE_TUNING if tuned else {}) | entry.training)
+        return self.training.but((FINE_TUNING if self._is_tuned(model) else {}) | entry.training)
+
+    def _is_tuned(self, model: str) -> bool:
+        return model in self.paired_models and self.paired_models[model].start != NO_FILE
+
+    def late_translation(self, evaluation: str) -> entries.TranslationParams | None:
+        output = layout.predictions(evaluation).as_posix()
+        return next((entry for entry in self.translations.values() if entry.output == output), None)
 
     def model_in(self, folder: str) -> str | None:
         """The entry that writes this folder, if there is one."""
@@ -82,106 +81,84 @@ class Params(Section):
 
     @model_validator(mode="after")
     def _entries_agree(self) -> Self:
-        for name, concepts in self.concepts.items():
-            _require(f"concepts.{name}.corpus", concepts.corpus, self.corpora)
-        for name, references in self.references.items():
-            _require(f"references.{name}.dataset", references.dataset, self.datasets)
-        for name, pairs in self.pairs.items():
-            _require(f"pairs.{name}.dataset", pairs.dataset, self.datasets)
+        self._check_names()
         for name, model in self.models.items():
-            self._check_model(f"models.{name}", model)
+            self._check_learning("models", name, self.methods[model.method].prompts)
+            if self.corpora[model.corpus].exact and self._is_papers(name):
+                raise ValueError(
+                    f"models.{name} is a paper's method, which learns from exact features only. "
+                    f"Give it an entry of corpora without `exact`, or remove that of {model.corpus}"
+                )
         for name, adapted in self.adapted_models.items():
-            self._check_adapted_model(name, adapted)
+            if self._is_papers(adapted.model):
+                raise ValueError(f"adapted_models.{name}.model must be a `plus` model")
         for name, paired in self.paired_models.items():
-            if name in self.models:
-                raise ValueError(f"{name!r} is in both models and paired_models")
-            self._check_paired_model(f"paired_models.{name}", paired)
+            self._check_learning("paired_models", name, prompts=0)
+            self._check_validation(f"paired_models.{name}.validation", paired)
         for name, evaluation in self.evaluations.items():
             self._check_evaluation(name, evaluation)
-        self._check_report()
-        return self
-
-    def _check_report(self) -> None:
-        for name in self.thumbnails:
-            _require("an entry of thumbnails", name, self.datasets)
-        for name in self.maps:
-            _require("an entry of maps", name, self.references)
         trained = self.models or (self.paired_models and (self.corpora or self.evaluations))
         if self.reports and not trained:
             raise ValueError("there is nothing to report on: set reports to {}")
+        return self
 
-    def _check_model(self, place: str, model: ModelParams) -> None:
-        _require(f"{place}.corpus", model.corpus, self.corpora)
-        _require(f"{place}.concepts", model.concepts, self.concepts)
-        _require(f"{place}.method", model.method, self.methods)
-        _check_overrides(f"{place}.decoder", self.decoder, model.decoder)
-        _check_overrides(f"{place}.training", self.training, model.training)
-        if not self.training.but(model.training).epochs:
-            raise ValueError(f"{place} needs 1 epoch or more")
-        if self.corpora[model.corpus].exact and self.methods[model.method].chosen_kind == "paper":
-            raise ValueError(
-                f"{place} is a paper's method, which learns from exact features only. Give it an "
-                f"entry of corpora without `exact`, or remove corpora.{model.corpus}.exact"
-            )
-        blind = not self.decoder.but(model.decoder).cross_attention
-        if blind and not self.methods[model.method].prompts:
-            raise ValueError(
-                f"{place} would never see the picture: switch on decoder.cross_attention "
-                f"or methods.{model.method}.prompts"
-            )
+    def _check_names(self) -> None:
+        for section, links in LINKS.items():
+            for name, entry in getattr(self, section).items():
+                for key, other in links.items():
+                    _require(f"{section}.{name}.{key}", getattr(entry, key), getattr(self, other))
+        for section, known in (("thumbnails", self.datasets), ("maps", self.references)):
+            for name in getattr(self, section):
+                _require(f"an entry of {section}", name, known)
+        if twice := [name for name in self.model_names if self.model_names.count(name) > 1]:
+            raise ValueError(f"two models have the name {twice[0]!r}")
 
-    def _check_adapted_model(self, name: str, adapted: AdaptedModelParams) -> None:
-        place = f"adapted_models.{name}"
-        if self.model_names.count(name) > 1:
-            raise ValueError(f"{place} has the name of another model")
-        _require(f"{place}.model", adapted.model, self.models)
-        _require(f"{place}.dataset", adapted.dataset, self.datasets)
-        if self.methods[self.models[adapted.model].method].chosen_kind == "paper":
-            raise ValueError(f"{place}.model must be a `plus` model, to learn from pictures")
+    def _is_papers(self, model: str) -> bool:
+        return self.methods[self.models[model].method].chosen_kind == "paper"
 
-    def _check_paired_model(self, place: str, model: PairedModelParams) -> None:
-        _require(f"{place}.pairs", model.pairs, self.pairs)
-        known = [layout.pairs(name).as_posix() for name in self.pairs]
-        _require(f"{place}.validation", model.validation, [NO_FILE, *known])
-        if model.validation != NO_FILE:
-            learnt = self.pairs[model.pairs].languages
-            if not set(learnt) & set(self.pairs[Path(model.validation).name].languages):
-                raise ValueError(f"{place}.validation is in none of the languages of its pairs")
-        _check_overrides(f"{place}.decoder", self.decoder, model.decoder)
-        _check_overrides(f"{place}.training", self.training, model.training)
-        if model.start == NO_FILE and not self.training.but(model.training).epochs:
-            raise ValueError(f"{place} has no start, and so needs 1 epoch or more")
-        if model.start == NO_FILE and not self.decoder.but(model.decoder).cross_attention:
+    def _check_learning(self, section: str, name: str, prompts: int) -> None:
+        place, entry = f"{section}.{name}", getattr(self, section)[name]
+        decoder = _overridden(f"{place}.decoder", self.decoder, entry.decoder)
+        training = _overridden(f"{place}.training", self.training, entry.training)
+        if self._is_tuned(name):
+            return
+        if not training.epochs:
+            raise ValueError(f"{place} starts from nothing, and so needs 1 epoch or more")
+        if not (decoder.cross_attention or prompts):
             raise ValueError(
-                f"{place} would never see the picture: switch on decoder.cross_attention"
+                f"{place} has no prompts, and so would never see the picture: "
+                "switch on decoder.cross_attention"
             )
 
-    def _check_evaluation(self, name: str, evaluation: EvaluationParams) -> None:
-        place = f"evaluations.{name}"
-        _require(f"{place}.model", evaluation.model, self.model_names)
+    def _check_validation(self, place: str, model: entries.PairedModelParams) -> None:
+        known = {NO_FILE: model.pairs} | {layout.pairs(x).as_posix(): x for x in self.pairs}
+        _require(place, model.validation, known)
+        learnt, validated = self.pairs[model.pairs], self.pairs[known[model.validation]]
+        if not {*learnt.languages} & {*validated.languages}:
+            raise ValueError(f"{place} is in none of the languages of its pairs")
+
+    def _check_evaluation(self, name: str, evaluation: entries.EvaluationParams) -> None:
+        place, references = f"evaluations.{name}", self.references[evaluation.references]
         languages = self._languages(evaluation.model)
         if evaluation.output == "untranslated":
             self._check_late_translation(name, evaluation.lang, languages)
         elif languages:
             _require(f"{place}.lang", evaluation.lang, languages)
-        _require(f"{place}.references", evaluation.references, self.references)
-        references = self.references[evaluation.references]
         if (references.dataset, references.lang) != (evaluation.dataset, evaluation.lang):
             raise ValueError(
                 f"{place} is for the data set {evaluation.dataset!r} in {evaluation.lang!r}, but "
                 f"its references are for {references.dataset!r} in {references.lang!r}"
             )
-        _check_overrides(f"{place}.decoding", self.decoding, evaluation.overrides)
+        _overridden(f"{place}.decoding", self.decoding, evaluation.overrides)
         if unknown := evaluation.decoding.keys() - PlusDecoding.model_fields.keys():
             raise ValueError(f"{place}.decoding: {min(unknown)}: unknown param")
 
     def _check_late_translation(self, name: str, lang: str, languages: list[str]) -> None:
-        paths = layout.untranslated(name).as_posix(), layout.predictions(name).as_posix()
-        entry = next((t for t in self.translations.values() if (t.input, t.output) == paths), None)
-        if entry is None:
+        entry, written = self.late_translation(name), layout.untranslated(name).as_posix()
+        if not entry or entry.input != written:
             raise ValueError(
                 f"evaluations.{name} is untranslated, so it needs an entry of translations with "
-                f"the input {paths[0]} and the output {paths[1]}"
+                f"the input {written} and the output {layout.predictions(name).as_posix()}"
             )
         source = languages[0] if languages else entry.source
         if (entry.source, entry.target) != (source, lang):
@@ -194,18 +171,15 @@ class Params(Section):
         if model in self.adapted_models:
             return self._languages(self.adapted_models[model].model)
         entry = self.paired_models[model]
-        learnt = self.pairs[entry.pairs].languages
-        if entry.start == NO_FILE:
-            return learnt
-        start = self.model_in(entry.start)
-        if start is None or start in self.paired_models:
-            return []
-        return list(dict.fromkeys(self._languages(start) + learnt))
+        learnt, start = self.pairs[entry.pairs].languages, self.model_in(entry.start)
+        if start and start not in self.paired_models:
+            return list(dict.fromkeys(self._languages(start) + learnt))
+        return [] if self._is_tuned(model) else learnt
 
 
-def _check_overrides(place: str, section: Section, overrides: Overrides) -> None:
+def _overridden(place: str, section: S, overrides: Overrides) -> S:
     try:
-        section.but(overrides)
+        return section.but(overrides)
     except ValidationError as error:
         raise ValueError(f"{place}: {_describe(error)}") from error
 

@@ -16,47 +16,24 @@ from filelock import FileLock
 
 from .errors import UserError
 
-VERSIONS = {
-    "added": 1,
-    "checkpoint": 1,
-    "clues": 1,
-    "concepts": 1,
-    "dataset": 1,
-    "decoder": 1,
-    "features": 2,
-    "index": 1,
-    "memory": 4,
-    "model": 2,
-    "neighbours": 1,
-    "original": 1,
-    "pairs": 1,
-    "references": 1,
-    "scores": 1,
-    "seen": 2,
-    "source": 1,
-    "targets": 1,
-    "thumbnails": 1,
-    "translating": 1,
-    "vocabulary": 2,
-    "wording": 1,
-    "written": 1,
-}
+VERSIONS = {"features": 2, "memory": 4, "model": 2, "seen": 2, "vocabulary": 2}  # the others: 1
 RECORDS = ".multicap"  # beside a user's files: what multicap has written into them
 MOST_LINKS = 40
 _DVC_OBJECT = re.compile(r"/[0-9a-f]{2}/[0-9a-f]{30}$")  # named by its MD5, wherever the cache is
 
 
 def stamp(kind: str) -> dict[str, Any]:
-    return {"format": f"multicap-{kind}", "version": VERSIONS[kind]}
+    return {"format": f"multicap-{kind}", "version": VERSIONS.get(kind, 1)}
 
 
 def check_stamp(found: Any, kind: str, path: Path) -> None:
-    if not isinstance(found, Mapping) or found.get("format") != f"multicap-{kind}":
+    newest = stamp(kind)
+    if not isinstance(found, Mapping) or found.get("format") != newest["format"]:
         raise UserError(f"{path} is not a multicap {kind} file.")
-    if found.get("version") not in range(1, VERSIONS[kind] + 1):
+    if found.get("version") not in range(1, newest["version"] + 1):
         raise UserError(
             f"{path} has {kind} format version {found.get('version')}, and this release reads "
-            f"up to version {VERSIONS[kind]}. Upgrade multicap."
+            f"up to version {newest['version']}. Upgrade multicap."
         )
 
 

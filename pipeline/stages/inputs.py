@@ -39,7 +39,7 @@ def main(params: Params) -> None:
 
     code, stamps = cache(Library().hash), {}
     for stage, entry, paths in _stages(params):
-        before = _read(file := layout.stamp(stage, entry))
+        before = _read(file := _stamp(stage, entry))
         stamp = {path: content(Path(path), only_media) for path, only_media in paths.items()}
         gone = {path: before.get(path, NEVER_SEEN) for path in stamp if not stamp[path]}
         kept = before.get(CODE) if gone else None
@@ -62,10 +62,15 @@ def _stages(params: Params) -> Iterator[tuple[str, str | None, dict[str, bool]]]
     for stage, (section, *keys) in READERS.items():
         for name, entry in content[section].items():
             named = {(entry | backbone).get(key): key for key in keys}
-            outside = raw | {*_read(layout.stamp(stage, name))}
+            outside = raw | {*_read(_stamp(stage, name))}
             # A pretrained model's name is one on the hub, unless it is or was a folder.
             outside |= {x for x, key in named.items() if key in PRETRAINED and _is_local(x)}
             yield stage, name, {x: named[x] in ("media", "without") for x in named.keys() & outside}
+
+
+def _stamp(stage: str, entry: str | None) -> Path:
+    """A stage that reads nothing from outside has one stamp for all its entries."""
+    return layout.STAMPS / (f"{stage}/{entry}.json" if entry else f"{stage}.json")
 
 
 def _is_local(name: str | None) -> bool:
