@@ -95,9 +95,7 @@ def latest_revision(name: str) -> str | None:
     """The commit to pin. A folder has none, and neither has a model and tag of open_clip."""
     if name.startswith(OPEN_CLIP_HUB):
         return commit_of(hub_file(name.removeprefix(OPEN_CLIP_HUB), OPEN_CLIP_CONFIG))
-    if Path(name).is_dir() or name.startswith(OPEN_CLIP_PREFIX):
-        return None
-    return commit_of(hub_file(name, "config.json"))
+    return None if name.startswith(OPEN_CLIP_PREFIX) else Pretrained(name, None).revision
 
 
 def commit_of(file: Path) -> str:

@@ -1,5 +1,7 @@
 """The files and folders that a project reads and no stage writes."""
 
+import os
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -27,8 +29,15 @@ READERS = {
 }
 
 
+def relative_path(path: Path, project: Path = Path()) -> str:
+    """So that the two can be moved together. Windows has none to another drive."""
+    same_drive = path.absolute().drive == project.absolute().drive
+    return Path(os.path.relpath(path, project) if same_drive else path).as_posix()
+
+
 def raw_inputs(content: dict[str, Any]) -> Iterator[tuple[str, str, str]]:
     """The section, the entry and the key of each such path in params.yaml."""
+    content = defaultdict(dict, content)
     written = {Path(NO_FILE), *_written(content)}
     places = {(section, key) for section, *keys in READERS.values() for key in keys}
     for section, key in sorted(places):

@@ -134,7 +134,7 @@ def test_another_source_language_gets_a_multilingual_backbone_and_needs_no_parse
         (["--corpus", "a.txt", "--lang", "klingon"], "Unknown language"),
         (["--corpus", "a.txt", "--media", "gone"], "media folder gone is missing"),
         (["--corpus", "a.txt", "--references", "a.txt"], "--references needs --media"),
-        (["--recipe", "flikr", "--data", "."], "use: flickr8k, multi30k"),
+        (["--recipe", "flikr", "--data", "."], "use: coco, flickr30k, flickr8k"),
         (["--recipe", "flickr8k", "--data", "."], "flickr8kenc.caption.txt is missing"),
     ],
 )

@@ -141,8 +141,8 @@ def test_few_shot_takes_each_share_of_the_pictures(recipe, monkeypatch):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (["--study", "ablations"], "Unknown study 'ablations'; use: supervised"),
-        (["--study", "nic"], "is for the recipe flickr8k"),
+        (["--study", "ablations"], "has no study 'ablations'; use: supervised"),
+        (["--study", "nic"], "multi30k has no study 'nic'"),
         (["--study", "supervised"], "20 of the 20 items"),
         (["--also-test", "flickr8k", "."], "would not be out of domain"),
         (["--also-test", "coco", "."], "none of the languages"),

@@ -4,10 +4,13 @@ import csv
 import shutil
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from .. import layout, storage
+from ..raw_inputs import relative_path
+from ..text.row import Row
 
 FOLDER = layout.DATA / "added"
 MEDIA, CAPTIONS, SOURCES = FOLDER / "media", FOLDER / "captions", FOLDER / "sources.json"
@@ -29,12 +32,40 @@ class Added(NamedTuple):
     def key(self) -> str:
         return self.copy[:KEY_LENGTH]
 
+    @classmethod
+    def of(cls, file: Path, lang: str, caption: str, cells: Cells, table: str = "") -> "Added":
+        """It has no copy yet. A blank caption withdraws the picture."""
+        return cls(lang, "", caption, relative_path(file), table, cells)
 
-def key_of(file: Path) -> str:
-    return storage.file_hash(file)[:KEY_LENGTH] if file.is_file() else ""
+
+def cells_of(row: Row, keywords: str | None) -> Cells:
+    """A keyword ends in a semicolon, so that even a single one shows which the separator is."""
+    ends = {name: ";" * (name == keywords) for name in row if row[name] and name not in HEADER}
+    return tuple((name, " ".join(value + end for value in row[name])) for name, end in ends.items())
 
 
-def load_added() -> list[Added]:
+def _key_of(file: str) -> str:
+    return storage.file_hash(Path(file))[:KEY_LENGTH] if Path(file).is_file() else ""
+
+
+def updated(stored: list[Added], new: list[Added]) -> list[Added]:
+    """A file keeps only its newest captions. Identical files are one picture, with those of all."""
+    key, copies = cache(_key_of), {row.key: row.copy for row in stored}
+    for row in new:
+        copies.setdefault(key(row.file), f"{key(row.file)}/{Path(row.file).name}")
+    new = [row._replace(copy=copies[key(row.file)]) for row in new]
+    described, named = {(x.lang, x.key) for x in new}, {(x.lang, x.file) for x in new}
+    files, contents = {x.file for x in new}, {x.key for x in new}
+
+    def is_replaced(row: Added) -> bool:
+        if (row.lang, row.key) in described:  # unless it is an identical file, and still there
+            return (row.lang, row.file) in named or key(row.file) != row.key
+        return row.file in files and row.key not in contents  # it has been retouched
+
+    return [row for row in stored if not is_replaced(row)] + [row for row in new if row.caption]
+
+
+def load() -> list[Added]:
     """The files of captions say what there is, for the user may edit them."""
     sources = defaultdict(list)
     for source in storage.load(SOURCES, "added")["rows"] if SOURCES.exists() else []:
@@ -49,10 +80,10 @@ def load_added() -> list[Added]:
     return rows
 
 
-def save_added(rows: Sequence[Added], before: Sequence[Added]) -> None:
+def save(rows: Sequence[Added], before: Sequence[Added]) -> None:
     """In an order that leaves no caption without its picture, wherever it is stopped."""
     for row in rows:
-        if not (MEDIA / row.copy).exists() and key_of(Path(row.file)) == row.key:
+        if not (MEDIA / row.copy).exists() and _key_of(row.file) == row.key:
             with storage.atomic(MEDIA / row.copy) as scratch:
                 shutil.copyfile(row.file, scratch)
     for lang in {row.lang for row in [*rows, *before]}:

@@ -1,67 +1,67 @@
-"""What a recipe knows of a benchmark's files, and the entries that follow from it."""
+"""A recipe at one size, and the entries that follow from it. recipes/README.md has its keys."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
-from .sections import Entry, Sections, concepts_entry, evaluations, joined, model_entry, plus_model
+from ruamel.yaml import YAML
+
+from ..errors import UserError
+from ..raw_inputs import raw_inputs
+from .sections import Entry, Sections, dataset_entry, evaluations, joined
+from .sizes import SIZES
+
+RECIPES = {file.stem: file for file in sorted(Path(__file__).parent.glob("recipes/*.yaml"))}
 
 
-@dataclass(frozen=True)
-class Split:
-    dataset: Entry
-    captions: dict[str, list[str]]  # by language: files in the benchmark's folder
-    ids: str | None = None  # the file that names each line's item, where captions are plain lines
-
-
-@dataclass(frozen=True)
 class Benchmark:
-    name: str
-    folder: str
-    corpus: Entry
-    languages: list[str]  # that its models write
-    splits: dict[str, Split]  # train, val and test; only those that are used become data sets
-    small: Sections = field(default_factory=dict)  # what differs from that size's settings
-    paper: Sections = field(default_factory=dict)
-    small_sentences: int = 30_000
-    small_items: int = 6_000  # pictures or videos to train on: about 30,000 captions
+    """Its paths are relative to its folder, until they are `placed`."""
 
-    def text_only_models(self) -> Sections:
-        methods = ("paper", "base")
-        models = {m: model_entry(self.name, self.name, m, self.languages) for m in methods}
-        entries = {
-            "corpora": {self.name: self.corpus},
-            "concepts": {self.name: concepts_entry(self.name)},
-            "models": models,
-        }
-        parts = [plus_model(self.name, self.languages), entries]
-        if self.splits:
-            parts.append(self.evaluate(["plus", *methods], self.languages))
-            parts.append(self.evaluate([], [self.corpus["source"]]))  # for the report's map
-        return joined(parts)
+    def __init__(self, name: str, folder: Path, size: str) -> None:
+        if name not in RECIPES:
+            raise UserError(f"Unknown recipe {name!r}; use: {', '.join(RECIPES)}.")
+        if not folder.is_dir():
+            raise UserError(f"There is no folder {folder} with the files of {name}.")
+        self.name, self.folder, self.small = name, folder, size == "small"
+        recipe = YAML(typ="safe", pure=True).load(RECIPES[name])
+        present = [
+            x for file, x in recipe.pop("if_present", {}).items() if (folder / file).exists()
+        ]
+        sized = recipe.pop("sizes").get(size, {})
+        self.sections = recipe = joined([SIZES[size], recipe, sized, *present])
+        self.corpus: Entry = recipe["corpora"][name]
+        self.splits = {split: dataset_entry(**x) for split, x in recipe.pop("datasets").items()}
+        self.languages: list[str] = recipe.pop("languages")
+        self.studies: dict[str, Sections] = recipe.pop("studies", {})
+        self.by_line: bool = recipe.pop("by_line", False)
+        in_ids = {split: {"en": [dataset["ids"]]} for split, dataset in self.splits.items()}
+        self.captions: dict[str, dict[str, list[str]]] = recipe.pop("captions", in_ids)
+
+    def placed(self, sections: Sections) -> Sections:
+        """A copy, whose paths are relative to the working folder."""
+        sections = joined([sections])
+        for section, name, key in raw_inputs(sections):
+            sections[section][name][key] = str(self.folder / sections[section][name][key])
+        return sections
 
     def evaluate(
         self, models: Iterable[str], languages: Sequence[str], split: str = "test", name: str = ""
     ) -> Sections:
         """`name` is that of the data set, and ends those of the evaluations unless it is `test`."""
-        name, chosen = name or split, self.splits[split]
+        name, files = name or split, self.captions[split]
         references = {
-            f"{name}-{lang}": {"dataset": name, "lang": lang}
-            | self._files(chosen.captions[lang], chosen.captions[lang], chosen.ids)
-            for lang in languages
+            f"{name}-{x}": {"dataset": name, "lang": x} | self._reading(split, files[x], files[x])
+            for x in languages
         }
-        suffix = "" if name == "test" else f"-{name}"
-        return {"datasets": {name: chosen.dataset}} | evaluations(models, references, suffix)
+        return evaluations(models, references, "" if name == "test" else f"-{name}")
 
-    def pairs(self, split: str, languages: Sequence[str], dataset: str = "") -> Entry:
-        chosen = self.splits[split]
-        files = {lang: chosen.captions[lang] for lang in languages}
+    def pairs(self, split: str, languages: Sequence[str]) -> Entry:
+        files = {lang: self.captions[split][lang] for lang in languages}
         names = [name for names in files.values() for name in names]
-        entry = {"dataset": dataset or split, "languages": list(languages)}
-        return entry | self._files(names, files, chosen.ids)
+        return {"dataset": split, "languages": list(languages)} | self._reading(split, names, files)
 
-    def _files(self, names: list[str], files: Any, ids: str | None) -> Entry:
+    def _reading(self, split: str, names: list[str], files: Any) -> Entry:
         """One file where that will do: DVC hashes all of a folder that a stage depends on."""
-        if len(set(names)) == 1 and ids is None:
-            return {"path": f"{self.folder}/{names[0]}"}
-        return {"path": self.folder, "files": files} | ({"ids": ids} if ids else {})
+        if self.by_line:
+            return {"path": ".", "files": files, "ids": self.splits[split]["ids"]}
+        return {"path": names[0]} if len(set(names)) == 1 else {"path": ".", "files": files}

@@ -1,52 +1,37 @@
 """`multicap init --recipe`: a benchmark at a size, its studies, and other benchmarks to test on."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from argparse import Namespace
 from pathlib import Path
-from typing import TypeVar
 
 from ..errors import UserError
 from .benchmark import Benchmark
-from .recipes import RECIPES
-from .sections import Sections, joined
-from .sizes import SIZES
-from .studies import STUDIES
+from .learning import with_estimates
+from .sections import Sections, concepts_entry, joined, plus_model, text_model
+from .studies import study
 
-T = TypeVar("T")
 _SAME_PICTURES = {"flickr8k", "flickr30k", "multi30k"}
 
 
-def experiment(
-    recipe: str,
-    data: Path,
-    size: str,
-    studies: Sequence[str],
-    others: Sequence[tuple[str, Path]],
-    limit: int | None,
-) -> Sections:
-    benchmark = _benchmark(recipe, data)
-    limit = limit or (benchmark.small_sentences if size == "small" else None)
-    benchmark = replace(benchmark, corpus=benchmark.corpus | {"limit": limit})
-    if studies and not benchmark.splits:
-        raise UserError(f"{recipe} is a corpus without pictures or videos, so it has no studies.")
-    parts = [SIZES[size], getattr(benchmark, size), benchmark.text_only_models()]
-    parts += [_choose("study", STUDIES, name)(benchmark, size) for name in studies]
-    sections = joined(parts)
-    tests = [_out_of_domain(sections, recipe, _benchmark(*other)) for other in others]
-    return joined([sections, *tests])
-
-
-def _benchmark(recipe: str, data: Path) -> Benchmark:
-    make = _choose("recipe", RECIPES, recipe)
-    if not data.is_dir():
-        raise UserError(f"There is no folder {data} with the files of {recipe}.")
-    return make(str(data))
-
-
-def _choose(what: str, known: Mapping[str, T], name: str) -> T:
-    if name not in known:
-        raise UserError(f"Unknown {what} {name!r}; use: {', '.join(known)}.")
-    return known[name]
+def experiment(args: Namespace) -> Sections:
+    benchmark = Benchmark(args.recipe, args.data, args.size)
+    name, languages, corpus = benchmark.name, benchmark.languages, benchmark.corpus
+    corpus["limit"] = args.limit or corpus.get("limit")
+    parts = [benchmark.sections, {"datasets": benchmark.splits}, plus_model(name, languages)]
+    models = {method: text_model(name, name, method, languages) for method in ("paper", "base")}
+    parts.append({"concepts": {name: concepts_entry(name)}, "models": models})
+    if benchmark.splits:
+        parts.append(benchmark.evaluate(["plus", *models], languages))
+        parts.append(benchmark.evaluate([], [corpus["source"]]))  # for the report's map
+    sections = benchmark.placed(joined([*parts, *(study(benchmark, x) for x in args.study)]))
+    for corpus in sections["corpora"].values():
+        if args.limit and "limit" in corpus:  # a study's own may be lower
+            corpus["limit"] = min(corpus["limit"], args.limit)
+    used = {x["dataset"] for key in ("references", "pairs") for x in sections.get(key, {}).values()}
+    sections["datasets"] = {split: x for split, x in sections["datasets"].items() if split in used}
+    if isinstance(args.exact, int):
+        sections = with_estimates(sections, args.exact, args.limit)
+    others = [Benchmark(other, Path(folder), args.size) for other, folder in args.also_test]
+    return joined([sections, *(_out_of_domain(sections, name, other) for other in others)])
 
 
 def _out_of_domain(sections: Sections, recipe: str, other: Benchmark) -> Sections:
@@ -61,12 +46,11 @@ def _out_of_domain(sections: Sections, recipe: str, other: Benchmark) -> Section
     written = {name: entry["languages"] for name, entry in sections["models"].items()}
     for name, entry in sections.get("paired_models", {}).items():
         written[name] = sections["pairs"][entry["pairs"]]["languages"]
-    scored = other.splits["test"].captions
     parts = [
         other.evaluate([model], shared, name=other.name)
         for model, languages in written.items()
-        if (shared := [lang for lang in languages if lang in scored])
+        if (shared := [lang for lang in languages if lang in other.captions["test"]])
     ]
     if not parts:
         raise UserError(f"{other.name} has references in none of the languages of {recipe}.")
-    return joined(parts)
+    return other.placed(joined([{"datasets": {other.name: other.splits["test"]}}, *parts]))

@@ -1,4 +1,4 @@
-"""`init --predict` and `--keywords`: the keys that they give a corpus, and what they refuse."""
+"""`init --fact`, `--predict` and `--keywords`: the corpus's keys, and what is refused."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -10,7 +10,10 @@ from ..reading.cells import mostly
 from ..reading.corpus import Corpus
 from ..reading.table import shortened
 from ..reading.values import indexes_of
+from ..text.facts import learn_facts
+from ..text.mentions import find_inflected, key_of
 from ..text.paths import parts
+from ..text.segment import SLOTS
 from .sections import Entry
 
 MOST_WORDS = 6  # in a usual value
@@ -37,8 +40,19 @@ def row_keys(captions: Captions, predict: Sequence[str], keywords: Sequence[str]
     return {"predict": single, "keywords": "".join(several), "terms": "".join(files)}
 
 
-def require_lists(corpus: Corpus) -> None:
+def unstated_facts(corpus: Corpus) -> list[str]:
+    """Those whose value no sentence holds."""
+
+    def holds(row: int, value: str) -> bool:
+        return any(find_inflected(texts[row], key_of(value)) for texts in corpus.targets.values())
+
+    return [name for name, x in corpus.facts.items() if not any(map(holds, range(len(x)), x))]
+
+
+def check_columns(corpus: Corpus) -> None:
     """Another picture can be given a value only if that stands for a kind of thing."""
+    if unstated_facts(corpus) or len(corpus.facts) > len(SLOTS):  # only these can be refused
+        learn_facts(corpus.targets, corpus.facts)
     for name in corpus.columns.cells:
         rows = {row.line: corpus.columns.row(n)[name] for n, row in enumerate(corpus.rows)}
         counts = Counter(value for cell in rows.values() for value in cell)

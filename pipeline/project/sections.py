@@ -1,29 +1,29 @@
 """Builders of params.yaml's entries, for recipes, studies and a user's own data alike."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import product
 from typing import Any
 
-from ..entries import NO_FILE, MapParams, ReportParams, ThumbnailParams
+from .. import layout
+from ..entries import NO_FILE
 from ..languages import primary
 
 Entry = dict[str, Any]
 Sections = dict[str, Entry]
 
-ENGLISH_BERT = "google-bert/bert-base-uncased"
-MULTILINGUAL_BERT = "google-bert/bert-base-multilingual-cased"
 
-
-def joined(parts: Iterable[Sections]) -> Sections:
-    """Section by section, a later part's keys go over an earlier one's."""
-    whole: Sections = {}
+def joined(parts: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
+    """At every depth, a later part's keys go over an earlier one's. No part is changed."""
+    whole: dict[str, Any] = {}
     for part in parts:
-        for section, values in part.items():
-            whole[section] = whole.get(section, {}) | values
+        for key, value in part.items():
+            whole[key] = joined([whole.get(key) or {}, value]) if isinstance(value, dict) else value
     return whole
 
 
 def bert_for(languages: Sequence[str]) -> str:
-    return ENGLISH_BERT if set(map(primary, languages)) == {"en"} else MULTILINGUAL_BERT
+    english = set(map(primary, languages)) == {"en"}
+    return "google-bert/bert-base-" + ("uncased" if english else "multilingual-cased")
 
 
 def dataset_entry(media: str, ids: str, **options: Any) -> Entry:
@@ -35,56 +35,34 @@ def concepts_entry(corpus: str, kind: str = "noun", count: int = 1000) -> Entry:
     return {"corpus": corpus, "kind": kind, "count": count} | text
 
 
-def model_entry(corpus: str, concepts: str, method: str, languages: Sequence[str]) -> Entry:
+def text_model(corpus: str, concepts: str, method: str, languages: Sequence[str]) -> Entry:
     entry = {"corpus": corpus, "concepts": concepts, "method": method}
     return entry | {"vocabulary": bert_for(languages), "languages": list(languages)}
 
 
 def plus_model(corpus: str, languages: Sequence[str]) -> Sections:
     """`plus` has no prompts, so its concepts are none, and need no parser."""
-    entry = model_entry(corpus, "none", "plus", languages) | {"vocabulary": "learnt"}
+    entry = text_model(corpus, "none", "plus", languages) | {"vocabulary": "learnt"}
     return {"concepts": {"none": concepts_entry(corpus, count=0)}, "models": {"plus": entry}}
 
 
-def paired_model_entry(pairs: str, **options: Any) -> Entry:
+def paired_model(pairs: str, **options: Any) -> Entry:
     return {"pairs": pairs, "start": NO_FILE, "vocabulary": None, "validation": NO_FILE} | options
 
 
-def translation_entry(files: tuple[str, str], languages: tuple[str, str], **model: str) -> Entry:
-    """`model` is the translator's `name` or its `folder`."""
-    entry = {"input": files[0], "output": files[1], "source": languages[0], "target": languages[1]}
-    return entry | {"name": None, "folder": NO_FILE} | model
+def keeper(pairs: str, start: str) -> Entry:
+    """A paired model that is the model `start`, and keeps the pairs without fine-tuning."""
+    return paired_model(pairs, start=layout.model(start).as_posix(), training={"epochs": 0})
 
 
-def evaluations(
-    models: Iterable[str], references: Mapping[str, Entry], suffix: str = ""
-) -> Sections:
+def evaluations(models: Iterable[str], references: Entry, suffix: str = "") -> Sections:
     """Each model against each entry of `references`, as `<model>-<lang><suffix>`."""
-    entries = {
-        f"{model}-{entry['lang']}{suffix}": {
+    entries = {}
+    for model, (name, entry) in product(models, references.items()):
+        test = {"dataset": entry["dataset"], "lang": entry["lang"], "references": name}
+        entries[f"{model}-{entry['lang']}{suffix}"] = {
             "model": model,
-            "dataset": entry["dataset"],
-            "lang": entry["lang"],
-            "references": name,
+            **test,
             "output": "predictions",
         }
-        for model in models
-        for name, entry in references.items()
-    }
-    return {"references": dict(references), "evaluations": entries}
-
-
-def report_entries(content: Sections) -> Sections:
-    """For a whole params.yaml: show each evaluated data set, and map it where that can be done."""
-    datasets = dict.fromkeys(entry["dataset"] for entry in content["evaluations"].values())
-    sources = {entry["source"] for entry in content["corpora"].values()}
-    readable: dict[str, str] = {}
-    for name, entry in content["references"].items():
-        if entry["dataset"] in datasets and entry["lang"] in sources and entry["path"] != NO_FILE:
-            readable.setdefault(entry["dataset"], name)
-    trained = content["models"] or content["evaluations"]
-    return {
-        "thumbnails": {name: ThumbnailParams().model_dump() for name in datasets},
-        "maps": {name: MapParams().model_dump() for name in readable.values()},
-        "reports": {"index": ReportParams().model_dump()} if trained else {},
-    }
+    return {"references": references, "evaluations": entries}

@@ -70,8 +70,8 @@ concepts:
     parser: en_core_web_sm
   none: {corpus: starter, kind: noun, count: 0, template: "{concept}", parser: en_core_web_sm}
 
-# MultiCapCLIP's three components. `base`, its ZS-CapCLIP, has none of them. The paper has 16
-# prompts and 5 neighbours; a corpus of about a thousand sentences wants fewer.
+# How a model learns. `base`, the paper's ZS-CapCLIP, has none of MultiCapCLIP's three components.
+# The paper has 16 prompts and 5 neighbours; a corpus of about a thousand sentences wants fewer.
 # `plus` adds a memory of the training text, which is then part of the model's folder.
 #   prompts     K, the concept prompts before each caption. 0 is off
 #   neighbours  N: train on the feature of one of a sentence's N nearest, itself included. 1 is off
@@ -98,7 +98,8 @@ decoder:
   language_embedding: true
   cross_attention: true
 
-# AdamW. An epoch shows each sentence once in each of the model's languages.
+# A change here fits the decoders again. They learn by AdamW, and an epoch shows each sentence once
+# in each of the model's languages.
 #   epochs      0 is for paired_models that start from `plus`, which then only keeps the pairs
 #   max_steps   optional: stop after this many batches, if the epochs have more
 #   warmup      the share of the steps in which the learning rate rises
@@ -115,8 +116,8 @@ training:
   max_length: 40
   seed: 0
 
-# Beam search. Lengths are in tokens, by language. These settings are stored in the model, and a
-# change here fits no text-only decoder again. An evaluation's `decoding` goes over them.
+# Stored in each model; a change here fits no text-only decoder again. An evaluation's `decoding` goes
+# over these settings of beam search. Lengths are in tokens, by language.
 #   length_penalty    a finished caption's log-probability is divided by its length to this power
 #   rerank            optional: the weight of each file in pipeline/methods/rerankers to use
 # For `plus`, in place of beam_size. A key that is left out has its default in methods/plus_settings.py:

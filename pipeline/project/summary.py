@@ -15,13 +15,13 @@ from ..reading.dataset import passed_over
 from ..reading.folders import visible_files
 from ..reading.ids import VIDEO_TYPES, is_media
 from ..reading.media import content_key
+from ..reading.rows import ItemId
 from ..reading.table import shortened
 from ..sampling import smallest_hashes
 from ..storage import text_hash
 from ..text.concepts import everyday_nouns
 from .budget import CPU, machine_budget
-from .create import Inputs
-from .own_data import unstated_facts
+from .own_columns import unstated_facts
 
 # Seconds for each on two CPU cores, with the default backbone and the small decoder. They follow
 # from the rates in docs/performance.md.
@@ -29,10 +29,11 @@ SENTENCE, IMAGE, LEARNT_CHARACTER, CAPTION = 0.09, 0.35, 0.00006, 0.05
 START = 60  # seconds in which the stages load their libraries
 MOST_HASHED = 100_000_000  # bytes of media; the cache's share of the rest is estimated from them
 
+Listed = dict[str, dict[ItemId, str]]  # each data set's items, with their files
 
-def summary(inputs: Inputs) -> str:
+
+def summary(params: Params, corpus: Corpus, datasets: Listed) -> str:
     """Of a project for a user's own corpus."""
-    params, corpus = inputs.params, inputs.corpora["own"]
     lines = _about_text(params.corpora["own"], corpus)
     identity, everything = _identity(params.backbone), set(corpus.source)
     distinct = smallest_hashes(everything, params.corpora["own"].exact)
@@ -51,7 +52,7 @@ def summary(inputs: Inputs) -> str:
         lines.append(
             ("Pairs", f"none, but {named}. `--pairs DIR` learns from those that you have.")
         )
-    for name, files in inputs.datasets.items():
+    for name, files in datasets.items():
         entry = params.datasets[name]
         paths = [Path(entry.media, file) for file in files.values()]
         videos = sum(path.suffix.lower().removeprefix(".") in VIDEO_TYPES for path in paths)
@@ -63,7 +64,7 @@ def summary(inputs: Inputs) -> str:
     texts, training = [x for lang in corpus.targets.values() for x in lang if x], params.training
     shown = min(len(texts) * training.epochs, (training.max_steps or inf) * training.batch_size)
     seconds += shown * fmean(map(len, texts)) * LEARNT_CHARACTER
-    seconds += sum(len(inputs.datasets[x.dataset]) for x in params.evaluations.values()) * CAPTION
+    seconds += sum(len(datasets[x.dataset]) for x in params.evaluations.values()) * CAPTION
     lines += [("Cached", ", ".join(cached)), ("Time", _about_time(seconds / 60, params))]
     return "\n".join(f"{label:<11}{text}" for label, text in lines)
 
