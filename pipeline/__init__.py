@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .captioning.captioner import Captioner, Embedded
-    from .captioning.corrections import Correction, Corrections, read_corrections
+    from .captioning.corrections import Correction, Corrections
     from .captioning.facts_table import FactsTable, read_facts
     from .captioning.result import Caption, TextCaption, Unmet, Unreadable
     from .errors import UserError
     from .methods.interface import Candidate
     from .text.row import Keyword, Value
+    from .writing.corrections_file import read_corrections
 
 __version__ = "0.3.0"
 __all__ = [
@@ -36,6 +37,6 @@ def __getattr__(name: str) -> Any:
     # Late, so that `multicap --help` and the light stages never wait for torch.
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    homes = "errors", "captioning.result", "captioning.corrections", "captioning.facts_table"
+    homes = "errors", "captioning.result", "writing.corrections_file", "captioning.facts_table"
     modules = (import_module(f".{home}", __name__) for home in (*homes, "captioning.captioner"))
     return next(getattr(module, name) for module in modules if hasattr(module, name))

@@ -19,6 +19,11 @@ def first_line(error: BaseException) -> str:
     return (str(error).strip().splitlines() or [type(error).__name__])[0]
 
 
+def printable(text: str) -> str:
+    """A file's name need not be UTF-8, and a table or JSON must be."""
+    return text.encode(errors="backslashreplace").decode()
+
+
 def some_of(names: Sequence[object], most: int = 5) -> str:
     return ", ".join(map(str, names[:most])) + (", ..." if len(names) > most else "")
 

@@ -14,6 +14,7 @@ from multicap.serving.export import Exporter
 from multicap.serving.review import Change, Decision, Review
 from multicap.serving.review_app import review_app
 from multicap.serving.suggester import Suggester
+from multicap.text.row import Columns
 from multicap.writing.corrections_file import CorrectionsFile
 from multicap.writing.outputs import Outputs
 
@@ -34,8 +35,8 @@ def serving(app, port=0, page=""):
         yield address
 
 
-def opened(lang="en", folder="photos", facts=None, **more):
-    return Review(CorrectionsFile(FILE, Path(folder)), lang, "en", facts, **more)
+def opened(lang="en", folder="photos", facts=None, lists=None):
+    return Review(CorrectionsFile(FILE, Path(folder)), lang, "en", facts, lists or Columns())
 
 
 def edit(review, name, caption, status="edited", certainty=None):
@@ -52,7 +53,7 @@ def serving_review(review, port=0, outputs=None, max_chars=None):
 
 def caption_all(review, captioner, **options):
     """Returns the suggester, which has nothing left to do."""
-    suggester = Suggester(review, captioner, 8, {"alternatives": 3} | options)
+    suggester = Suggester(review, captioner, {"alternatives": 3, "frames": 8} | options)
     while suggester.step():
         pass
     return suggester

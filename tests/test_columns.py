@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import shutil
 from contextlib import chdir
 from dataclasses import replace
@@ -319,6 +320,20 @@ def test_a_row_is_reviewed_by_keyboard(captioner, photos, page):
         cell(page, "c.png", "colour").fill("bl")
         page.get_by_role("option", name="Blue").click()
         expect(cell(page, "c.png", "colour")).to_have_value("Blue")
+        assert fits_width(page)
+
+
+def test_the_page_of_serve_shows_the_row(captioner, photos, page):
+    (found,) = captioner.caption("photos/a.png")
+    with serving(upload_app(captioner, 1)) as address:
+        page.goto(address)
+        page.set_viewport_size(PHONE)
+        page.get_by_label("Choose pictures").set_input_files("photos/a.png")
+        shown, share = page.locator("[data-part=row]"), r" \(\d+%\)"
+        expect(shown.locator("dt:visible")).to_have_text(["type", "colour", "Keywords"])
+        keywords = "; ".join(re.escape(keyword.value) + share for keyword in found.keywords)
+        texts = [f"Pets > Dogs{share}", f"Red{share}", keywords]
+        expect(shown.locator("dd")).to_have_text([re.compile(f"^{text}$") for text in texts])
         assert fits_width(page)
 
 

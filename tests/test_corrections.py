@@ -1,15 +1,15 @@
 """Which file a row of corrections or of facts is for."""
 
+import io
 import time
-from argparse import ArgumentParser
 from contextlib import suppress
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
+import tiny
+from servers import MODEL
 
 from multicap import Correction, Corrections, UserError, read_corrections, read_facts
-from multicap.cli.steering import steering_arguments, steering_options
 from multicap.storage import file_hash
 
 
@@ -44,7 +44,7 @@ def from_corrections(names, files):
 def from_facts(names, files):
     found = read_facts(table(f"{name},{name}" for name in names), ["caption"], files)
     with suppress(UserError):  # where no picture has a row
-        found.check(files)
+        found.check()
     return [found.of(file).get("caption") for file in files]
 
 
@@ -161,24 +161,18 @@ def test_a_newer_format_is_refused_by_its_version():
         read_corrections(table(["1.jpg,A,unheard of,"], header))
 
 
-def steered(*words, review=False):
-    """For a model that has no facts."""
-    steering_arguments(parser := ArgumentParser(), review)
-    parser.add_argument("--fill")
-    words += ("--corrections", "fixes.csv") * review
-    return steering_options(parser.parse_args(words), SimpleNamespace(facts=[], columns={}), ["p"])
+def test_a_table_to_fill_needs_no_facts_and_may_have_rows_without_pictures(cli, monkeypatch):
+    tiny.picture(0).save("2.jpg")
+    line = "caption", "2.jpg", *MODEL, "--facts", table(["1.jpg,A cap", "2.jpg,"], "image,title")
+    monkeypatch.setattr("sys.stderr", told := io.StringIO())
+    status, printed = cli(*line, "--fill", "2", "--csv", "out.csv")
+    assert (status, "table.csv" in told.getvalue()) == (0, False)
+    assert Path("out.csv").read_text().endswith(printed.strip().replace("\t", ","))
+    assert "has no facts" in cli(*line)[0]
 
 
-def test_a_table_to_fill_needs_no_facts_and_may_have_rows_without_pictures(capsys):
-    (file,) = pictures("p/2.jpg")
-    path = table(["1.jpg,A cap", "2.jpg,"], "image,title")
-    for options in (steered("--facts", path, review=True), steered("--facts", path, "--fill", "2")):
-        assert [row.line for row in options["facts"].rows_of(file)] == [3]
-    assert capsys.readouterr().err == ""
-    with pytest.raises(UserError, match="has no facts"):
-        steered("--facts", path)
-
-
-def test_corrections_that_do_not_exist_yet_are_none(capsys):
-    assert "corrections" not in steered("--corrections", "fixes.csv")
-    assert "fixes.csv does not exist" in capsys.readouterr().err
+def test_corrections_that_do_not_exist_yet_are_none(cli, monkeypatch):
+    tiny.picture(0).save("2.jpg")
+    monkeypatch.setattr("sys.stderr", told := io.StringIO())
+    assert cli("caption", "2.jpg", *MODEL, "--corrections", "fixes.csv")[0] == 0
+    assert "fixes.csv does not exist" in told.getvalue()

@@ -3,6 +3,7 @@
 import csv
 import io
 import random
+import re
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -11,12 +12,13 @@ import pytest
 from openpyxl.chart import BarChart, Reference
 from writers import said, written
 
-from multicap import UserError
+from multicap import Keyword, UserError, Value
 from multicap.captioning.facts_table import read_facts
 from multicap.entries import CorpusParams
 from multicap.reading.captions import read_captions
 from multicap.reading.columns import Choice
 from multicap.reading.corpus import read_corpus
+from multicap.text.row import Columns
 from multicap.writing.outputs import Outputs
 
 
@@ -283,6 +285,33 @@ def test_a_filled_workbook_keeps_what_was_typed_into_it(book):
     edited.save("out.xlsx")
     with pytest.raises(UserError, match="is another table"):
         fill("in.xlsx", "alt", {"a.jpg": "Last a"}, "out.xlsx")
+
+
+def test_a_workbook_gets_its_columns_values_and_keywords():
+    book = openpyxl.Workbook()
+    book.active.append(["image", "size", "code", "tags"])
+    book.active.append(["a.jpg"])
+    book.active.append(["b.jpg", 9, None, "old; worn"])
+    book.save("in.xlsx")
+    lists = Columns({"size": [], "code": [], "tags": []}, "tags")
+    outputs = Outputs(Path("out.xlsx"), [*lists.cells], lists=lists)
+    facts = read_facts("in.xlsx", [], ["a.jpg", "b.jpg"])
+    for size in "8", "10.5":
+        columns = {"size": Value(size, 0.9), "code": Value("007", 0.9)}
+        row = {"columns": columns, "keywords": [Keyword("pet", 0.9), Keyword("wet", 0.8)]}
+        written(outputs, *(said(name, "A dog.", **row) for name in facts.files), facts=facts)
+    assert [*openpyxl.load_workbook("out.xlsx", read_only=True).active.values][1:] == [
+        ("a.jpg", 10.5, "007", "pet;wet"),
+        ("b.jpg", 9, "007", "old; worn"),
+    ]
+
+
+def test_a_workbook_whose_rows_and_cells_have_no_places_is_filled(book):
+    with ZipFile("in.xlsx") as source, ZipFile("bare.xlsx", "w") as bare:
+        for name in source.namelist():
+            bare.writestr(name, re.sub(rb' r="(3|[A-B]3)"', b"", source.read(name)))
+    fill("bare.xlsx", "alt", {"a.jpg": "Of a"}, "out.xlsx")
+    assert contents("out.xlsx") == contents("in.xlsx") | {("Sheet", "C3"): ("Of a", "General")}
 
 
 def test_a_workbook_is_not_written_under_a_text_files_name(book, cli):

@@ -201,14 +201,16 @@ def test_any_caption_reads_back(outputs):
         assert library() == [["a.jpg", text, ""]]
 
 
-def test_keywords_join_those_that_are_there(write):
-    write("a.xmp", SIDECAR.format(attribute="", element=""))
-    outputs = Outputs(xmp=True, lists=Columns({"tags": []}, "tags"))
+@pytest.mark.parametrize(("kind", "name"), [("xmp", "a.xmp"), ("embed", "a.jpg")])
+def test_keywords_join_those_that_are_there(kind, name):
+    tag(name, "-XMP:Subject=harbour", "-XMP:Subject=港")
+    outputs = Outputs(**{kind: True}, lists=Columns({"tags": []}, "tags"))
     for terms in ["harbour", "Birds > Owl", "港"], ["harbour", "Birds > Gull"]:
         written(outputs, said("a.jpg", "A gull.", keywords=[Keyword(x, 0.8) for x in terms]))
-    found = tags("a.xmp")
+    found = tags(name)
     assert found["XMP-dc:Subject"] == ["harbour", "港", "Gull"]
     assert found["XMP-lr:HierarchicalSubject"] == ["harbour", "Birds|Gull"]
+    assert {file.name for file in Path().glob("a.*")} == {"a.jpg", name}
 
 
 @pytest.mark.slow

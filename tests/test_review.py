@@ -450,6 +450,7 @@ def test_a_mistake_in_the_command_is_named_before_any_address(cli, write, monkey
     assert "holds the corrections" in error("photos", "--csv", FILE)
     facts = "--facts", write("shop.csv", "image,alt\nb.png,\n"), "--csv", "out.csv"
     assert "has no column 'title'" in error("photos", *facts, "--fill", "title")
+    assert "has no column 'title'" in error("photos", *facts[:2], "--fill", "title")
     write("shop.csv", "image,colour\na.png,\nb.png,red\nmore/a.png,tan\n")
     assert "holds no captions" in error("photos", *facts, "--fill", "colour")
     monkeypatch.setenv("MULTICAP_CACHE", str(write("no-folder", "")))

@@ -313,7 +313,7 @@ def test_a_table_of_facts_says_what_it_lacks(write, capsys):
     )
     table = read_facts(path, columns, files)
     assert [*map(table.of, files)] == [{"brand": "Puma", "gender": "Men"}, {"gender": "Men"}, {}]
-    table.check(files)
+    table.check()
     warnings = capsys.readouterr().err
     for part in (
         "no row for 1 of the pictures: shop/9.jpg",
@@ -326,7 +326,7 @@ def test_a_table_of_facts_says_what_it_lacks(write, capsys):
         ("image,brand,gender\n7.jpg,Puma,Men\n7.jpg,Lee,Men\n", "'Puma' in line 2 and 'Lee'"),
     ]:
         with pytest.raises(UserError, match=message):
-            read_facts(write("bad.csv", content), columns, files).check(files)
+            read_facts(write("bad.csv", content), columns, files).check()
 
 
 def test_alternatives_differ_and_leave_the_caption_alone(stored):

@@ -154,6 +154,17 @@ def test_fill_keeps_another_runs_column_and_one_added_by_hand(write):
     assert OUT.read_text() == "image,price,alt,title,note\na.jpg,2,A dog.,Dog,\nb.jpg,1,,,Ask\n"
 
 
+def test_a_table_is_read_again_only_if_it_has_changed_during_the_work(write):
+    def results():
+        yield said("a.jpg", "A dog.")
+        assert facts.current() is facts
+        edit("in.csv", "a.jpg,1", "a.jpg,2")
+
+    facts = read_facts(write("in.csv", "image,price,alt\na.jpg,1,\n"), [], ["a.jpg"])
+    Writer(Outputs(OUT, ["alt"]), ["en"], facts).write(results(), 1)
+    assert OUT.read_text() == "image,price,alt\na.jpg,2,A dog.\n"
+
+
 def test_a_table_can_be_filled_in_place_again_and_again(write):
     path = write("in.csv", "image,alt\na.jpg,\nb.jpg,Mine\n")
     for text in "A dog.", "A hound.":
@@ -228,17 +239,17 @@ def test_the_command_prints_and_writes_only_what_reaches_the_level(cli, monkeypa
     for seed, name in enumerate(names):
         tiny.picture(seed).save(name)
     Path("fixes.csv").write_text("image,caption\n0.png,Mine\n")
-    line, told = ("caption", *names, *MODEL, "--corrections", "fixes.csv"), []
+    line = "caption", *names, *MODEL, "--corrections", "fixes.csv"
     found = [json.loads(one) for one in cli(*line, "--json", "--csv", OUT)[1].splitlines()]
     level = max(one["certainty"] for one in found[1:])
     right = [one for one in found if one["certainty"] >= level]
     assert 1 < len(right) < 4
-    monkeypatch.setattr("multicap.cli.caption.tell", told.append)
+    monkeypatch.setattr("sys.stderr", told := io.StringIO())
     status, printed = cli(*line, "--json", "--csv", OUT, "--min-certainty", level)
     assert (status, [*map(json.loads, printed.splitlines())]) == (0, right)
     assert [row["path"] for row in rows() if row["caption"]] == [one["path"] for one in right]
     assert cli(*line, "--min-certainty", 1) == (0, "0.png\tMine\n")
-    assert told[-1] == "Captions left for review, as they are below 1.0: 3."
+    assert told.getvalue().endswith("Captions left for review, as they are below 1.0: 3.\n")
     for bad in ("90", "90%", "-0.1", "nan", ""):
         assert "from 0 to 1, such as 0.9" in cli(*line, f"--min-certainty={bad}")[0]
     assert "not for --text" in cli("caption", "--text", "A dog.", *MODEL, "--min-certainty", 0)[0]

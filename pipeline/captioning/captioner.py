@@ -19,19 +19,17 @@ from ..errors import UserError, warn
 from ..languages import fits_script
 from ..methods.interface import Candidate, Method, Precedents
 from ..models.model import Model, load_model
+from ..reading.named_files import FilePath
 from ..reading.pixels import Pixels, read_pixels
 from ..reading.rows import clean
-from ..text.row import Columns
 from .cells import certain, decided, is_blank, row_of
 from .corrections import Correction, Corrections
 from .locate import model_folder
-from .options import Options, Steering, checked
+from .options import Options, Steering
 from .precedents import PrecedentStore
 from .request import Request
-from .result import Caption, TextCaption, Unmet, Unreadable, certainty_level
+from .result import Caption, TextCaption, Unmet, Unreadable
 from .steps import BATCH, Ranked, Steps, require
-
-FilePath = str | os.PathLike[str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +42,8 @@ class Embedded:
 
 
 Media = FilePath | Pixels | Embedded
+Inputs = Media | Iterable[Media]
+Result = Ranked | Unreadable
 
 
 class Captioner:
@@ -51,6 +51,10 @@ class Captioner:
         require_same_backbone({"the model": model.backbone, "the backbone": provenance(backbone)})
         model.check_preprocessing(MEDIA_PREPROCESSING)
         self._model, self._backbone = model, backbone
+        self.languages = model.languages  # that it writes; the first is the default
+        self.source = model.source  # that `caption_text` reads; None if trained on pairs alone
+        self.facts = model.vocabulary.facts.columns  # that it was trained with as facts
+        self.lists = model.method.columns  # the columns that it fills, as the writers take them
         self._precedents = PrecedentStore(backbone, model.vocabulary.facts, self.lists)
 
     @classmethod
@@ -65,40 +69,15 @@ class Captioner:
         return cls(model, model.load_backbone(backbone))
 
     @property
-    def languages(self) -> list[str]:
-        """The languages that the model writes. The first is the default."""
-        return self._model.languages
-
-    @property
-    def source(self) -> str | None:
-        """The language that `caption_text` reads. None for a model trained on pairs alone."""
-        return self._model.source
-
-    @property
-    def facts(self) -> list[str]:
-        """The columns that the model was trained with as facts."""
-        return self._model.vocabulary.facts.columns
-
-    @property
     def columns(self) -> dict[str, list[str]]:
         """The values of each column that it fills, keywords too, the commonest first."""
         return {name: self.lists.values(name) for name in self.lists.cells}
 
-    @property
-    def lists(self) -> Columns:
-        """Those columns, as the writers and the review take them."""
-        return self._model.method.columns
-
     def caption(
-        self,
-        paths: Media | Iterable[Media],
-        lang: str | None = None,
-        *,
-        frames: int = 8,
-        **options: Unpack[Options],
+        self, paths: Inputs, lang: str | None = None, **options: Unpack[Options]
     ) -> list[Caption | Unreadable]:
         """One result per file, PIL image or array, in order. A bad one does not stop the rest."""
-        return list(self.stream(paths, lang, frames=frames, **options))
+        return list(self.stream(paths, lang, **options))
 
     def caption_text(
         self, sentences: str | Iterable[str], lang: str | None = None
@@ -123,33 +102,22 @@ class Captioner:
         return [TextCaption(t, lang, found[t].caption, found[t].concepts) for t in texts]
 
     def stream(
-        self,
-        paths: Media | Iterable[Media],
-        lang: str | None = None,
-        *,
-        frames: int = 8,
-        **options: Unpack[Options],
+        self, paths: Inputs, lang: str | None = None, **options: Unpack[Options]
     ) -> Iterator[Caption | Unreadable]:
         """As `caption`, but takes the inputs and yields the results batch by batch."""
-        found = self._predict(paths, lang, frames, options)
-        level = certainty_level(options.get("min_certainty"))
-        return (x if isinstance(x, Unreadable) else _if_certain(x, level) for x in found)
+        steering = Steering(options, self.facts, self.lists)
+        found = self._predict(paths, self._model.choose_language(lang), steering)
+        return (x if isinstance(x, Unreadable) else _if_certain(x, steering.level) for x in found)
 
     def candidates(
-        self,
-        paths: Media | Iterable[Media],
-        lang: str | None = None,
-        *,
-        frames: int = 8,
-        **options: Unpack[Options],
+        self, paths: Inputs, lang: str | None = None, **options: Unpack[Options]
     ) -> list[list[Candidate] | Unreadable]:
         """For each input, the captions that were chosen among, with their scores, best first."""
-        found = self._predict(paths, lang, frames, options)
+        steering = Steering(options, self.facts, self.lists)
+        found = self._predict(paths, self._model.choose_language(lang), steering)
         return [x if isinstance(x, Unreadable) else x.candidates for x in found]
 
-    def embed(
-        self, paths: Media | Iterable[Media], *, frames: int = 8
-    ) -> Iterator[Embedded | Unreadable]:
+    def embed(self, paths: Inputs, *, frames: int = 8) -> Iterator[Embedded | Unreadable]:
         """Each input's features, which the other methods take in its place."""
         given = [paths] if isinstance(paths, str | os.PathLike | Pixels | Embedded) else paths
         numbered: Iterable[tuple[int, Any]] = enumerate(given)
@@ -175,41 +143,33 @@ class Captioner:
         model = replace(self._model, method=Method(self._model.method.settings))
         return Steps(model, self._backbone.hardware, self._backbone)
 
-    def _predict(
-        self, paths: Media | Iterable[Media], asked: str | None, frames: int, options: Options
-    ) -> Iterator[Ranked | Unreadable]:
-        """The options are checked at once, and the pictures are read as the results are taken."""
-        lang = self._model.choose_language(asked)
-        steering = checked(options, self.facts, self.lists)
+    def _predict(self, paths: Inputs, lang: str, steering: Steering) -> Iterator[Result]:
         if steering.table and not steering.table.files and isinstance(paths, list | tuple):
             files = [path for path in paths if isinstance(path, str | os.PathLike)]
-            steering = replace(steering, table=steering.table.among(files))
-        embedded, corrections = self.embed(paths, frames=frames), steering.corrections
-
-        def results() -> Iterator[Ranked | Unreadable]:
-            rows = corrections.latest(lang, self.languages[0])
-            precedents = self._precedents.precedents(rows, lang, frames, steering.table)
-            while batch := list(islice(embedded, BATCH)):
-                items = [item for item in batch if isinstance(item, Embedded)]
-                found = self._batch(items, lang, steering, precedents)
-                yield from (item if isinstance(item, Unreadable) else found[item] for item in batch)
-
-        return results()
+            steering.table = replace(steering.table, files=files)
+        rows = steering.corrections.latest(lang, self.languages[0])
+        precedents = self._precedents.precedents(rows, lang, steering.frames, steering.table)
+        embedded = self.embed(paths, frames=steering.frames)
+        while batch := list(islice(embedded, BATCH)):
+            items = [item for item in batch if isinstance(item, Embedded)]
+            found = self._batch(items, lang, steering, precedents)
+            yield from (item if isinstance(item, Unreadable) else found[item] for item in batch)
 
     def _batch(
         self, items: list[Embedded], lang: str, steering: Steering, known: dict[str, Precedents]
-    ) -> dict[Embedded, Ranked | Unmet]:
-        """A corrected picture is shown to the model only for the rest of its row."""
-        asked = {item: steering.request_for(item.path) for item in items}
-        rows = {x: self._correction(x, asked[x], lang, steering.corrections) for x in asked}
-        fixed = {item: (row, row_of(row.values, self.lists)) for item, row in rows.items() if row}
-        for item, (_, own) in fixed.items():
-            asked[item] = Request(asked[item].facts, row={**asked[item].row, **own})
-        todo = {x: request for x, request in asked.items() if self.lists.cells or x not in fixed}
-        results = self._steps.predict([x.vectors for x in todo], lang, [*todo.values()], known)
-        found = dict(zip(todo, results, strict=True))
-        for item, (row, own) in fixed.items():
-            whole = decided(row.result(item.path, lang), found.get(item), own, self.lists)
+    ) -> dict[Embedded, Result]:
+        asked, fixed = {}, {}
+        for item in items:
+            request = steering.request_for(item.path)
+            if row := self._correction(item, request, lang, steering.corrections):
+                fixed[item], own = row, row_of(row.values, self.lists)
+                request = Request(request.facts, row={**request.row, **own})
+            if self.lists.cells or not row:  # a corrected one only for the rest of its row
+                asked[item] = request
+        results = self._steps.predict([x.vectors for x in asked], lang, [*asked.values()], known)
+        found: dict[Embedded, Result] = dict(zip(asked, results, strict=True))
+        for item, row in fixed.items():
+            whole = decided(row.result(item.path, lang), row.values, found.get(item), self.lists)
             found[item] = Ranked(**vars(whole), candidates=[Candidate(row.caption, 0.0)])
         return found
 
@@ -217,18 +177,13 @@ class Captioner:
         self, item: Embedded, request: Request, lang: str, corrections: Corrections
     ) -> Correction | None:
         row = corrections.find(item.path, item.hash, lang, self.languages[0])
-        if not row:
-            if corrections.is_outdated(item.path, item.hash):
-                warn(
-                    f"{item.path} has changed since it was corrected, and is captioned anew. "
-                    "To keep the correction, clear its `hash` cell."
-                )
-            return None
+        if not row and corrections.is_outdated(item.path, item.hash):
+            advice = "To keep the correction, clear its `hash` cell."
+            warn(f"{item.path} has changed since it was corrected, and is captioned anew. {advice}")
         # Two products may share a photograph. The other's caption is then only a precedent.
-        of_a_copy = request.facts and row not in corrections.rows_named(item.path)
-        if of_a_copy and not self._model.vocabulary.facts.agree(row.caption, lang, request.facts):
-            return None
-        return row
+        if not row or not request.facts or row in corrections.rows_named(item.path):
+            return row
+        return row if self._model.vocabulary.facts.agree(row.caption, lang, request.facts) else None
 
     def _embed_held(self, name: str, item: Pixels | Embedded) -> Embedded | Unreadable:
         if isinstance(item, Embedded):

@@ -20,22 +20,23 @@ def row_of(texts: Mapping[str, str], lists: Columns) -> Row:
     names, row = {plain_name(name): name for name in lists.cells}, {}
     for given, text in texts.items():
         if name := names.get(plain_name(given)):
-            row[name] = [
-                *filter(None, map(clean, text.split(";") if name == lists.keywords else [text]))
-            ]
+            values = text.split(";") if name == lists.keywords else [text]
+            row[name] = [*filter(None, map(clean, values))]
     return row
 
 
-def decided(result: Caption, predicted: object, row: Row, lists: Columns) -> Caption:
-    """A corrected caption with the values of `row`, and with the `predicted` ones elsewhere."""
-    if isinstance(predicted, Caption):
-        result = replace(result, columns=predicted.columns, keywords=predicted.keywords)
+def decided(result: Caption, texts: Mapping[str, str], guess: object, lists: Columns) -> Caption:
+    """A corrected caption with the values of `texts`, and with the model's `guess` elsewhere."""
+    if isinstance(guess, Caption):
+        result = replace(result, columns=guess.columns, keywords=guess.keywords)
     elif lists.cells:
         result = Partial(**vars(result))
-    own = {name: Value("".join(row[name]), 1.0) for name in row if name != lists.keywords}
-    keywords = [Keyword(value, 1.0) for value in row.get(lists.keywords, [])]
-    keywords = keywords if lists.keywords in row else result.keywords
-    return replace(result, columns=result.columns | own, keywords=keywords)
+    for name, values in row_of(texts, lists).items():
+        if name == lists.keywords:
+            result = replace(result, keywords=[Keyword(value, 1.0) for value in values])
+        else:
+            result = replace(result, columns=result.columns | {name: Value("".join(values), 1.0)})
+    return result
 
 
 def certain(result: Caption, level: float | None) -> Caption:

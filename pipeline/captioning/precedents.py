@@ -12,7 +12,7 @@ from ..encoding.embed_media import cached_media, embed_files
 from ..errors import some_of, warn
 from ..methods.interface import Precedents
 from ..text.facts import Facts
-from ..text.row import Columns, Row
+from ..text.row import Columns
 from .cells import row_of
 from .corrections import Correction
 from .facts_table import FactsTable
@@ -35,20 +35,17 @@ class PrecedentStore:
         if not (seen := [row for row in rows if row.hash in self._pictures]):
             return {}
         pictures = torch.from_numpy(np.stack([self._pictures[row.hash] for row in seen])).float()
-        facts = (table.of(row.file or row.image) if table else {} for row in seen)
-        captions = [
-            self._template(row.caption, lang, *(own.get(name, "") for name in self._facts.columns))
-            for row, own in zip(seen, facts, strict=True)
-        ]
-        values = [self._values(row, table) for row in seen] if self._lists.cells else []
+        captions, values = [], []
+        for row in seen:
+            facts = table.of(row.file or row.image) if table else {}
+            captions.append(self._template(row.caption, lang, *facts.items()))
+            if self._lists.cells:
+                given = table.row(row.file or row.image, self._lists) if table else {}
+                values.append({**given, **row_of(row.values, self._lists)})
         return {lang: Precedents(F.normalize(pictures, dim=-1), captions, values)}
 
-    def _values(self, row: Correction, table: FactsTable | None) -> Row:
-        given = table.row(row.file or row.image, self._lists) if table else {}
-        return {**given, **row_of(row.values, self._lists)}
-
-    def _with_slots(self, caption: str, lang: str, *values: str) -> str:
-        cells = {name: [value] for name, value in zip(self._facts.columns, values, strict=True)}
+    def _with_slots(self, caption: str, lang: str, *facts: tuple[str, str]) -> str:
+        cells = {name: [dict(facts).get(name, "")] for name in self._facts.columns}
         return self._facts.templates([caption], lang, cells)[0]
 
     def _fetch(self, rows: Sequence[Correction], frames: int) -> None:

@@ -13,7 +13,7 @@ def register(command: AddCommand) -> None:
     prune("--backbone", default="", help="prune only those whose name holds this text")
 
 
-def cache(args: Namespace) -> int:
+def cache(args: Namespace) -> None:
     """Show the embedding cache's size, or prune it."""
     from ..encoding.cache import cache_path, forget, usage
 
@@ -33,4 +33,3 @@ def cache(args: Namespace) -> int:
         day = time.strftime("%Y-%m-%d", time.localtime(space.used))
         size = f"{space.entries:,} entries, {space.size / 1e6:,.1f} MB"
         print(f"  {space.name}: {size}, last used {day}")
-    return 0

@@ -8,8 +8,7 @@ from pathlib import Path
 
 from ..errors import UserError
 from ..project.budget import machine_budget
-from .arguments import AddCommand, count, encoding_argument
-from .columns import choice_of, column_arguments
+from .arguments import AddCommand, choice_of, column_arguments, count, encoding_argument
 
 # Each option of `init`, and the one that it needs.
 _NEEDS = dict.fromkeys(("lang", "media", "pairs", "translate", "split_sentences"), "corpus")

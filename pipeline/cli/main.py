@@ -22,7 +22,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         parser.error(f"unrecognized arguments: {' '.join(unknown)}")
     args.dvc_arguments = unknown
     with exit_on_user_error():
-        sys.exit(args.run(args))
+        sys.exit(args.run(args) or 0)
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -2,39 +2,24 @@
 
 import os
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from .. import layout
+from ..captioning.captioner import Captioner
 from ..errors import UserError
-
-if TYPE_CHECKING:
-    from ..captioning.captioner import Captioner
+from ..params import load_params
 
 
-def model_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--model",
-        help="a folder, or a Hugging Face repository (default: in a project, its model that has "
-        "learnt the most)",
-    )
-    parser.add_argument("--backbone", help="the folder that a local backbone has moved to")
-
-
-def load_captioner(args: Namespace) -> "Captioner":
+def load_captioner(args: Namespace) -> Captioner:
     if (model := args.model) is None:
         model = _project_model()
         print(f"Using the model {model}.", file=sys.stderr)
-    from ..captioning.captioner import Captioner  # late, so that no refusal waits for torch
-
     return Captioner.load(model, backbone=args.backbone)
 
 
 def _project_model() -> Path:
     """Of those that are trained, the last in the chain from text alone to added pairs."""
-    from ..params import load_params
-
     folders = [Path.cwd(), *Path.cwd().parents]
     root = next((folder for folder in folders if (folder / "params.yaml").is_file()), None)
     if not root:

@@ -1,50 +1,43 @@
 """The commands that read files of captions: `score`, `words` and `inspect`."""
 
 import json
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from collections import Counter
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from .arguments import AddCommand, count, encoding_argument
-from .columns import choice_of, column_arguments
+from .arguments import AddCommand, choice_of, column_arguments, count, encoding_argument
 
 
 def register(command: AddCommand) -> None:
-    parser = command(score)
-    _file_arguments(parser)
-    parser.add_argument(
-        "--references", type=Path, required=True, action="append", help="may be repeated"
-    )
-    parser.add_argument("--predictions", type=Path, required=True)
-    column_arguments(parser.add_argument, "predictions")
-    parser.add_argument("--lang", default="en", help="the language of both (default: en)")
-    parser.add_argument("--no-meteor", action="store_true", help="skip the slowest metric")
-    parser.add_argument("--spice", action="store_true", help="add SPICE; downloads CoreNLP once")
-    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    scoring, counting, inspecting = map(command, (score, words, inspect))
+    for parser in scoring, counting, inspecting:  # in `score`, these are of the references
+        encoding_argument(parser)
+        column_arguments(parser.add_argument)
+        parser.add_argument("--split", metavar="NAME", help="only the rows of this split")
 
-    parser = command(words)
-    _file_arguments(parser)
-    parser.add_argument("file", type=Path, metavar="FILE")
-    parser.add_argument("--lang", help="default: those that the file names, or en")
-    parser.add_argument("--top", type=count, default=10, help="words of each class (default: 10)")
-    parser.add_argument("--parser", help="a spaCy model (default: the language's small one)")
-    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    add = scoring.add_argument
+    add("--references", type=Path, required=True, action="append", help="may be repeated")
+    add("--predictions", type=Path, required=True)
+    column_arguments(add, "predictions")
+    add("--lang", default="en", help="the language of both (default: en)")
+    add("--no-meteor", action="store_true", help="skip the slowest metric")
+    add("--spice", action="store_true", help="add SPICE; downloads CoreNLP once")
+    add("--json", action="store_true", help="print one JSON object")
 
-    parser = command(inspect)
-    _file_arguments(parser)
-    parser.add_argument("file", type=Path, metavar="FILE")
-    parser.add_argument("--rows", action="store_true", help="print each row as a JSON object")
+    add = counting.add_argument
+    add("file", type=Path, metavar="FILE")
+    add("--lang", help="default: those that the file names, or en")
+    add("--top", type=count, default=10, help="words of each class (default: 10)")
+    add("--parser", help="a spaCy model (default: the language's small one)")
+    add("--json", action="store_true", help="print one JSON object")
 
-
-def _file_arguments(parser: ArgumentParser) -> None:
-    """In `score`, the columns and the split are those of the references."""
-    encoding_argument(parser)
-    column_arguments(parser.add_argument)
-    parser.add_argument("--split", metavar="NAME", help="only the rows of this split")
+    add = inspecting.add_argument
+    add("file", type=Path, metavar="FILE")
+    add("--rows", action="store_true", help="print each row as a JSON object")
 
 
-def score(args: Namespace) -> int:
+def score(args: Namespace) -> None:
     """Score captions against references."""
     from ..languages import language
     from ..scoring import files, metrics
@@ -57,10 +50,9 @@ def score(args: Namespace) -> int:
     scores = metrics.score(*pairs, lang, meteor=not args.no_meteor, spice=args.spice)
     table = "\n".join(f"{name:<14}{value}" for name, value in scores.items())
     print(json.dumps(scores) if args.json else table)
-    return 0
 
 
-def words(args: Namespace) -> int:
+def words(args: Namespace) -> None:
     """Count a corpus's commonest nouns, verbs and adjectives, in each of its languages."""
     from ..languages import language
     from ..reading.captions import in_language, in_split, read_captions
@@ -78,10 +70,9 @@ def words(args: Namespace) -> int:
         for name, counts in classes.items()
     ]
     print(json.dumps(found, ensure_ascii=False) if args.json else "\n".join(lines))
-    return 0
 
 
-def inspect(args: Namespace) -> int:
+def inspect(args: Namespace) -> None:
     """Show how a corpus or annotation file is read."""
     from ..reading.captions import in_split, read_captions
 
@@ -98,4 +89,3 @@ def inspect(args: Namespace) -> int:
     for row in rows if args.rows else rows[:5]:
         fields = {key: x for key, x in asdict(row).items() if x not in (None, ()) and key != "line"}
         print(json.dumps(fields, ensure_ascii=False))
-    return 0

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from .. import layout, storage
 from ..captioning.cells import row_of
-from ..captioning.corrections import Correction, read_corrections
+from ..captioning.corrections import Correction
 from ..entries import ReferenceParams
 from ..errors import UserError, some_of, warn
 from ..params import Params, load_params
@@ -16,6 +16,7 @@ from ..reading.captions import NO_CHOICE, read_captions
 from ..reading.dataset import files_in, find_references, media_files, rows_about
 from ..reading.values import KEYWORDS, rows_of_items
 from ..text.row import Columns
+from ..writing.corrections_file import read_corrections
 from . import added
 from .added import CAPTIONS, KEY_LENGTH, MEDIA, Added, cells_of
 from .own_data import languages_in

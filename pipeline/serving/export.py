@@ -8,13 +8,11 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from ..errors import UserError
-from ..reading.table import Table
+from ..errors import UserError, printable
 from ..reading.values import indexes_of
-from ..writing.fill import fill_columns
-from ..writing.outputs import Outputs, Writer
+from ..writing.fill import Fill
+from ..writing.outputs import Outputs, Result, Writer
 from .review import Review
-from .server import printable
 
 REPLACE = "“Replace existing texts”"  # the dialog's --overwrite
 
@@ -31,33 +29,25 @@ class Choices(BaseModel):
 class Exporter:
     def __init__(self, review: Review, named: Outputs) -> None:
         """`named` are the files that the command line asks for."""
-        self._review, self._named = review, named
-
-    def offers(self) -> dict[str, Any]:
-        """For the page's dialog."""
-        named = printable(", ".join(self._named.names()))
-        offers: dict[str, Any] = {"named": named, "level": self._named.min_certainty, "columns": []}
-        if not (facts := self._review.facts):
-            return offers
-        table, lang = facts.table, self._review.lang
-        chosen = fill_columns(facts, self._named.fill, [lang], self._review.lists)
-        taken = [facts.ids, *self._predicted(table)]
-        return offers | {
-            "table": printable(table.path.name),
-            "columns": [table.name(index) for index in range(table.width) if index not in taken],
-            "column": table.name(chosen[lang]) if chosen else None,
-        }
-
-    def _predicted(self, table: Table) -> list[int]:
-        return [i for name in self._review.lists.cells for i in indexes_of(table, name)[:1]]
+        self._review, self._named, self._level = review, named, named.min_certainty
+        names = printable(", ".join(named.names()))
+        self.offers: dict[str, Any] = {"named": names, "level": self._level, "columns": []}
+        if facts := review.facts:
+            table, chosen = facts.table, Fill(facts, named.fill, [review.lang], review.lists)
+            self._predicted = [i for x in review.lists.cells for i in indexes_of(table, x)[:1]]
+            free = [i for i in range(table.width) if i not in (facts.ids, *self._predicted)]
+            self.offers.update(table=printable(table.path.name), columns=[*map(table.name, free)])
+            self.offers["column"] = next(map(table.name, chosen.captions.values()), None)
 
     def export(self, choices: Choices) -> dict[str, Any]:
         """A message for the page and, if the format is a table, the file for it to download."""
+        if not (results := self._review.entries(choices.reviewed_only, self._level)):
+            state = "reviewed" if choices.reviewed_only else "ready"
+            raise UserError(f"No caption is {state} yet.")
         with TemporaryDirectory() as scratch:
-            outputs = self._outputs(choices, Path(scratch))
+            outputs, file = self._outputs(choices, Path(scratch)), None
             outputs = replace(outputs, overwrite=outputs.overwrite or choices.overwrite)
-            writer, report = self._write(replace(outputs, control=REPLACE), choices.reviewed_only)
-            file = None
+            writer, report = self._write(replace(outputs, control=REPLACE), results)
             if outputs.csv and choices.format != "named":
                 content = base64.b64encode(outputs.csv.read_bytes()).decode()
                 file = {"name": printable(outputs.csv.name), "base64": content}
@@ -66,18 +56,16 @@ class Exporter:
 
     def finish(self) -> list[str]:
         """Write the decisions into the named files. Returns the lines for the terminal."""
-        if not (self._named.names() and self._review.entries(True, self._named.min_certainty)):
+        if not self._named.names() or not (results := self._review.entries(True, self._level)):
             return []
-        writer, report = self._write(self._named, reviewed_only=True)
+        writer, report = self._write(self._named, results)
         if writer.faults:
             raise UserError("\n".join([*writer.faults, *report]))
         return report
 
-    def _write(self, outputs: Outputs, reviewed_only: bool) -> tuple[Writer, list[str]]:
-        review, level = self._review, self._named.min_certainty
-        if not (results := review.entries(reviewed_only, level)):
-            raise UserError(f"No caption is {'reviewed' if reviewed_only else 'ready'} yet.")
-        outputs = replace(outputs, corrections=review.file.path.name, min_certainty=level)
+    def _write(self, outputs: Outputs, results: list[Result]) -> tuple[Writer, list[str]]:
+        review = self._review
+        outputs = replace(outputs, corrections=review.file.path.name, min_certainty=self._level)
         writer = Writer(replace(outputs, lists=review.lists), [review.lang], review.facts)
         return writer, writer.write(results, len(review.items))
 
@@ -88,8 +76,7 @@ class Exporter:
             case "fill" if self._review.facts:
                 table = self._review.facts.table
                 name = f"{table.path.stem}-filled{table.path.suffix if table.sheet else '.csv'}"
-                values = map(table.name, self._predicted(table))
-                return Outputs(scratch / name, fill=[choices.column, *values])
+                return Outputs(scratch / name, [choices.column, *map(table.name, self._predicted)])
             case "fill" | "csv":
                 return Outputs(scratch / "captions.csv")
             case "metadata":

@@ -11,31 +11,28 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import StringConstraints
 
-from ..captioning.cells import Partial, cell_of, decided, row_of
-from ..captioning.corrections import Correction, Corrections, Replacement
+from ..captioning.cells import Partial, cell_of, decided
+from ..captioning.corrections import Correction, Corrections
 from ..captioning.facts_table import FactsTable
 from ..captioning.result import Caption, Unreadable
-from ..errors import UserError
+from ..errors import UserError, printable
 from ..reading.dataset import media_files
 from ..reading.ids import VIDEO_TYPES
 from ..storage import file_hash
 from ..text.row import Columns, Row
 from ..writing.corrections_file import CorrectionsFile
-from .server import printable
+from ..writing.journal import Replacement
+from ..writing.outputs import Result
 
 CHANGED = "The file has changed or gone since the review began. Reload the page to see it."
-TYPED = StringConstraints(strip_whitespace=True, max_length=5_000, pattern=r"^[^\x00]+$")
-Cell = Annotated[
-    str, StringConstraints(strip_whitespace=True, max_length=20_000, pattern=r"^[^\x00]*$")
-]
-NO_LISTS = Columns()
+_TYPED = StringConstraints(strip_whitespace=True, max_length=20_000, pattern=r"^[^\x00]*$")
 
 
 class Decision(NamedTuple):
-    caption: Annotated[str, TYPED]
+    caption: Annotated[str, _TYPED, StringConstraints(min_length=1, max_length=5_000)]
     status: str
     certainty: float | None = None
-    values: Mapping[str, Cell] = {}  # by predicted column
+    values: Mapping[str, Annotated[str, _TYPED]] = {}  # by predicted column
 
 
 class Change(NamedTuple):
@@ -52,8 +49,8 @@ class Item:
     lists: Columns
     given: Row  # the values that the user's table has
     hash: str | None = None  # once the file is read; "" if it cannot be
-    suggestion: Caption | Unreadable | None = None
-    predicted: Caption | Unreadable | None = None  # the model's latest row, also beside a decision
+    suggestion: Result | None = None
+    predicted: Result | None = None  # the model's latest row, also beside a decision
     learnt_from: Corrections | None = None  # what the suggestion was made with
     saved: Correction | None = None
     withdrawn: Correction | None = None  # in this run; blank, to take it out of earlier exports
@@ -83,26 +80,19 @@ class Item:
             "suggestion": asdict(found) | {"path": ""} if isinstance(found, Caption) else None,
         }
 
-    def result(
-        self, lang: str, reviewed_only: bool, level: float | None
-    ) -> Caption | Unreadable | None:
+    def result(self, lang: str, reviewed_only: bool, level: float | None) -> Result | None:
         """To export. A suggestion below `level` is given too, to be taken out of earlier ones."""
-        found, row = self.suggestion, self.saved or self.withdrawn
-        below = isinstance(found, Caption) and not found.reaches(level)
-        if found and not self.saved and not reviewed_only:
+        found, path = self.suggestion, str(self.path)
+        if row := self.saved:
+            return decided(row.result(path, lang), row.values, self.predicted, self.lists)
+        if found and not reviewed_only:
             return found
-        if below and not self.saved:
+        if isinstance(found, Caption) and not found.reaches(level):
             return replace(Partial(**vars(found)), columns={}, keywords=[])
-        return self._whole(row, lang) if row else None
-
-    def _whole(self, row: Correction, lang: str) -> Caption:
-        own = row_of(row.values, self.lists) if self.saved else {}
-        return decided(
-            row.result(str(self.path), lang), self.saved and self.predicted, own, self.lists
-        )
+        return Partial(**vars(self.withdrawn.result(path, lang))) if self.withdrawn else None
 
     def _cell(self, name: str) -> dict[str, Any]:
-        found = self._whole(self.saved, "") if self.saved else self.suggestion
+        found = self.result("", reviewed_only=False, level=None)
         found = found if isinstance(found, Caption) else Caption("", "", "", [], [], None)
         cell, given = cell_of(found, name, self.lists), "; ".join(self.given.get(name, []))
         others = found.columns[name].alternatives if name in found.columns else []
@@ -113,16 +103,11 @@ class Review:
     """Its methods may be called from any thread."""
 
     def __init__(
-        self,
-        file: CorrectionsFile,
-        lang: str,
-        default_lang: str,
-        facts: FactsTable | None,
-        lists: Columns = NO_LISTS,
+        self, file: CorrectionsFile, lang: str, first: str, facts: FactsTable | None, lists: Columns
     ) -> None:
-        """`default_lang` is that of a correction that names none."""
+        """`first` is the language of a correction that names none."""
         self.file, self.folder, self.facts = file, file.media, facts
-        self.lang, self._default_lang, self.lists = lang, default_lang, lists
+        self.lang, self._first, self.lists = lang, first, lists
         self.items: dict[str, Item] = {}
         for path in media_files(self.folder):
             name = printable(path.relative_to(self.folder).as_posix())
@@ -197,9 +182,7 @@ class Review:
             self._find_decisions([item])
             return bool(digest) and not changed
 
-    def suggest(
-        self, item: Item, found: Caption | Unreadable, learnt_from: Corrections | None
-    ) -> None:
+    def suggest(self, item: Item, found: Result, learnt_from: Corrections | None) -> None:
         """Without `learnt_from`, it only completes the row of a decision."""
         with self.lock:
             self._change(item, predicted=found)
@@ -207,7 +190,7 @@ class Review:
                 self._change(item, suggestion=found)
                 item.learnt_from = learnt_from
 
-    def entries(self, reviewed_only: bool, level: float | None) -> list[Caption | Unreadable]:
+    def entries(self, reviewed_only: bool, level: float | None) -> list[Result]:
         """To export, each for what its file holds now. One that waits for its caption has none."""
         self.follow_file()
         items, rows = self.items.values(), self.file.corrections.rows
@@ -234,7 +217,7 @@ class Review:
     def _rows_of(self, item: Item) -> Iterator[Correction]:
         # Until a file is read, the page shows what was decided under its name. No export does.
         corrections, path = self.file.corrections, str(item.path)
-        for row in corrections.rows_for(path, item.hash, self.lang, self._default_lang):
+        for row in corrections.rows_for(path, item.hash, self.lang, self._first):
             if row in corrections.rows_named(path) or not _is_of_copy(row, item.path):
                 yield row
 
@@ -242,9 +225,8 @@ class Review:
         if not decision:
             return [(row, None) for row in self._rows_of(item)]
         name, file = printable(self.file.name_for(item.path)), Path(os.path.abspath(item.path))
-        new = Correction(
-            name, lang=self.lang, hash=item.hash or "", file=file, **decision._asdict()
-        )
+        picture: Any = {"lang": self.lang, "hash": item.hash or "", "file": file}
+        new = Correction(name, **picture, **decision._asdict())
         # An edit spares the hidden rows of other names, as of an archived folder.
         own = [item.saved, *self.file.corrections.rows_named(str(item.path))]
         old = [row for row in self._rows_of(item) if row in own]

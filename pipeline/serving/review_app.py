@@ -41,7 +41,8 @@ def review_app(review: Review, exporter: Exporter, token: str, max_chars: int | 
         if poll.run != review.run:  # once, as they may be long
             lists = review.lists
             news["lists"] = [[x, lists.values(x), x == lists.keywords] for x in lists.cells]
-        return JSONResponse(news | {"exports": exporter.offers(), "max_chars": max_chars})
+            news |= {"exports": exporter.offers, "max_chars": max_chars}
+        return JSONResponse(news)
 
     @app.post("/decisions")
     def decisions(asked: Decisions) -> Response:

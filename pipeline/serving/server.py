@@ -1,6 +1,5 @@
 """What `serve` and `review` share: the server, the pages' files, previews, and errors as JSON."""
 
-import asyncio
 import io
 import ipaddress
 import mimetypes
@@ -8,7 +7,7 @@ import os
 import socket
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import Thread
 
@@ -22,7 +21,7 @@ from pydantic import ValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from ..errors import UserError
+from ..errors import UserError, printable
 from ..reading.media import read_frames
 
 STATIC = Path(__file__).with_name("static")
@@ -60,11 +59,6 @@ def _refusal(_: Request, error: Exception) -> Response:
     return JSONResponse({"error": printable(str(error))}, status)
 
 
-def printable(text: str) -> str:
-    """A file's name need not be UTF-8, and JSON must be."""
-    return text.encode(errors="backslashreplace").decode()
-
-
 def preview(path: Path, side: int) -> Response:
     """The picture as the model is given it, or a video's middle frame. Any browser shows it."""
     (picture,) = read_frames(path, 1)
@@ -94,7 +88,7 @@ def running(app: FastAPI, listener: socket.socket, host: str, page: str = "") ->
         # Otherwise a web site could point its own name here, and read the answers.
         names = ["localhost", "127.0.0.1", "[::1]", name]
         app.add_middleware(TrustedHostMiddleware, allowed_hosts=names)
-    server = _Server(uvicorn.Config(app, log_level="warning", lifespan="off"))
+    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", lifespan="off"))
     thread = Thread(target=server.run, args=([listener],), daemon=True)
     thread.start()
     try:
@@ -102,16 +96,10 @@ def running(app: FastAPI, listener: socket.socket, host: str, page: str = "") ->
         yield address
     finally:
         server.should_exit = True
-        thread.join()
-
-
-class _Server(uvicorn.Server):
-    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        thread.join(GRACE_SECONDS)
         # A stalled upload or a paused video would hold it for good. uvicorn's own time limit
         # cancels their tasks, with a traceback for each.
-        asyncio.get_running_loop().call_later(GRACE_SECONDS, self._hang_up)
-        await super().shutdown(sockets)
-
-    def _hang_up(self) -> None:
-        for connection in list(self.server_state.connections):
-            connection.transport.abort()
+        for connection in list(server.server_state.connections):
+            with suppress(RuntimeError):  # the server has just ended
+                connection.loop.call_soon_threadsafe(connection.transport.abort)
+        thread.join()

@@ -15,11 +15,11 @@ SECONDS = 1.0  # of embedding, after which what is there is captioned
 
 
 class Suggester:
-    def __init__(self, review: Review, captioner: Captioner, frames: int, options: Options) -> None:
+    def __init__(self, review: Review, captioner: Captioner, options: Options) -> None:
         self._review, self._embedded = review, dict[Item, Embedded]()
-        self._captions = partial(captioner.caption, lang=review.lang, frames=frames, **options)
+        self._captions = partial(captioner.caption, lang=review.lang, **options)
         order, ahead = tee(self._in_order_of_need())
-        found = captioner.embed((item.path for item in ahead), frames=frames)
+        found = captioner.embed((item.path for item in ahead), frames=options["frames"])
         self._embedding = zip(order, found, strict=True)
 
     def run(self, stop: Stop) -> None:

@@ -23,6 +23,7 @@ from .server import page_app, preview
 
 FORM_BYTES = 4096  # that a request may have beside its file
 PREVIEW_SIDE = 720
+SINGLE = ("lang", "min_chars", "max_chars", "alternatives", "min_certainty")
 REPEATED = ("must", "never")
 
 
@@ -35,21 +36,12 @@ class GivenCorrection(BaseModel, extra="forbid"):
     values: dict[str, str] = {}
 
 
-class Fields(BaseModel):
-    """What a request may say beside its file."""
-
-    lang: str | None = None
-    facts: Json[dict[str, str | int | None]] | None = None
-    must: list[str] = []
-    never: list[str] = []
-    min_chars: int | None = None
-    max_chars: int | None = None
-    alternatives: int | None = None
-    min_certainty: float | None = None
-    corrections: Json[list[GivenCorrection]] | None = None
+class JsonFields(BaseModel):
+    facts: Json[Any] = None
+    corrections: Json[list[GivenCorrection]] = []
 
 
-Upload = tuple[Path, str, Fields]  # a copy of the file, the name that it came with, and the rest
+Upload = tuple[Path, str, dict[str, Any]]  # the file's copy, the name that it came with, options
 
 
 def upload_app(captioner: Captioner, megabytes: int, quotes: bool = True) -> FastAPI:
@@ -59,10 +51,7 @@ def upload_app(captioner: Captioner, megabytes: int, quotes: bool = True) -> Fas
 
     @app.post("/caption")
     def caption(upload: Annotated[Upload, Depends(_received)]) -> Response:
-        path, name, fields = upload
-        options: Any = fields.model_dump(exclude={"corrections"})
-        rows = [Correction(**row.model_dump()) for row in fields.corrections or []]
-        options["corrections"] = Corrections(rows)
+        path, name, options = upload
         result: Embedded | Caption | Unreadable
         with turn:  # one picture already takes every core
             captioner.caption([], **options)  # refuses a bad option before any work
@@ -98,18 +87,21 @@ async def _received(request: Request) -> AsyncIterator[Upload]:
             raise UserError("Send a picture or a video as the form's field `file`.")
         if sum(isinstance(value, UploadFile) for _, value in form.multi_items()) > 1:
             raise UserError("Send one file in each request, and all other fields as text.")
-        fields = _fields([*request.query_params.multi_items(), *form.multi_items()])
+        options = _options([*request.query_params.multi_items(), *form.multi_items()])
         name = file.filename or ""
         suffix = re.search(MEDIA_SUFFIX + r"\Z", name)  # it words the error for a bad file
         with TemporaryDirectory(prefix="multicap-") as folder:
             path = Path(folder, "upload" + (suffix[0] if suffix else ""))
             with path.open("wb") as copy:
                 await run_in_threadpool(shutil.copyfileobj, file.file, copy)
-            yield path, name, fields
+            yield path, name, options
 
 
-def _fields(pairs: list[tuple[str, Any]]) -> Fields:
+def _options(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     """A blank field counts as absent. `max-chars` is `max_chars`, as on the command line."""
     given = [(key.replace("-", "_"), value) for key, value in pairs if value != ""]
-    lists = {name: [value for key, value in given if key == name] for name in REPEATED}
-    return Fields.model_validate(dict(given) | lists)
+    fields = JsonFields.model_validate(dict(given))
+    corrections = Corrections(Correction(**row.model_dump()) for row in fields.corrections)
+    options = {name: [value for key, value in given if key == name] for name in REPEATED}
+    options |= {key: value for key, value in given if key in SINGLE}
+    return options | {"facts": fields.facts, "corrections": corrections}

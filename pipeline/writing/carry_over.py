@@ -2,6 +2,7 @@
 
 from collections import defaultdict, deque
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from ..captioning.facts_table import FactsTable
@@ -32,6 +33,9 @@ def carry_over(
         """All of it but its captions."""
         return ascii([(n, c) for n, c in row.items() if c and not (row[ids] and n in filled)])
 
+    def slots(line: int, name: str) -> Slots:
+        return Slots(facts.catalogue, line, at[name], source[line][ids], record)
+
     # A row's twin in the source is the same row, or else one of the same picture.
     same, free = defaultdict[str, deque](deque), defaultdict[str, deque](deque)
     for line, row in source.items():
@@ -45,9 +49,7 @@ def carry_over(
         by_hand = not twin and not record.author("row", shape(row))
         if line := twin or (free[row[ids]].popleft() if free[row[ids]] else 0):
             cells = {n: c for n, c in row.items() if by_hand and not (row[ids] and n in filled)}
-            for name, text in texts.items():
-                slots = Slots(facts.catalogue, line, at[name], row[ids])
-                cells[name] = _carried(text, source[line][name], slots, record)
+            cells |= {n: slots(line, n).carried(source[line][n], text) for n, text in texts.items()}
         elif by_hand or not all(record.author((row[ids], n), text) for n, text in texts.items()):
             line, cells = draft.append(), row
         else:  # it has left the source
@@ -60,28 +62,11 @@ def carry_over(
     for line, row in source.items():
         record.add("row", shape(row), COPIED)
         for name in filter(row.get, filled):
-            slots = Slots(facts.catalogue, line, at[name], row[ids])
-            for slot in (
-                (slots.place, row[name]),
-                *zip(slots.places, slots.split(row[name]), strict=True),
-            ):
-                record.add(*slot, COPIED)
+            slots(line, name).note_copied(row[name])
     if table.sheet:
         record.add("sheets", _other_sheets(table.path, table), COPIED)
         if old and not record.author("sheets", _other_sheets(old, table)):
             raise Foreign  # they were changed by hand, and only this sheet is carried over
-
-
-def _carried(earlier: str, cell: str, slots: Slots, record: Record) -> str:
-    """The source's `cell`, with what was typed in the last version, and with captions if blank."""
-    if not record.author(slots.place, earlier) and earlier in slots.split(earlier):
-        return earlier
-    texts = slots.split(cell)
-    for index, slot in enumerate(zip(slots.places, slots.split(earlier), strict=True)):
-        author = record.author(*slot)
-        if slot[1] and (author is None or (author != COPIED and not texts[index].strip())):
-            texts[index] = slot[1]
-    return slots.changed(cell, texts)
 
 
 def _other_sheets(path: Path, table: Table) -> str:
@@ -92,14 +77,12 @@ def _other_sheets(path: Path, table: Table) -> str:
 def _read(old: Path, facts: FactsTable, needed: list[str]) -> list[Row]:
     """Under the source's names for its columns, which may differ in letter case."""
     source = facts.table
-    try:
+    with suppress(UserError):
         table = read_table(old, facts.encoding if source.dialect else "utf-8", needed)
         own = {table.find(name): name for name in map(source.name, range(source.width))}
         names = [own.get(index, table.name(index)) for index in range(table.width)]
         if set(names).issuperset(needed):
             return list(_rows(table, names).values())
-    except UserError as error:
-        raise Foreign from error
     raise Foreign
 
 

@@ -13,7 +13,7 @@ from ..reading.table import Table, plain_name
 from ..reading.tables import read_table
 from ..text.row import Columns
 from .record import Foreign, Record
-from .table_draft import TableDraft, inert
+from .table_draft import TableDraft, guarded, unguarded
 
 COLUMNS = ["path", "lang", "caption", "confidence", "concepts", "error", "certainty"]
 METADATA = "metadata.jsonl"
@@ -30,45 +30,40 @@ def caption_table(
         at = {name: table.column(name) for name in COLUMNS[:3]}
     except UserError as error:
         raise Foreign from error
-    named = {x: _cell(f"{x} value" if plain_name(x) in COLUMNS else x) for x in lists.cells}
+    named = {x: guarded(f"{x} value" if plain_name(x) in COLUMNS else x) for x in lists.cells}
     for name in (*COLUMNS[3:], *(y for x in named.values() for y in (x, f"{x} certainty"))):
         at[name] = draft.add_column(name) if table.find(name) is None else table.column(name)
     lines = {_row_key(r.cells[at["path"]], r.cells[at["lang"]]): r.line for r in table.rows()}
     for result in results:
-        cells = {name: _cell(getattr(result, name, None)) for name in COLUMNS}
-        key = _row_key(cells["path"], cells["lang"])
-        line = lines.get(key) or lines.pop(_row_key(cells["path"], ""), None)
-        before = draft.cells[line][at["caption"]] if line else ""
+        given = {**vars(result), "concepts": "; ".join(getattr(result, "concepts", []))}
+        new = {name: guarded(given.get(name)) for name in COLUMNS}
+        key = _row_key(new["path"], new["lang"])
+        line = lines.get(key) or lines.pop(_row_key(new["path"], ""), None)
+        was = {name: draft.cells[line][index] if line else "" for name, index in at.items()}
+        cells = new if isinstance(result, Unreadable) and not was["caption"] else {}
         if isinstance(result, Caption):
             place = Path(result.path).name, result.lang
-            text = record.settle(place, before, cells["caption"], result)
-            if text != cells["caption"] or text == before == "":
-                cells = {}
+            if _stands(place, was["caption"], result, record):
+                cells |= new
             for column, name in named.items():
-                own, was = (
-                    cell_of(result, column, lists),
-                    draft.cells[line][at[name]] if line else "",
-                )
-                new = _cell(own.caption)
-                if record.settle((*place, column), was, new, own) == new and (new or was):
-                    cells |= {name: new, f"{name} certainty": _cell(own.certainty)}
-            if not cells:
-                continue
-            cells |= {"path": _cell(result.path), "lang": result.lang, "error": ""}
-        elif before:
-            continue
-        lines[key] = line or draft.append()
-        draft.set(lines[key], {at[name]: cell for name, cell in cells.items()})
+                own = cell_of(result, column, lists)
+                if _stands((*place, column), was[name], own, record):
+                    cells[name] = guarded(own.caption)
+                    cells[f"{name} certainty"] = guarded(own.certainty)
+        if cells:
+            lines[key] = line or draft.append()
+            cells |= {name: new[name] for name in ("path", "lang", "error")}
+            draft.set(lines[key], {at[name]: cell for name, cell in cells.items()})
     return draft.content()
 
 
+def _stands(place: object, old: str, result: Caption, record: Record) -> bool:
+    new = guarded(result.caption)
+    return bool(new or old) and record.settle(place, old, new, result) == new
+
+
 def _row_key(path: str, lang: str) -> tuple[str, str]:
-    return os.path.abspath(path.strip().removeprefix("'")), lang.strip().lower()
-
-
-def _cell(value: object) -> str:
-    text = "; ".join(value) if isinstance(value, list) else "" if value is None else str(value)
-    return inert(text.encode(errors="backslashreplace").decode())
+    return os.path.abspath(unguarded(path)), lang.strip().lower()
 
 
 def metadata_folder(root: Path, picture: str) -> Path:
@@ -79,16 +74,14 @@ def metadata_folder(root: Path, picture: str) -> Path:
     return root
 
 
-def metadata_lines(
-    folder: Path, captions: list[Caption], old: Path | None, record: Record
-) -> bytes:
+def metadata_lines(folder: Path, results: list[Caption], old: Path | None, record: Record) -> bytes:
     try:
         lines = filter(bytes.strip, old.read_bytes().splitlines() if old else [])
         rows = [json.loads(line) for line in lines]
         by_name = {os.path.normpath(row["file_name"]): row for row in rows}
     except (ValueError, KeyError, TypeError) as error:
         raise Foreign from error
-    for result in captions:
+    for result in results:
         name = Path(result.path).relative_to(folder)
         row = by_name.get(str(name), {"file_name": name.as_posix()})
         before = str(row.get("text") or "")

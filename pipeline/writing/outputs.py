@@ -7,17 +7,17 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from ..captioning.cells import cell_of, certain
+from ..captioning.cells import certain
 from ..captioning.facts_table import FactsTable
 from ..captioning.result import Caption, Unreadable
 from ..errors import UserError, some_of
 from ..reading.metadata import Sidecars, is_still
 from ..storage import atomic, require_writable
 from ..text.row import Columns
-from . import xmp
-from .fill import filled_table
+from .fill import Fill
 from .lists import METADATA, caption_table, metadata_folder, metadata_lines
 from .record import Foreign, Record
+from .xmp import Description
 
 Result = Caption | Unreadable
 # From the file, if it has any content, to its next content. None leaves it, and b"" removes it.
@@ -46,20 +46,18 @@ class Outputs:
         sidecars = self.txt and "text sidecars", self.xmp and "XMP sidecars"
         return [str(n) for n in (*tables, *sidecars, self.embed and "the pictures' metadata") if n]
 
-    def check(self, langs: Sequence[str], facts: FactsTable | None, *sample: Result) -> None:
-        Writer(self, langs, facts).check(sample)
-
 
 class Writer:
     """Writes a picture's own files at once, and the tables when all results are in."""
 
     def __init__(self, outputs: Outputs, langs: Sequence[str], facts: FactsTable | None) -> None:
+        if len(langs) > 1 and (outputs.txt or outputs.metadata):
+            raise UserError("--txt and --metadata hold one language. Give one --lang with them.")
         self._outputs, self._langs, self._facts = outputs, langs, facts
         self._results: list[Result] = []
         self._sidecars, self._txt_owners = Sidecars(), dict[str, Path]()
         self.written, self._kept, self._removed = set[str](), set[str](), set[str]()  # pictures
-        self._notes: list[str] = []
-        self.faults: list[str] = []
+        self._notes, self.faults = list[str](), list[str]()
 
     def write(self, results: Iterable[Result], total: int) -> list[str]:
         """Returns a report on the `total` files. One that cannot be written stops no other."""
@@ -82,29 +80,26 @@ class Writer:
             except Foreign:  # it has appeared meanwhile
                 self._update(spare := _spare(path), spare, merge)
                 self.faults.append(f"{path} is another table, so the captions are in {spare}.")
-        if level is not None:
-            self._notes.append(f"Captions left for review, as they are below {level}: {left:,}.")
-        if values:
-            self._notes.append(f"Values left for review: {values:,}.")
-        one, many = ("text", "texts") if self._outputs.lists.cells else ("caption", "captions")
-        if self._removed:
-            self._notes.append(f"Files whose old {one} was taken out: {len(self._removed):,}.")
-        if self._kept:
-            kept = f"{len(self._kept):,} ({some_of(sorted(self._kept), 3)})"
-            advice = f"To replace those, use {self._outputs.control}."
-            self._notes.append(f"Files that keep a text of their own: {kept}. {advice}")
-        exported = f"Exported the {many} of {len(self.written):,} of {total:,} files."
-        return [exported, *self._notes] if self._outputs.names() else self._notes
+        noun = "text" if self._outputs.lists.cells else "caption"
+        kept = f"{len(self._kept):,} ({some_of(sorted(self._kept), 3)})"
+        advice = f"To replace those, use {self._outputs.control}."
+        exported = f"Exported the {noun}s of {len(self.written):,} of {total:,} files."
+        report = [
+            self._outputs.names() and exported,
+            *dict.fromkeys(self._notes),
+            left and f"Captions left for review, as they are below {level}: {left:,}.",
+            values and f"Values left for review: {values:,}.",
+            self._removed and f"Files whose old {noun} was taken out: {len(self._removed):,}.",
+            self._kept and f"Files that keep a text of their own: {kept}. {advice}",
+        ]
+        return [line for line in report if isinstance(line, str)]
 
     def check(self, sample: Sequence[Result]) -> None:
         """Refuse before the work what would fail after it."""
-        if len(self._langs) > 1 and (self._outputs.txt or self._outputs.metadata):
-            raise UserError("--txt and --metadata hold one language. Give one --lang with them.")
         for path, merge in self._tables(sample).items():
             require_writable(path)
             try:
-                with atomic(path):
-                    self._merged(path, path, merge)
+                self._update(path, path, merge, trial=True)
             except Foreign:
                 if not self._results and not _spare(path).exists():
                     advice = f"Name a new file, or use {self._outputs.control} to replace it."
@@ -114,8 +109,8 @@ class Writer:
         outputs, captions = self._outputs, [r for r in results if isinstance(r, Caption)]
         found: dict[Path, Merge] = {}
         if outputs.csv and outputs.fill and (facts := self._facts):
-            given = facts, outputs.fill, self._langs, outputs.lists
-            found[outputs.csv] = partial(filled_table, *given, captions)
+            choice = outputs.fill, self._langs, outputs.lists
+            found[outputs.csv] = lambda *old: Fill(facts.current(), *choice).content(captions, *old)
         elif outputs.csv:
             found[outputs.csv] = partial(caption_table, results, outputs.lists)
         if root := outputs.metadata:
@@ -126,18 +121,16 @@ class Writer:
         return found
 
     def _write_own_files(self, result: Caption) -> None:
-        picture, merges = Path(result.path), dict[Path, Merge]()
-        if self._outputs.txt and (path := self._txt_of(picture)):
+        outputs, picture, merges = self._outputs, Path(result.path), dict[Path, Merge]()
+        if outputs.txt and (path := self._txt_of(picture)):
             merges[path] = partial(_text, result)
-        if self._outputs.xmp or self._outputs.embed:
-            lists, beside = self._outputs.lists, self._sidecars.find(picture, shared=True)
-            tags = lists.keywords and result.lang == self._langs[0]
-            keywords = cell_of(result, lists.keywords, lists) if tags else None
-            given = result, keywords, self._langs[0], beside
-            if embeds := self._outputs.embed and picture.suffix.lower() in EMBEDDED:
-                merges[picture] = lambda _, record: xmp.embedded(*given, record)
-            if self._outputs.xmp or not embeds:
-                merges[self._sidecars.find(picture)] = partial(xmp.sidecar, *given)
+        if outputs.xmp or outputs.embed:
+            beside = self._sidecars.find(picture, shared=True)
+            description = Description(result, outputs.lists, self._langs[0], beside)
+            if embeds := outputs.embed and picture.suffix.lower() in EMBEDDED:
+                merges[picture] = description.embedded
+            if outputs.xmp or not embeds:
+                merges[self._sidecars.find(picture)] = description.sidecar
         for path, merge in merges.items():
             try:
                 self._update(path, picture, merge)
@@ -156,10 +149,20 @@ class Writer:
             return None
         return path
 
-    def _update(self, path: Path, subject: Path, merge: Merge) -> None:
+    def _update(self, path: Path, subject: Path, merge: Merge, trial: bool = False) -> None:
+        """`subject` is the file whose record it is: the table, or the picture of a sidecar."""
         with atomic(path) as scratch:
-            content, record = self._merged(path, subject, merge)
-            if content is not None and content != (path.read_bytes() if path.exists() else b""):
+            record = Record(subject, self._outputs.corrections, self._outputs.overwrite)
+            old = path.read_bytes() if path.exists() else b""
+            try:
+                content = merge(path if old else None, record)
+            except Foreign:
+                if not self._outputs.overwrite:
+                    raise
+                content = merge(None, record)
+            if trial:
+                return
+            if content not in (None, old):
                 require_writable(path)
                 if content:
                     scratch.write_bytes(content)
@@ -170,16 +173,6 @@ class Writer:
         self._kept |= record.kept
         self._removed |= record.removed
         self._notes += record.notes
-
-    def _merged(self, path: Path, subject: Path, merge: Merge) -> tuple[bytes | None, Record]:
-        """`subject` is the file whose record it is: the table, or the picture of a sidecar."""
-        record = Record(subject, self._outputs.corrections, self._outputs.overwrite)
-        try:
-            return merge(path if path.exists() and path.stat().st_size else None, record), record
-        except Foreign:
-            if not self._outputs.overwrite:
-                raise
-            return merge(None, record), record
 
 
 def _text(result: Caption, old: Path | None, record: Record) -> bytes | None:

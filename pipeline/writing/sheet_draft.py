@@ -30,22 +30,23 @@ class SheetDraft:
         reader = ExcelReader(io.BytesIO(table.path.read_bytes()), read_only=True)
         reader.read_manifest()
         reader.read_workbook()
-        self._archive, self._book = reader.archive, reader.parser.workbook_part_name
-        parts = {sheet.name: relation.target for sheet, relation in reader.parser.find_sheets()}
-        self._part = parts[table.sheet]
-        self._root = etree.fromstring(self._archive.read(self._part), _PARSER)
-        self._data = self._root.find("{*}sheetData")
-        self._rows: dict[int, etree._Element] = {}
-        line = 0
-        for row in self._data.iterfind("{*}row"):  # one without a number follows the last
-            self._rows[line := int(row.get("r", line + 1))] = row
-        self.fixed = {
-            (line, column)
-            for line, row in self._rows.items()
-            if row.find("{*}c/{*}f") is not None
-            for column, cell in _cells_of(row).items()
-            if cell.find("{*}f") is not None
-        }
+        self._archive, book = reader.archive, reader.parser.workbook_part_name
+        (part,) = (
+            x.target for sheet, x in reader.parser.find_sheets() if sheet.name == table.sheet
+        )
+        self._trees = {x: etree.fromstring(self._archive.read(x), _PARSER) for x in (part, book)}
+        for settings in self._trees[book].iterfind("{*}calcPr"):
+            settings.set("fullCalcOnLoad", "1")  # a formula may count a filled cell's letters
+        self._root, self._rows, line = self._trees[part], dict[int, etree._Element](), 0
+        etree.strip_elements(self._root, "{*}dimension")  # some readers would look no further
+        for row in self._root.iterfind("{*}sheetData/{*}row"):
+            self._rows[line := int(row.get("r", line + 1))] = row  # or else it follows the last
+            row.attrib.pop("spans", None)
+            place = ""
+            for cell in row.iterfind("{*}c"):
+                place = cell.get("r") or _place(line, _index(place)[1] + 1 if place else 0)
+                cell.set("r", place)
+        self.fixed = {_index(cell.get("r")) for cell in self._root.iterfind(".//{*}c/{*}f/..")}
 
     def set(self, line: int, changes: Mapping[int, str]) -> None:
         for column, text in changes.items():
@@ -55,7 +56,7 @@ class SheetDraft:
 
     def append(self) -> int:
         line = max(self._rows) + 1
-        self._rows[line] = self._child(self._data, "row", r=str(line))
+        self._rows[line] = _child(self._root.find("{*}sheetData"), "row", r=str(line))
         self.cells[line] = [""] * self._width
         return line
 
@@ -68,58 +69,41 @@ class SheetDraft:
         return self._width - 1
 
     def content(self) -> bytes:
-        book = etree.fromstring(self._archive.read(self._book), _PARSER)
-        for settings in book.iterfind("{*}calcPr"):  # a formula may count a filled cell's letters
-            settings.set("fullCalcOnLoad", "1")
-        for size in self._root.iterfind("{*}dimension"):
-            size.set("ref", _grown(size.get("ref"), max(self._rows), self._width))
-        trees = {self._part: self._root, self._book: book}
         with ZipFile(content := io.BytesIO(), "w") as archive:
             for entry in self._archive.infolist():
-                data = self._archive.read(entry.filename)
-                if entry.filename in trees:
-                    data = etree.tostring(trees[entry.filename], encoding="UTF-8", standalone=True)
+                tree, data = self._trees.get(entry.filename), self._archive.read(entry)
+                if tree is not None:
+                    data = etree.tostring(tree, encoding="UTF-8", standalone=True)
                 archive.writestr(copy(entry), data)
         return content.getvalue()
 
     def _write(self, line: int, column: int, text: str) -> None:
-        row = self._rows[line]
-        row.attrib.pop("spans", None)
-        cells = _cells_of(row)
-        for index, other in cells.items():
-            other.set("r", f"{get_column_letter(index + 1)}{line}")
-        if (cell := cells.get(column)) is None:
-            cell = self._child(row, "c", r=f"{get_column_letter(column + 1)}{line}")
-            row.insert(sum(index < column for index in cells), cell)
+        row, place = self._rows[line], _place(line, column)
+        if (cell := row.find(f"{{*}}c[@r='{place}']")) is None:
+            before = sum(_index(other.get("r"))[1] < column for other in row.iterfind("{*}c"))
+            row.insert(before, cell := _child(row, "c", r=place))
             for style in self._root.iterfind("{*}cols/{*}col[@style]"):
                 if int(style.get("min")) <= column + 1 <= int(style.get("max")):
                     cell.set("s", style.get("style"))
         del cell[:]
         cell.attrib.pop("t", None)
         if _NUMBER.fullmatch(text):
-            self._child(cell, "v").text = text
+            _child(cell, "v").text = text
         elif text:
             cell.set("t", "inlineStr")
-            inner = self._child(self._child(cell, "is"), "t", **{_SPACE: "preserve"})
+            inner = _child(_child(cell, "is"), "t", **{_SPACE: "preserve"})
             inner.text = ILLEGAL_CHARACTERS_RE.sub(" ", text)
 
-    def _child(self, parent: etree._Element, tag: str, **attributes: str) -> etree._Element:
-        return etree.SubElement(
-            parent, etree.QName(self._root.nsmap[self._root.prefix], tag), attributes
-        )
+
+def _child(parent: etree._Element, tag: str, **attributes: str) -> etree._Element:
+    return etree.SubElement(parent, etree.QName(etree.QName(parent).namespace, tag), attributes)
 
 
-def _cells_of(row: etree._Element) -> dict[int, etree._Element]:
-    """By column, from 0."""
-    cells, column = {}, -1
-    for cell in row.iterfind("{*}c"):
-        column = coordinate_to_tuple(cell.get("r"))[1] - 1 if cell.get("r") else column + 1
-        cells[column] = cell
-    return cells
+def _place(line: int, column: int) -> str:
+    """As in `C9`. Columns count from 0."""
+    return f"{get_column_letter(column + 1)}{line}"
 
 
-def _grown(area: str, rows: int, columns: int) -> str:
-    """An area such as `A1:C9`, made large enough. Some readers look no further."""
-    corners = area.split(":")
-    rows, columns = map(max, coordinate_to_tuple(corners[-1]), (rows, columns))
-    return f"{corners[0]}:{get_column_letter(columns)}{rows}"
+def _index(place: str) -> tuple[int, int]:
+    line, column = coordinate_to_tuple(place)
+    return line, column - 1

@@ -4,16 +4,22 @@ import re
 from collections.abc import Mapping, Sequence
 from itertools import islice, pairwise
 
-from ..errors import UserError
+from ..errors import UserError, printable
 from ..reading.table import Dialect, Table
 from ..reading.text_file import BOM, read_text
 
 EXCEL = Dialect(",", "\r\n", bom=True)  # without the byte-order mark, Excel garbles all but ASCII
-FORMULA = tuple("=+-@＝＋－＠\t\r\n")  # what a spreadsheet would compute, at a cell's start
+FORMULA = "-=+@＝＋－＠"  # what a spreadsheet would compute, at a cell's start
+_COMPUTED = rf"(?='*\s*[{FORMULA}])"  # or what would be taken for the guard against that
 
 
-def inert(cell: str) -> str:
-    return f"'{cell}" if cell.lstrip(" ").startswith(FORMULA) else cell
+def guarded(value: object) -> str:
+    """As a cell, with the quote that keeps a spreadsheet from computing it."""
+    return "" if value is None else re.sub(f"^{_COMPUTED}", "'", printable(str(value)))
+
+
+def unguarded(cell: str) -> str:
+    return re.sub(f"^'{_COMPUTED}", "", cell.strip())
 
 
 class TableDraft:
@@ -32,15 +38,15 @@ class TableDraft:
             end = table.dialect.line_end[-1]
             lines = re.split(f"(?<={end})", read_text(table.path, encoding).removeprefix(BOM))
             starts = [*(record.line for record in table.records), len(lines) + 1]
-            self._head = "".join(lines[: starts[0] - 1])
+            self.head = "".join(lines[: starts[0] - 1])
             self._texts = {a: "".join(lines[a - 1 : b - 1]) for a, b in pairwise(starts)}
         else:
             head = [*(record.cells for record in table.above), *filter(None, [table.header])]
-            self._head = "".join(map(self._row_text, head))
+            self.head = "".join(map(self._row_text, head))
             self._texts = {record.line: self._row_text(record.cells) for record in table.records}
 
     def content(self) -> bytes:
-        text = "".join([BOM * self._dialect.bom, self._head, *self._texts.values()])
+        text = "".join([BOM * self._dialect.bom, self.head, *self._texts.values()])
         try:
             return text.encode(self._encoding)
         except UnicodeEncodeError as error:
@@ -64,11 +70,10 @@ class TableDraft:
 
     def append(self) -> int:
         """Add a blank row, and return its line."""
-        last = next(reversed(self._texts), 0)
-        if not last:
-            self._head = self._ended(self._head)
-        else:
+        if last := next(reversed(self._texts), 0):
             self._texts[last] = self._ended(self._texts[last])
+        else:
+            self.head = self._ended(self.head)
         self.cells[last + 1] = [""] * self._width
         self._texts[last + 1] = self._row_text(self.cells[last + 1])
         return last + 1
@@ -79,7 +84,7 @@ class TableDraft:
     def add_column(self, name: str) -> int:
         """Returns its index."""
         separator, name = self._dialect.separator, self._quoted(name)
-        self._head = f"{separator}{name}".join(_split_end(self._head))
+        self.head = f"{separator}{name}".join(_split_end(self.head))
         for line, text in self._texts.items():
             if cells := self.cells.get(line):
                 # The last cell may have had separators in it without quotes, and now needs them.

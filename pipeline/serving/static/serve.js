@@ -2,7 +2,8 @@
 // so the server stores nothing, and may be restarted at any time.
 
 import { Offline, announce, ask, byId, counted, element, fromTemplate } from "./common.js";
-import { flag, languageName, marked, note, player, showCertainty, writtenIn } from "./common.js";
+import { flag, languageName, marked, note, percent, player } from "./common.js";
+import { showCertainty, writtenIn } from "./common.js";
 
 const MOST_FILES = 50;
 const ALTERNATIVES = 3;
@@ -130,6 +131,16 @@ function showError(card, error) {
   return card.error;
 }
 
+/** The predicted columns and the keywords, each value with its certainty. */
+function rowOf({ columns, keywords }) {
+  const told = ({ value, certainty }) => `${value} (${Math.floor(percent(certainty))}%)`;
+  const cells = Object.entries(columns).map(([name, own]) => [name, own.value && told(own)]);
+  cells.push(["Keywords", keywords.map(told).join("; ")]);
+  const pair = ([name, text]) =>
+    element("div", {}, element("dt", {}, name), element("dd", { dir: "auto" }, text));
+  return cells.filter(([, text]) => text).map(pair);
+}
+
 function showCaption(card, result) {
   show(card, "answer");
   const { lang, confidence, doubtful_words: doubts } = result;
@@ -143,6 +154,8 @@ function showCaption(card, result) {
   card.caption.replaceChildren(...marked(result.caption, doubts));
   card.copy.textContent = "Copy";
   showCertainty(card.certainty, result.certainty);
+  card.row.replaceChildren(...rowOf(result));
+  card.row.hidden = !card.row.children.length;
   const unlike = confidence !== null && confidence < 0.5;
   card.warning.textContent = unlike ? "The training text has little like this picture." : "";
   card.meaning.hidden = confidence === null;
