@@ -1,9 +1,11 @@
 """The one exception that reaches users as a message instead of a traceback."""
 
 import os
+import signal
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 
 class UserError(Exception):
@@ -26,6 +28,12 @@ def printable(text: str) -> str:
 
 def some_of(names: Sequence[object], most: int = 5) -> str:
     return ", ".join(map(str, names[:most])) + (", ..." if len(names) > most else "")
+
+
+def handle_stops(handler: Any) -> dict[int, Any]:
+    """Ctrl+C, `kill` and a closed terminal, unless ignored as by nohup. Returns their handlers."""
+    stops = (x for x in signal.Signals if x.name in ("SIGINT", "SIGTERM", "SIGHUP"))
+    return {x: signal.signal(x, handler) for x in stops if signal.getsignal(x) != signal.SIG_IGN}
 
 
 @contextmanager

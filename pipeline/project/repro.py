@@ -17,14 +17,13 @@ from dvc.repo import Repo
 from dvc.repo.reproduce import plan_repro
 
 from .. import layout, storage
-from ..errors import UserError, warn
+from ..errors import UserError, handle_stops, warn
 from ..params import load_params
 from ..raw_inputs import raw_inputs
 from ..release import record_release
 from ..stages import inputs
 
 PATIENCE = 10  # seconds that a stage has to end, before it is killed
-STOPS = [number for number in signal.Signals if number.name in ("SIGHUP", "SIGINT", "SIGTERM")]
 
 
 def reproduce(arguments: Sequence[str]) -> int:
@@ -55,12 +54,11 @@ def reproduce(arguments: Sequence[str]) -> int:
 
 
 def _run(arguments: list[str]) -> int:
-    heard = [number for number in STOPS if signal.getsignal(number) != signal.SIG_IGN]  # for nohup
-    before, status = {number: signal.signal(number, _stop) for number in heard}, 1
+    before, status = handle_stops(_stop), 1
     try:
         return (status := dvc(arguments))
     finally:
-        _ignore_stops()
+        handle_stops(signal.SIG_IGN)
         others = any(map(psutil.pid_exists, _writers() - {os.getpid()}))
         if status and not others and "--dry" not in arguments:
             _restore_outputs()
@@ -114,15 +112,9 @@ def _writers() -> set[int]:
         return set()
 
 
-def _ignore_stops() -> None:
-    """A second one would cut the clearing up short."""
-    for number in STOPS:
-        signal.signal(number, signal.SIG_IGN)
-
-
 def _stop(*_: object) -> None:
     """The stage ends first, and then DVC, which releases its locks."""
-    _ignore_stops()
+    handle_stops(signal.SIG_IGN)  # a second one would cut the clearing up short
     stages = psutil.Process().children(recursive=True)
     for end in (psutil.Process.terminate, psutil.Process.kill):
         for process in stages:

@@ -6,7 +6,7 @@ import signal
 from collections.abc import Callable
 from threading import Thread
 
-SIGNALS = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+from ..errors import handle_stops
 
 
 class Stop:
@@ -16,8 +16,7 @@ class Stop:
     _worker: Thread | None = None
 
     def __enter__(self) -> "Stop":
-        heeded = [n for n in SIGNALS if signal.getsignal(n) != signal.SIG_IGN]  # as under nohup
-        self._before = {number: signal.signal(number, self._hear) for number in heeded}
+        self._before = handle_stops(self._hear)
         return self
 
     def __exit__(self, fault: type[BaseException] | None, *_: object) -> None:

@@ -80,6 +80,10 @@ class Writer:
             except Foreign:  # it has appeared meanwhile
                 self._update(spare := _spare(path), spare, merge)
                 self.faults.append(f"{path} is another table, so the captions are in {spare}.")
+        return self._report(total, left, values)
+
+    def _report(self, total: int, left: int, values: int) -> list[str]:
+        level = self._outputs.min_certainty
         noun = "text" if self._outputs.lists.cells else "caption"
         kept = f"{len(self._kept):,} ({some_of(sorted(self._kept), 3)})"
         advice = f"To replace those, use {self._outputs.control}."
