@@ -12,7 +12,7 @@ from .errors import UserError
 from .release import PACKAGE
 from .storage import file_hash, text_hash
 
-RESOURCES = (".css", ".html", ".js", ".json", ".txt")
+RESOURCES = (".css", ".html", ".js", ".json", ".toml", ".txt")
 # `fit` takes longest, and never runs these folders, though its method could import them.
 NOT_FOR_FIT = (Path("methods/scorers"), Path("methods/rerankers"))
 

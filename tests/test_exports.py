@@ -316,6 +316,7 @@ def test_broken_markup_never_stops_the_reader(seed):
         ("a.json", "[]", "holds no captions"),
         ("a.json", "{}", "holds no captions"),
         ("a.csv", ",,\n,,\n", "is empty"),
+        ("a.csv", "```csv\n```\n", "holds no captions"),
     ],
     ids=lambda value: str(value)[:12],
 )

@@ -18,6 +18,7 @@ from multicap.entries import CorpusParams
 from multicap.reading.captions import read_captions
 from multicap.reading.columns import Choice
 from multicap.reading.corpus import read_corpus
+from multicap.reading.values import RowReader
 from multicap.text.row import Columns
 from multicap.writing.outputs import Outputs
 
@@ -128,7 +129,7 @@ def test_a_corpus_gives_each_sentences_pictures_and_listed_values(header, cell, 
     corpus = read_corpus(CorpusParams(path=str(path), source="en"))
     (row,), catalogue = corpus.rows, corpus.captions.catalogue
     assert row.pictures == ["a.jpg", "b.jpg"]
-    assert catalogue.values(row.line, 4) == ["toys", "red, round"]
+    assert RowReader(catalogue, [], "5").row(row.line) == {"5": ["toys", "red, round"]}
 
 
 def fill(source, column, captions, out="out.csv", **options):

@@ -11,8 +11,7 @@ from PIL import Image, ImageCms
 
 from multicap import UserError
 from multicap.reading.dataset import media_files
-from multicap.reading.media import content_key, read_frames
-from multicap.reading.pixels import read_pixels
+from multicap.reading.media import content_key, read_frames, read_pixels
 from multicap.storage import file_hash
 
 pillow_heif.register_heif_opener()

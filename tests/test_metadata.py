@@ -12,6 +12,8 @@ from servers import MODEL
 from writers import said, written
 
 from multicap import Keyword, UserError
+from multicap.entries import CorpusParams
+from multicap.reading.corpus import read_corpus
 from multicap.reading.metadata import read_library
 from multicap.storage import file_hash
 from multicap.text.row import Columns
@@ -86,7 +88,7 @@ def test_a_sidecar_keeps_its_fields_and_its_text_until_overwritten(write, name, 
     assert "own: 1 (a.jpg)" in written(XMP, said("a.jpg", caption))
     alt_only = {DESCRIPTION: "Mine", WRITER: f"{MACHINE}, alt text only"}
     assert tags(path) == before | ours(caption) | alt_only
-    assert library() == [["a.jpg", "Mine", "harbour; 港"]]
+    assert library() == [["a.jpg", "Mine", "harbour | 港"]]
     written(Outputs(xmp=True, overwrite=True), said("a.jpg", caption))
     assert tags(path) == before | ours(caption)
     assert {file.name for file in Path().glob("a.*")} == {"a.jpg", name}
@@ -174,7 +176,7 @@ def test_a_correction_outlasts_embedding_and_renaming(cli, write):
     assert tags("b.jpg") == ours("My own words") | {WRITER: "multicap (reviewed)"}
 
 
-def test_a_library_gives_its_peoples_descriptions_and_not_the_models(write):
+def test_a_library_gives_its_peoples_descriptions_and_not_the_models(write, capsys):
     for name in "bcde":
         tiny.picture(0).save(f"{name}.jpg")
     assert read_library(Path()) is None
@@ -187,7 +189,7 @@ def test_a_library_gives_its_peoples_descriptions_and_not_the_models(write):
     write("e.xmp", "<broken")
     right = [["b.jpg", "Rewritten by a person", ""], ["c.jpg", "Of the RAW file too", "inside"]]
     assert library() == right
-    assert "damaged: e.jpg" in read_library(Path()).warnings[0]
+    assert "damaged: e.jpg" in capsys.readouterr().err
     written(XMP, said("c.jpg", "A dog."))
     assert (library(), Path("c.jpg.xmp").exists()) == (right, True)
 
@@ -199,6 +201,12 @@ def test_any_caption_reads_back(outputs):
         text = "".join(chance.choices(pieces, k=6)).strip() + "."
         written(outputs, said("a.jpg", text, corrected=True))
         assert library() == [["a.jpg", text, ""]]
+
+
+def test_a_pictures_keyword_keeps_its_comma():
+    tag("a.jpg", "-Description=A man", "-Subject=Lee, Ann")
+    entry = CorpusParams(path=".", source="en", keywords="keywords")
+    assert read_corpus(entry).columns.cells == {"keywords": [["Lee, Ann"]]}
 
 
 @pytest.mark.parametrize(("kind", "name"), [("xmp", "a.xmp"), ("embed", "a.jpg")])

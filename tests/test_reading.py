@@ -235,6 +235,20 @@ def test_plain_reference_files_take_their_ids_from_a_list(write):
         read_references(params, ["2", "3"])
 
 
+def test_a_row_with_two_references_takes_one_line_of_a_list_of_ids(write):
+    write("r/a.csv", "caption\nOne.||Two.\nThree.\n")
+    folder = write("r/images", "0.jpg\n1.jpg\n").parent
+    params = ReferenceParams(
+        dataset="d", path=str(folder), lang="en", files=["a.csv"], ids="images"
+    )
+    assert read_references(params, ["0", "1"]) == {"0": ["One.", "Two."], "1": ["Three."]}
+
+
+def test_a_quoted_cell_of_two_lines_is_one_sentence_without_a_header_too(write):
+    path = write("a.csv", '"A dog, wet,\nruns."\nA cat sits.\nA bird sings.\n')
+    assert corpus(path).source == ["A dog, wet, runs.", "A cat sits.", "A bird sings."]
+
+
 def test_inspect_shows_what_was_read_and_skipped(cli, write):
     path = write("a.csv", SAME_CAPTIONS["excel.csv"])
     shown = cli("inspect", path)[1]

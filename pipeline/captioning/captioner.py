@@ -19,8 +19,8 @@ from ..errors import UserError, warn
 from ..languages import fits_script
 from ..methods.interface import Candidate, Method, Precedents
 from ..models.model import Model, load_model
+from ..reading.media import Pixels, read_pixels
 from ..reading.named_files import FilePath
-from ..reading.pixels import Pixels, read_pixels
 from ..reading.rows import clean
 from .cells import certain, decided, is_blank, row_of
 from .corrections import Correction, Corrections

@@ -11,9 +11,9 @@ from pathlib import Path
 from ..errors import UserError, some_of, warn
 from ..reading.catalogue import Catalogue, picture_columns
 from ..reading.columns import id_columns
+from ..reading.header import ITEM_COLUMNS
 from ..reading.ids import bare_id, names_in
 from ..reading.named_files import FilePath, NamesByFile
-from ..reading.names import ITEM_COLUMNS
 from ..reading.table import Table, plain_name
 from ..reading.tables import read_table
 from ..reading.values import RowReader

@@ -9,9 +9,10 @@ from .. import layout
 from ..entries import NO_FILE, CorpusParams, TranslationParams
 from ..errors import UserError, warn
 from ..languages import closest_language, language, other_language, primary
-from ..reading.captions import Captions, in_language, in_split, read_captions, rows_with_pictures
+from ..reading.captions import Captions, in_language, in_split, read_captions
 from ..reading.columns import Choice
 from ..reading.corpus import Corpus, in_training, read_corpus
+from ..reading.dataset import rows_with_pictures
 from ..reading.folders import files_by_language
 from ..translation.translate import check_translator
 from .learning import decoding_for, training_for, with_everyday_nouns

@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +12,8 @@ from ..errors import UserError, some_of, warn
 from ..languages import closest_language, require_script, short_codes
 from .catalogue import Catalogue
 from .cells import cell_text, is_file, is_prose, is_url, mostly
-from .columns import Choice, choose_roles, id_columns
-from .folders import visible_files
-from .ids import is_media, match, without_suffix
+from .columns import Choice, choose_roles
+from .ids import without_suffix
 from .rows import ItemId, Row, by_picture, has_items
 from .table import Record, Roles, Table, plain_name
 from .tables import read_table
@@ -36,19 +35,9 @@ class Captions:
         return list(dict.fromkeys(row.lang for row in self.rows if row.lang))
 
     @property
-    def has_items(self) -> bool:
-        return has_items(self.rows)
-
-    @property
     def facts(self) -> list[str]:
         """The names of each row's facts."""
         return [*map(self.catalogue.table.name, self.roles.facts)]
-
-    @property
-    def other_ids(self) -> list[int]:
-        """More columns that may name the pictures."""
-        table, used = self.catalogue.table, [*self.roles.ids, *dict(self.roles.texts)]
-        return [] if table.roles else [i for i in id_columns(table) if i not in used]
 
     def described(self) -> Iterator[str]:
         """How the file was read, and which of its lines were passed over."""
@@ -62,28 +51,33 @@ class Captions:
         if titles := [record.line for record in table.above if not record.is_blank]:
             yield f"skipped: line {some_of(titles)}: above the header"
         unread = [record for record in table.records if record.line not in self.catalogue.rows]
-        for blank, kind in ((True, "empty rows"), (False, "headers, other views' or broken rows")):
+        for blank, kind in ((True, "empty rows"), (False, "other views' or broken rows")):
             if lines := [record.line for record in unread if record.is_blank == blank]:
                 yield f"skipped: {len(lines):,} {kind}: line {some_of(lines)}"
 
 
 def read_captions(
-    path: Path, encoding: str = "utf-8", choice: Choice = NO_CHOICE, needs_text: bool = True
+    path: Path,
+    encoding: str = "utf-8",
+    choice: Choice = NO_CHOICE,
+    needs_text: bool = True,
+    files: Sequence[ItemId] | None = None,
 ) -> Captions:
-    """Without `needs_text`, a table's rows have only their ids."""
+    """Without `needs_text`, a table's rows have only their ids. `files` help to find those."""
     table = read_table(path, encoding, choice.names)
-    roles = choose_roles(table, choice, needs_text)
+    roles = choose_roles(table, choice, needs_text, files)
     for warning in table.warnings:
         warn(warning)
-    captions = _captions(table, roles, _usable_records(table, roles))
-    if not any(row.text if roles.texts else row.item is not None for row in captions.rows):
+    catalogue = Catalogue(table, roles.ids, _usable_records(table, roles))
+    rows = list(_rows(catalogue, roles))
+    if not any(row.text if roles.texts else row.item is not None for row in rows):
         raise UserError(f"{path} holds no captions.")
-    return captions
+    return Captions(catalogue, roles, rows)
 
 
 def _usable_records(table: Table, roles: Roles) -> list[Record]:
-    """As wide as the table. Blank ones stay, since they may align with other files' lines."""
-    records = [record for record in table.records if not table.repeats_header(record)]
+    """As wide as the table. Without ids, blank ones stay: they align with other files' lines."""
+    records = [record for record in table.records if not (roles.ids and record.is_blank)]
     # A row that ends before a column that is needed has lost a separator.
     needed = max([*roles.ids, *(i for i, _ in roles.texts[:1]), roles.split or 0, roles.lang or 0])
     short = {r.line: len(r.cells) for r in records if len(r.cells) < table.width and not r.is_blank}
@@ -109,15 +103,13 @@ def _free_text(table: Table, roles: Roles) -> int | None:
     return None if len(ends) > max(1, len(table.records) // 2) else table.width - 1
 
 
-def _captions(table: Table, roles: Roles, records: list[Record]) -> Captions:
+def _rows(catalogue: Catalogue, roles: Roles) -> Iterator[Row]:
     def cell(line: int, index: int | None) -> str:
         return "" if index is None else catalogue.rows[line].cells[index].strip()
 
-    catalogue = Catalogue(table, roles.ids, [r for r in records if not (roles.ids and r.is_blank)])
-    positions = {record.line: n for n, record in enumerate(table.records, 1)}
+    positions = {record.line: n for n, record in enumerate(catalogue.table.records, 1)}
     languages = short_codes(cell(line, roles.lang) for line in catalogue.rows)
     counts: Counter[tuple[ItemId, str | None]] = Counter()
-    rows = []
     for line in catalogue.rows:
         split = None if roles.split is None else catalogue.cell(line, roles.split) or None
         facts = tuple(catalogue.cell(line, index) for index in roles.facts)
@@ -129,8 +121,7 @@ def _captions(table: Table, roles: Roles, records: list[Record]) -> Captions:
                 if names:  # an item's captions are numbered, so that translations can align
                     item, number = names[0], int(given) if given else counts[names[0], lang]
                     counts[item, lang] += 1
-                rows.append(Row(text, item, number, lang, split, file or None, facts, also, line))
-    return Captions(catalogue, roles, rows)
+                yield Row(text, item, number, lang, split, file or None, facts, also, line)
 
 
 def _by_language(items: Catalogue, line: int, roles: Roles) -> dict[str | None, list[Described]]:
@@ -169,31 +160,6 @@ def _text(table: Table, record: Record, value: Any) -> str:
     if len(text := cell_text(value)) > MAX_LINE:
         raise table.fault(record, f"over {MAX_LINE:,} characters in one caption")
     return text
-
-
-def under_each_id(
-    path: Path, encoding: str, choice: Choice, needs_text: bool = True
-) -> Iterator[Captions]:
-    """The file, and then the same under each other column that may name its pictures.
-
-    A shop's pictures may have the names of their addresses, or of its products' numbers.
-    """
-    yield (first := read_captions(path, encoding, choice, needs_text))
-    table, records = first.catalogue.table, list(first.catalogue.rows.values())
-    for index in () if choice.ids else first.other_ids:
-        yield _captions(table, replace(first.roles, ids=[index]), records)
-
-
-def rows_with_pictures(path: Path, encoding: str, choice: Choice, folder: Path) -> list[Row]:
-    """Those that describe a file in the folder, under the first column of ids that names any."""
-    if not folder.is_dir():
-        raise UserError(f"The media folder {folder} is missing.")
-    files = [f.relative_to(folder).as_posix() for f in visible_files(folder) if is_media(f.name)]
-    for captions in under_each_id(path, encoding, choice):
-        rows = [row for row in captions.rows if row.text]
-        if found := match((name for row in rows for name in row.pictures), files).files:
-            return [row for row in rows if not found.keys().isdisjoint(row.pictures)]
-    return []
 
 
 def in_language(captions: Captions, lang: str, path: Path) -> list[Row]:
@@ -236,11 +202,11 @@ def items_of(rows: list[Row]) -> dict[ItemId, ItemId]:
     return items
 
 
-def read_line_ids(path: Path, files: dict[Path, list[Row]], encoding: str) -> list[Row]:
-    """A list that names the item of each line of these plain files."""
+def read_line_ids(path: Path, files: dict[Path, list[Row]], encoding: str) -> dict[int | None, str]:
+    """The item of each line of these plain files, as a list names it."""
     ids = read_captions(path, encoding).rows
     require_same_length(files | {path: ids})
-    return ids
+    return {row.number: row.text for row in ids if row.text}
 
 
 def require_same_length(files: dict[Path, list[Row]]) -> None:

@@ -1,18 +1,66 @@
-"""A table as its layout has it: which rows count, which pictures a cell describes, its values."""
+"""A table as its vendor lays it out: which rows count, and which pictures a cell describes."""
 
+import csv
 import re
-from collections.abc import Sequence
+import tomllib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cache
+from pathlib import Path
 from unicodedata import normalize
 
 from .cells import cell_text, mostly
 from .ids import names_in
-from .layouts import Listing, layout_of
 from .rows import ItemId
 from .table import Record, Table
 
-_MARKS = ("||", "|", ";", ",")  # between values, the rarest in prose first
+MARKS = ("||", "|", ";", ",")  # between values, the rarest in prose first
 _DEFAULT_VIEWS = ("", "admin", "default")
+_LAYOUTS = tomllib.loads(Path(__file__).with_name("layouts.toml").read_text())
+
+
+@dataclass(frozen=True)
+class Listing:
+    """How a cell lists values."""
+
+    separator: str
+    escape: str = ""  # of a value's own separator: a backslash, or quotes as in CSV
+
+    def split(self, cell: str) -> list[str]:
+        if self.escape == '"':
+            line = re.sub(r"[\r\n]", " ", cell)
+            return next(csv.reader([line], delimiter=self.separator, skipinitialspace=True))
+        parts = re.split(rf"(?<!\\){re.escape(self.separator)}", cell)
+        return [part.replace(f"\\{self.separator}", self.separator) for part in parts]
+
+    def join(self, values: list[str]) -> str:
+        return self.separator.join(map(self._kept_whole, values))
+
+    def _kept_whole(self, value: str) -> str:
+        if self.escape == '"':
+            needs = self.separator in value or value.startswith('"')
+            return '"' + value.replace('"', '""') + '"' if needs else value
+        if self.escape:
+            return value.replace(self.separator, self.escape + self.separator)
+        # Without an escape the mark must go. A number keeps a comma's look-alike.
+        value = re.sub(r"(?<=\d),(?=\d)", "\u201a", value) if self.separator == "," else value
+        return re.sub(rf" *[{re.escape(self.separator)}]+ *", " ", value).strip()
+
+
+@dataclass(frozen=True)
+class Layout:
+    """An entry of layouts.toml. Columns are regular expressions for their `plain_name`."""
+
+    name: str = ""
+    signs: Sequence[str] = ()  # it is recognised by a header that has each of these
+    pictures: Sequence[str] = ()  # where an item's pictures are, its main one first
+    labels: Mapping[str, str] = field(default_factory=dict)  # texts for one column's pictures each
+    separator: str = ""  # with `escape`, its `Listing`
+    escape: str = ""
+    item: str = ""  # rows that agree in this are one item, and the first has its fields
+    per_row: str = ""  # but each row has its own of these
+    view: str = ""  # rows with a code here repeat an item for another store or language
+    suffix: str = ""  # a field has a column for each such ending, which may name a language
 
 
 class Catalogue:
@@ -35,18 +83,12 @@ class Catalogue:
                 key = normalize("NFKC", row.cells[item]).casefold().strip(" .")
                 if key and firsts.setdefault(key, row) is not row:
                     self._first[line] = firsts[key]
-        self.pictures, self.listing = cache(self._pictures), cache(self._listing)
-        self._lists_texts = cache(self._has_text_for_each)
+        self.pictures, self._lists_texts = cache(self._pictures), cache(self._has_text_for_each)
 
     def cell(self, line: int, column: int) -> str:
         """Its text. An item's later rows have that of its first, where theirs is blank."""
         first = self._first.get(line, self.rows[line])
         return cell_text(self.rows[line].cells[column].strip() or first.cells[column])
-
-    def values(self, line: int, column: int) -> list[str]:
-        """Those that a cell lists, as its keywords."""
-        parts = self.listing(column).split(self.cell(line, column))
-        return list(dict.fromkeys(filter(None, map(str.strip, parts))))
 
     def holds(self, line: int, column: int) -> bool:
         """Whether a text of this column belongs in this row, and not in its item's first."""
@@ -58,7 +100,7 @@ class Catalogue:
     def text_for_each(self, line: int, column: int) -> Listing | None:
         """How this cell lists a text for each of its pictures, if it does."""
         if self._labelled(column):
-            return self.layout.listing
+            return Listing(self.layout.separator, self.layout.escape)
         several = len(self.pictures(column)[line]) > 1
         return self._like_pictures(line) if several and self._lists_texts(column) else None
 
@@ -100,13 +142,9 @@ class Catalogue:
         named = self.table.named
         return [i for a, b in self.layout.labels.items() if column in named(a) for i in named(b)]
 
-    def _listing(self, column: int) -> Listing:
-        cells = "".join(self.table.sample(column, 1_000))
-        return self.layout.listing or Listing(next((x for x in _MARKS if x in cells), ","))
-
     def _like_pictures(self, line: int) -> Listing | None:
         row = self.rows[line]
-        marks = (mark for mark in _MARKS if mark in row.cells[self.ids[0]] and not row.values)
+        marks = (mark for mark in MARKS if mark in row.cells[self.ids[0]] and not row.values)
         return next(map(Listing, marks), None)
 
     def _has_text_for_each(self, column: int) -> bool:
@@ -118,6 +156,11 @@ class Catalogue:
             if (listing := self._like_pictures(line))
         ]
         return column in self.table.named(".*(alt(text)?|label)s") or mostly(bool, agreeing)
+
+
+def layout_of(table: Table) -> Layout:
+    fitting = (name for name, keys in _LAYOUTS.items() if all(map(table.named, keys["signs"])))
+    return next((Layout(name, **_LAYOUTS[name]) for name in fitting), Layout())
 
 
 def picture_columns(table: Table) -> list[int]:

@@ -1,6 +1,7 @@
 """A corpus: source sentences that the backbone reads, and their aligned translations."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -17,9 +18,9 @@ from .captions import (
     read_captions,
     read_line_ids,
     require_same_length,
-    rows_with_pictures,
 )
 from .columns import Choice
+from .dataset import rows_with_pictures
 from .ids import match, without_suffix
 from .rows import ItemId, Row, by_picture, has_items
 from .sentences import split_rows
@@ -44,7 +45,7 @@ class Corpus:
 
 def read_corpus(params: CorpusParams) -> Corpus:
     root = Path(params.path)
-    files = (_read_files if params.files else _read_one)(root, params)
+    files = (_read_files if params.files or params.ids else _read_one)(root, params)
     paths = {lang: root / params.files.get(lang, "") for lang in files}
     columns = {lang: in_language(captions, lang, paths[lang]) for lang, captions in files.items()}
     if params.files:
@@ -53,12 +54,11 @@ def read_corpus(params: CorpusParams) -> Corpus:
     rows = [row for row in source if row.text]
     if params.numbers:
         rows = [row for row in rows if row.item is not None and row.number in params.numbers]
-    described: dict[int | None, ItemId] = {}  # by line
+    described: dict[int | None, str] = {}  # by line
     if not params.ids:
         rows = in_split(rows, params.split, source_path)
     elif not has_items(source) and not params.split:
-        ids = read_line_ids(root / params.ids, {source_path: source}, params.encoding)
-        described = {row.number: row.text for row in ids if row.text}
+        described = read_line_ids(root / params.ids, {source_path: source}, params.encoding)
     else:
         listed = read_captions(root / params.ids, params.encoding, needs_text=False).rows
         listed = in_split(listed, params.split, root / params.ids)
@@ -69,7 +69,9 @@ def read_corpus(params: CorpusParams) -> Corpus:
     if not rows:
         raise UserError(f"{source_path}: no sentence is left. Check its ids, split and numbers.")
     rows, left_out = _learnt(rows, params)
-    rows = _sample(rows, params.limit)
+    if params.limit:  # the smallest hashes, so that additions never reshuffle the rest
+        chosen = sorted(range(len(rows)), key=lambda i: text_hash(rows[i].text))[: params.limit]
+        rows = [rows[i] for i in sorted(chosen)]
 
     targets = {}
     for lang, column in columns.items():
@@ -95,8 +97,6 @@ def read_corpus(params: CorpusParams) -> Corpus:
 def _read_one(path: Path, params: CorpusParams) -> dict[str, Captions]:
     """One file, or a folder that is read as one table."""
     captions = read_captions(path, params.encoding, Choice.of(params, params.facts))
-    if params.ids:
-        raise UserError(f"{path}: a corpus with `ids` needs a folder and its `files`.")
     named = closest_language(params.source, captions.languages)
     others = [lang for lang in captions.languages if lang != named]
     spoken = captions.roles.lang
@@ -125,19 +125,13 @@ def _are_translations(captions: Captions) -> bool:
 
 
 def _read_files(root: Path, params: CorpusParams) -> dict[str, Captions]:
-    if root.is_file():
-        raise UserError(f"{root} is a file; a corpus with `files` needs a folder.")
-    if params.source not in params.files:
+    if root.is_file() or params.source not in params.files:
         raise UserError(
-            f"{root} is a folder, so the corpus's `files` must name a file in it for the source "
-            f"language, {params.source}."
+            f"{root}: a corpus with `files` or `ids` needs a folder, and its `files` must name a "
+            f"file in it for the source language, {params.source}."
         )
-    return {
-        lang: read_captions(
-            root / name, params.encoding, Choice.of(params, params.facts * (lang == params.source))
-        )
-        for lang, name in params.files.items()
-    }
+    choices = {x: Choice.of(params, params.facts * (x == params.source)) for x in params.files}
+    return {x: read_captions(root / params.files[x], params.encoding, choices[x]) for x in choices}
 
 
 def in_training(rows: list[Row]) -> list[Row]:
@@ -175,15 +169,13 @@ def _listed(counts: Counter[str] | Counter[str | None]) -> str:
     return ", ".join(f"{name} {count:,}" for name, count in counts.items())
 
 
-def _keys(rows: list[Row]) -> list[tuple[str, int | None, int]]:
+def _keyed(rows: list[Row]) -> Iterator[tuple[object, Row]]:
     """Rows of one id and number, as those of `a.jpg` and `a.png`, align in their order."""
-    seen: Counter[tuple[str, int | None]] = Counter()
-    keys = []
+    seen: Counter[object] = Counter()
     for row in rows:
         key = without_suffix(str(row.item)), row.number
-        keys.append((*key, seen[key]))
+        yield (key, seen[key]), row
         seen[key] += 1
-    return keys
 
 
 def _translations(
@@ -192,8 +184,8 @@ def _translations(
     """Of `rows`, which are some of `source`."""
     if column is source:
         return [row.text for row in rows]
-    by_key = {key: row.text for key, row in zip(_keys(column), column, strict=True)}
-    by_row = {id(row): by_key.get(key, "") for key, row in zip(_keys(source), source, strict=True)}
+    by_key = {key: row.text for key, row in _keyed(column)}
+    by_row = {id(row): by_key.get(key, "") for key, row in _keyed(source)}
     texts = [by_row[id(row)] for row in rows]
     if not any(texts):
         raise UserError(
@@ -203,11 +195,3 @@ def _translations(
     if missing := texts.count(""):
         warn(f"{path}: {missing:,} of {len(texts):,} sentences have no {lang} translation.")
     return texts
-
-
-def _sample(rows: list[Row], limit: int | None) -> list[Row]:
-    """The rows with the smallest hashes, in file order: additions never reshuffle the rest."""
-    if limit is None or len(rows) <= limit:
-        return rows
-    chosen = sorted(range(len(rows)), key=lambda i: text_hash(rows[i].text))[:limit]
-    return [rows[i] for i in sorted(chosen)]

@@ -10,11 +10,11 @@ from pathlib import Path
 from ..entries import NO_FILE, DatasetParams, ReferenceParams
 from ..errors import UserError, some_of
 from ..storage import text_hash
-from .captions import in_language, in_split, items_of, read_captions, read_line_ids, under_each_id
+from .captions import in_language, in_split, items_of, read_captions, read_line_ids
 from .columns import Choice
 from .folders import visible_files
 from .ids import is_address, is_media, match, without_suffix
-from .rows import ItemId, Row, by_picture, has_items
+from .rows import ItemId, Row, by_picture
 
 ID_ADVICE = (
     "If another column names the pictures, give it as `id_column` in params.yaml, or to the "
@@ -88,42 +88,26 @@ def _find_items(params: DatasetParams, quiet: bool) -> dict[ItemId, str]:
     if params.ids == NO_FILE:
         return {item: file for file, item in own_ids.items()}
 
-    tried = []
-    for listed in _listings(params):
-        tried.append((listed, matches := match(listed.values(), files)))
-        if matches.files:
-            break
-    else:
-        listed, matches = tried[0]
+    path = Path(params.ids)
+    captions = read_captions(path, params.encoding, Choice.of(params), bool(params.lang), files)
+    rows = captions.rows
+    if params.lang:
+        rows = [row for row in in_language(captions, params.lang, path) if row.text]
+    listed = items_of(in_split(rows, params.split, path))
+    matches = match(listed.values(), files)
     found = {item: matches.files[name] for item, name in listed.items() if name in matches.files}
     if missing := [name for item, name in listed.items() if item not in found]:
-        fault = (
-            f"{len(missing):,} of the {len(listed):,} items of {params.ids} are not in {folder}: "
-            f"{some_of(missing)}."
-        )
-        doubts = f" {matches.advice}" if matches.doubts else ""
-        if not found:
-            raise UserError(
-                f"{fault}{doubts} Check that both are of the same data set. {ID_ADVICE}"
-            )
-        if not params.skip_missing:
-            remedy = "Add the files, or set the data set's skip_missing to true."
-            raise UserError(f"{fault}{doubts} {remedy}")
-        matches.warn(params.ids)
+        count = f"{len(missing):,} of the {len(listed):,} items of {path}"
+        fault = f"{count} are not in {folder}: {some_of(missing)}."
+        if not (found and params.skip_missing):
+            doubts = f" {matches.advice}" if matches.doubts else ""
+            some = "Add the files, or set the data set's skip_missing to true."
+            none = f"Check that both are of the same data set. {ID_ADVICE}"
+            raise UserError(f"{fault}{doubts} {some if found else none}")
+        matches.warn(path)
         if not quiet:
             print(f"{fault} They are left out.", file=sys.stderr)
     return {own_ids[file] if is_address(item) else item: file for item, file in found.items()}
-
-
-def _listings(params: DatasetParams) -> Iterator[dict[ItemId, ItemId]]:
-    """The items that the data set's file lists, under each of its columns of ids."""
-    path = Path(params.ids)
-    for captions in under_each_id(path, params.encoding, Choice.of(params), bool(params.lang)):
-        rows = captions.rows
-        if params.lang:
-            rows = [row for row in in_language(captions, params.lang, path) if row.text]
-        if captions.has_items or not captions.other_ids:
-            yield items_of(in_split(rows, params.split, path))
 
 
 def read_references(
@@ -134,37 +118,30 @@ def read_references(
         return {}
     root, choice = Path(params.path), Choice.of(params)
     paths = [root / name for name in params.files] or [root]
+    named = None if params.ids else items
+    files = {x: rows_about(named, x, params.lang, params.encoding, choice) for x in paths}
+    rows = [row for own in files.values() for row in own]
     if params.ids:  # plain files, whose lines match those of a list of ids
-        files = {
-            path: in_language(read_captions(path, params.encoding, choice), params.lang, path)
-            for path in paths
-        }
         ids = read_line_ids(root / params.ids, files, params.encoding)
-        rows = [
-            replace(r, item=i.text) for x in files.values() for r, i in zip(x, ids, strict=False)
-        ]
-    else:
-        rows = [
-            row
-            for path in paths
-            for row in rows_about(items, path, params.lang, params.encoding, choice)
-        ]
+        rows = [replace(row, item=ids.get(row.number)) for row in rows]
     found = find_references(rows, items, root)
     require_references(found, sample or items, str(root))
     return {item: found[item] for item in sample or items}
 
 
 def rows_about(
-    items: Sequence[ItemId], path: Path, lang: str, encoding: str, choice: Choice
+    items: Sequence[ItemId] | None, path: Path, lang: str, encoding: str, choice: Choice
 ) -> list[Row]:
     """A file's rows in one language, under the first column of ids that names any of `items`."""
-    tried = []
-    for captions in under_each_id(path, encoding, choice):
-        tried.append(rows := in_language(captions, lang, path))
-        ids = {row.item for row in by_picture(rows) if row.item is not None}
-        if not items or (matches := match(ids, items)).files or matches.contested:
-            return rows
-    return next(filter(has_items, tried), tried[0])
+    return in_language(read_captions(path, encoding, choice, files=items), lang, path)
+
+
+def rows_with_pictures(path: Path, encoding: str, choice: Choice, folder: Path) -> list[Row]:
+    """Those that describe a file in the folder."""
+    files = [f.relative_to(folder).as_posix() for f in media_files(folder, quiet=True)]
+    rows = [row for row in read_captions(path, encoding, choice, files=files).rows if row.text]
+    found = match((name for row in rows for name in row.pictures), files).files
+    return [row for row in rows if not found.keys().isdisjoint(row.pictures)]
 
 
 def find_references(

@@ -3,15 +3,15 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
-from itertools import islice
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from ..errors import UserError, warn
 from .cells import is_file, is_prose, is_words, mostly
-from .header import SAMPLE, find_header
+from .header import SAMPLE, headed_by, is_known, known_names, with_header
 from .ids import MEDIA_SUFFIX
-from .names import is_known
 from .table import Dialect, Record, Roles, Table
 from .text_file import BOM, TABLE_SUFFIXES, line_end, split_lines, suffix_of
 
@@ -31,22 +31,14 @@ _KEYED = [re.compile(rf'\s*"?{key}"?(?:(?P<gap> *[\t,;|]|\s)(?P<text>.*))?') for
 def read_lines(path: Path, text: str, expected: Collection[str]) -> Table:
     lines = split_lines(text)
     separator, has_columns = _find_separator(path, lines, expected)
-    if not has_columns and (table := _read_keyed(path, lines)):
-        return table
+    if not has_columns and (keyed := _read_keyed(path, lines)):
+        return keyed
     if separator:
-        kind, records = f"a table, separated by {separator!r}", _records(path, lines, separator)
-        row, is_header, _ = find_header(records, expected)
-    elif line := _line_of_name(path, lines, expected):
-        kind, separator = "a table of one column", "," if suffix_of(path) == ".csv" else "\t"
-        records = [Record(r.line, ["\t".join(r.cells)]) for r in _records(path, lines, "\t")]
-        row, is_header = sum(r.line <= line for r in records) - 1, True  # a title may span lines
-    else:
-        cells = map(_unquote, lines) if suffix_of(path) in TABLE_SUFFIXES else lines
-        records = [Record(number, [cell]) for number, cell in enumerate(cells, 1)]
-        return Table(path, "plain text", [], records, roles=Roles([(0, None)]))
-    header, below = records[row].cells if is_header else [], records[row + is_header :]
-    dialect = Dialect(separator, line_end(text), text.startswith(BOM))
-    return Table(path, kind, header, below, records[:row], dialect=dialect, lines=lines)
+        table = with_header(_parse(path, lines, separator), expected)
+    elif not (table := _one_column(path, lines, expected)).header:
+        return table
+    separator = separator or ("," if suffix_of(path) == ".csv" else "\t")
+    return replace(table, dialect=Dialect(separator, line_end(text), text.startswith(BOM)))
 
 
 def _find_separator(path: Path, lines: list[str], expected: Collection[str]) -> tuple[str, bool]:
@@ -54,12 +46,12 @@ def _find_separator(path: Path, lines: list[str], expected: Collection[str]) -> 
     best: tuple[tuple[int, ...], str, bool] = (), "", False
     under_one_name = is_known(next(filter(str.strip, lines), ""))
     for separator in SEPARATORS:
-        records = list(islice(_parse(lines[: 100 * SAMPLE], separator, False), 4 * SAMPLE))
-        if all(record.is_blank for record in records):
+        sample = _parse(path, lines[: 100 * SAMPLE], separator, strict=False)
+        if all(record.is_blank for record in sample.records):
             continue
-        start, is_header, known = find_header(records, expected)
-        rows = [record.cells for record in records[start:] if not record.is_blank]
-        divided = mostly(lambda row: len(row) > 1, rows)
+        table = with_header(replace(sample, records=sample.records[: 4 * SAMPLE]), expected)
+        rows = [r.cells for r in sample.records[len(table.above) : 4 * SAMPLE] if not r.is_blank]
+        known, divided = known_names(table.header, expected), mostly(lambda row: row[1:], rows)
         files = mostly(lambda row: is_file(row[0].strip()), rows)
         # Prose has a space after its punctuation, and the rows of a table seldom do.
         tight = not mostly(lambda row: row[-1].startswith(" "), rows)
@@ -72,7 +64,7 @@ def _find_separator(path: Path, lines: list[str], expected: Collection[str]) -> 
         alike = max(Counter(map(len, rows)).values())
         merit = divided, alike == len(rows) and known > 0, known, files, alike
         if fits and len(rows[0]) > 1 and merit > best[0]:
-            best = merit, separator, is_header or _has_more_than_captions(rows, separator)
+            best = merit, separator, bool(table.header) or _has_more_than_captions(rows, separator)
     return best[1:]
 
 
@@ -115,15 +107,20 @@ def _read_keyed(path: Path, lines: list[str]) -> Table | None:
     return Table(path, "an id and a caption a line", [], records, above, roles)
 
 
-def _line_of_name(path: Path, lines: list[str], expected: Collection[str]) -> int | None:
-    """Of a table of one column: a known name, or one word above sentences."""
-    cells = (Record(number, [_unquote(line).strip()]) for number, line in enumerate(lines, 1))
-    most = 5 if suffix_of(path) in TABLE_SUFFIXES else 1  # in plain text, a title is a sentence
-    first, *below = islice((record for record in cells if not record.is_blank), most)
-    named = (record.line for record in [first, *below] if find_header([record], expected).known)
-    above_prose = len(below) > 1 and all(is_prose(record.cells[0]) for record in below)
-    is_word = re.fullmatch(r"[A-Za-z_]+", first.cells[0])
-    return next(named, first.line if is_word and above_prose else None)
+def _one_column(path: Path, lines: list[str], expected: Collection[str]) -> Table:
+    """Its header is a known name, or one word above sentences. In plain text, a title is text."""
+    is_table = suffix_of(path) in TABLE_SUFFIXES
+    records = [Record(number, [line]) for number, line in enumerate(lines, 1)]
+    if is_table or known_names([next(filter(str.strip, lines))], expected):
+        records = [Record(r.line, ["\t".join(r.cells)]) for r in _parse(path, lines, "\t").records]
+        filled = [i for i, record in enumerate(records) if not record.is_blank][:5]
+        named = [i for i in filled if known_names(records[i].cells, expected)]
+        cells = [records[i].cells[0].strip() for i in filled]
+        above_prose = len(cells) > 2 and all(map(is_prose, cells[1:]))
+        if named or (above_prose and re.fullmatch(r"[A-Za-z_]+", cells[0])):
+            table = Table(path, "a table of one column", [], records)
+            return headed_by(table, (named or filled)[0])
+    return Table(path, "plain text", [], records, roles=Roles([(0, None)]))
 
 
 def _unquote(cell: str) -> str:
@@ -131,36 +128,29 @@ def _unquote(cell: str) -> str:
     return quoted[1].replace('""', '"') if quoted else cell
 
 
-def _records(path: Path, lines: list[str], separator: str) -> list[Record]:
-    try:
-        return list(_parse(lines, separator, strict=True))
-    except csv.Error as error:
-        if separator not in "\t|":
-            advice = 'Put the cell in "quotes", and double the quotes inside it.'
-            raise UserError(f"{path}, line {error}: a stray quote. {advice}") from error
-    # These are often written without quoting, and then a quote is a part of the text.
-    cut = (line.rstrip("\r").split(separator) for line in lines)
-    return [Record(number, [*map(_unquote, cells)]) for number, cells in enumerate(cut, 1)]
-
-
-def _parse(lines: list[str], separator: str, strict: bool) -> Iterator[Record]:
-    """An error's message is its line."""
+def _parse(path: Path, lines: list[str], separator: str, strict: bool = True) -> Table:
+    """Still without a header. Unless it is `strict`, it passes over stray quotes."""
     csv.field_size_limit(2**31 - 1)
     # `csv` would end a row at a CR within a line. A table copied from a chat has fences around it.
     ended = (re.sub(r"\r(?!\r*$)|^```\w*(?=\r?$)", " ", line) + "\n" for line in lines)
     spaced = strict and any(f'{separator} "' in line for line in lines)
     reader = csv.reader(ended, delimiter=separator, skipinitialspace=spaced, strict=strict)
-    first = 0
-    try:
+    records, done = [], 0
+    with suppress(csv.Error):
         for cells in reader:
-            spanned = lines[first : reader.line_num]
+            spanned = lines[done : reader.line_num]
             if strict and len(spanned) > 1 and _each_is_a_row(spanned, separator, len(cells)):
-                raise csv.Error
-            yield Record(first + 1, cells)
-            first = reader.line_num
-    except csv.Error as error:
-        if strict:
-            raise csv.Error(first + 1) from error
+                break
+            records.append(Record(done + 1, cells))
+            done = reader.line_num
+    if strict and done < len(lines):
+        if separator in ",;":
+            advice = 'Put the cell in "quotes", and double the quotes inside it.'
+            raise UserError(f"{path}, line {done + 1}: a stray quote. {advice}")
+        # The others are often written without quoting, and then a quote is a part of the text.
+        cut = (line.rstrip("\r").split(separator) for line in lines)
+        records = [Record(number, [*map(_unquote, cells)]) for number, cells in enumerate(cut, 1)]
+    return Table(path, f"a table, separated by {separator!r}", [], records, lines=lines)
 
 
 def _each_is_a_row(lines: list[str], separator: str, width: int) -> bool:

@@ -10,10 +10,9 @@ import regex
 
 from ..errors import UserError, some_of, warn
 from ..languages import find_language
+from .header import SPLIT_NAME
 from .ids import is_media, without_suffix
-from .names import SPLIT_NAME
-from .records import table_of
-from .table import Roles, Table
+from .table import Roles, Table, table_of
 from .text_file import read_text, split_lines
 
 Sidecars = dict[str, Path]  # by their items' names

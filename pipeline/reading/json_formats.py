@@ -2,15 +2,15 @@
 
 import json
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ..errors import UserError
 from ..storage import check_stamp
+from .header import SPLIT_NAME, is_known, language_in
 from .ids import without_suffix
-from .names import SPLIT_NAME, is_known, language_in
-from .records import as_cell, table_of
-from .table import Roles, Table, plain_name
+from .table import Roles, Table, as_cell, plain_name, table_of
 from .text_file import BOM, line_end, read_text
 
 
@@ -134,4 +134,5 @@ def _stored_corpus(path: Path, content: dict[str, Any]) -> Table:
     texts = {content["lang"]: content["sentences"]} if "lang" in content else content["sentences"]
     columns = {f"sentences ({lang})": x for lang, x in texts.items()} | content.get("facts", {})
     roles = Roles(list(enumerate(texts)), facts=range(len(texts), len(columns)))
-    return table_of(path, "a multicap corpus", _from_columns(columns), roles)
+    table = table_of(path, "a multicap corpus", _from_columns(columns), roles)
+    return replace(table, predicted=content.get("columns"))

@@ -5,6 +5,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 from PIL import Image, ImageOps, TiffImagePlugin
 
 from ..errors import UserError
@@ -21,6 +22,8 @@ MAX_ASPECT = 1_000  # a backbone that scales the short side would make a thinner
 LONGEST_SIDE = 4_096  # a larger picture is shrunk as it is read, so that a batch stays small
 JPEG_START, JPEG_END = b"\xff\xd8", b"\xff\xd9"
 PAST_LIMITS = f"past the limit of {MAX_PIXELS:,} pixels, or of {MAX_ASPECT:,} to 1"
+
+Pixels = Image.Image | np.ndarray  # a picture that a program holds in memory
 
 
 def is_video(path: Path) -> bool:
@@ -61,10 +64,32 @@ def read_frames(path: Path, frames: int) -> list[Image.Image]:
         return [_read_picture(path)]
     except Exception as error:  # decoders report damage with every type there is
         kind = "video" if path.suffix.lower().removeprefix(".") in VIDEO_TYPES else "picture"
-        raise unreadable(kind, error) from error
+        raise _unreadable(kind, error) from error
 
 
-def unreadable(kind: str, error: Exception) -> UserError:
+def read_pixels(given: Pixels) -> Image.Image:
+    """As its file would be read. `given` is left as it is."""
+    try:
+        image = _from_array(given) if isinstance(given, np.ndarray) else given
+        return _as_seen(image)
+    except (UserError, OSError, ValueError) as error:  # Pillow reads an opened file only now
+        raise _unreadable("picture", error) from error
+
+
+def _from_array(array: np.ndarray) -> Image.Image:
+    if not array.size or not (array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (1, 3, 4))):
+        raise UserError(
+            f"the shape is {array.shape}; use [height, width] or [height, width, 1, 3 or 4], "
+            "and a list for several pictures"
+        )
+    if array.dtype.kind in "fb" and array.min() >= 0 and array.max() <= 1:
+        array = (array * 255.0).round().astype(np.uint8)
+    if array.dtype != np.uint8:
+        raise UserError(f"the values are {array.dtype}; use uint8, or floats from 0 to 1")
+    return Image.fromarray(array[..., 0] if array.shape[2:] == (1,) else array)
+
+
+def _unreadable(kind: str, error: Exception) -> UserError:
     """A decoder's own words mean nothing to a user, so they are never quoted."""
     reason = DAMAGED
     if isinstance(error, UserError):
@@ -112,14 +137,16 @@ def _read_picture(path: Path) -> Image.Image:
 
 def _decode(file: Path | io.BytesIO) -> Image.Image:
     with _open(file) as image:
-        check_size(image)
-        if max(image.size) > LONGEST_SIDE:  # JPEG can decode at a lower size
-            image.draft(None, (image.width // 4, image.height // 4))
-        return as_seen(image)
+        return _as_seen(image, draft=True)
 
 
-def as_seen(image: Image.Image) -> Image.Image:
-    """A new picture: upright, in sRGB and of a bounded size."""
+def _as_seen(image: Image.Image, draft: bool = False) -> Image.Image:
+    """A new picture: upright, in sRGB and of a bounded size. A `draft` changes `image` itself."""
+    width, height = image.size
+    if not 0 < width * height <= MAX_PIXELS or max(image.size) > MAX_ASPECT * min(image.size):
+        raise UserError(f"{width:,}×{height:,} is {PAST_LIMITS}")
+    if draft and max(image.size) > LONGEST_SIDE:  # JPEG can decode at a lower size
+        image.draft(None, (width // 4, height // 4))
     image.load()
     seen = as_srgb(image)
     seen.info = {k: v for k, v in image.info.items() if "exif" in k or "xmp" in k}
@@ -127,9 +154,3 @@ def as_seen(image: Image.Image) -> Image.Image:
         ImageOps.exif_transpose(seen, in_place=True)
     seen.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
     return seen
-
-
-def check_size(image: Image.Image) -> None:
-    width, height = image.size
-    if not 0 < width * height <= MAX_PIXELS or max(image.size) > MAX_ASPECT * min(image.size):
-        raise UserError(f"{width:,}×{height:,} is {PAST_LIMITS}")

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import exiv2
 
-from ..errors import UserError, some_of
+from ..errors import UserError, some_of, warn
 from .folders import visible_files
 from .ids import IMAGE_TYPES, VIDEO_TYPES, is_media
-from .table import Record, Roles, Table
+from .table import Roles, Table, table_of
 
 ALT_TEXT, DESCRIPTION = "Xmp.iptc.AltTextAccessibility", "Xmp.dc.description"
 KEYWORDS, WRITER = "Xmp.dc.subject", "Xmp.photoshop.CaptionWriter"
@@ -22,8 +22,7 @@ exiv2.LogMsg.setLevel(exiv2.LogMsg.Level.mute)
 
 def read_library(folder: Path) -> Table | None:
     """A row for each picture that has a description, if any has. A model's own are left out."""
-    sidecars, faults = Sidecars(), []
-    records: list[Record] = []
+    sidecars, records, faults = Sidecars(), [], []
     for picture in (path for path in visible_files(folder) if is_media(path.name)):
         try:
             layers = read_sidecar(sidecars.find(picture, shared=True)), inside(picture)
@@ -33,16 +32,12 @@ def read_library(folder: Path) -> Table | None:
         described, writers = texts(DESCRIPTION, *layers), values(WRITER, *layers)
         text = described.get(DEFAULT) or next(iter(described.values()), "")
         if text and not (MACHINE in "".join(writers) and text in texts(ALT_TEXT, *layers).values()):
-            cells = [
-                picture.relative_to(folder).as_posix(),
-                text,
-                "; ".join(values(KEYWORDS, *layers)),
-            ]
-            records.append(Record(len(records) + 1, cells))
-    header, roles = ["file", "description", "keywords"], Roles([(1, None)], ids=[0])
-    told = [f"{folder}: passed over, for their XMP is damaged: {some_of(faults)}."] * bool(faults)
-    table = Table(folder, "pictures with descriptions", header, records, roles=roles, warnings=told)
-    return table if records else None
+            file, keywords = picture.relative_to(folder).as_posix(), values(KEYWORDS, *layers)
+            records.append({"file": file, "description": text, "keywords": keywords})
+    if faults:
+        warn(f"{folder}: passed over, for their XMP is damaged: {some_of(faults)}.")
+    roles = Roles([(1, None)], ids=[0])
+    return table_of(folder, "pictures with descriptions", records, roles) if records else None
 
 
 def read_sidecar(path: Path | None) -> exiv2.XmpData:
@@ -122,9 +117,7 @@ class Sidecars:
                 self._stems[picture.parent][file.stem].append(file)
         minor = ("xmp", "txt", "caption", "json", "aae") + VIDEO_TYPES * is_still(picture)
         namesakes = self._stems[picture.parent][picture.stem]
-        return [
-            file for file in namesakes if file != picture and file.suffix[1:].lower() not in minor
-        ]
+        return [x for x in namesakes if x != picture and x.suffix[1:].lower() not in minor]
 
 
 def is_still(file: Path) -> bool:

@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import UserError, first_line
-from .names import SPLIT_NAME
-from .records import table_of
-from .table import Table
+from .header import SPLIT_NAME
+from .table import Table, table_of
 from .text_file import require_size
 
 

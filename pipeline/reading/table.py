@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from itertools import islice
@@ -58,6 +58,7 @@ class Table:
     sheet: str | None = None  # of a workbook
     dialect: Dialect | None = None  # of a text file with separators
     lines: Sequence[str] = ()  # of such a file
+    predicted: dict | None = None  # the `Columns` of a corpus that a stage has written
 
     @cached_property
     def width(self) -> int:
@@ -126,14 +127,7 @@ class Table:
 
     def rows(self, free_text: int | None = None) -> list[Record]:
         """The records that hold data, each as wide as the table."""
-        kept = (row for row in self.records if not row.is_blank and not self.repeats_header(row))
-        return [self.fitted(row, free_text) for row in kept]
-
-    def repeats_header(self, record: Record) -> bool:
-        """As where files were joined."""
-        if not self.header or record.values or record.cells[1:] != self.header[1:]:
-            return False
-        return "".join(record.cells[:1]).lstrip("\ufeff").strip('"') == self.header[0]
+        return [self.fitted(row, free_text) for row in self.records if not row.is_blank]
 
     def fitted(self, record: Record, free_text: int | None = None) -> Record:
         """As wide as the table. If `free_text` is the last column, it keeps bare separators."""
@@ -159,3 +153,44 @@ def plain_name(name: str) -> str:
 def shortened(text: str, most: int = 60) -> str:
     line = " ".join(text.split())
     return line if len(line) <= most else f"{line[: most - 1]}…"
+
+
+def table_of(path: Path, kind: str, records: Iterable[Any], roles: Roles | None = None) -> Table:
+    """Each key becomes a column, and an inner key one such as `translation.de`."""
+    flat = [dict(_flat(x if isinstance(x, dict) else {"text": x})) for x in records]
+    header = list(dict.fromkeys(key for record in flat for key in record))
+    rows = ([*map(record.get, header)] for record in flat)
+    found = [Record(number, [*map(as_cell, row)], row) for number, row in enumerate(rows, 1)]
+    return Table(path, kind, header, found, roles=roles)
+
+
+def as_cell(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, list):
+        return " | ".join(filter(None, map(as_cell, value)))
+    if isinstance(value, float) and value.is_integer():  # as pandas and spreadsheets keep 7
+        return str(int(value))
+    return "" if value is None or value != value else str(value)  # NaN differs from itself
+
+
+def _flat(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in record.items():
+        if isinstance(value, dict):
+            yield from _flat(value, f"{prefix}{key}.")
+        elif isinstance(value, list) and value and all(isinstance(x, dict) for x in value):
+            lists: dict[str, list[Any]] = {}
+            for entry in value:
+                for name, inner in _flat(_by_speaker(entry), f"{prefix}{key}."):
+                    lists.setdefault(name, []).extend(inner if isinstance(inner, list) else [inner])
+            yield from lists.items()
+        else:
+            yield f"{prefix}{key}", value
+
+
+def _by_speaker(entry: dict[str, Any]) -> dict[str, Any]:
+    """A chat's questions and answers are two columns, so that one can be chosen."""
+    for speaker, text in (("from", "value"), ("role", "content")):
+        if speaker in entry and text in entry:
+            return {str(entry[speaker]): entry[text]}
+    return entry

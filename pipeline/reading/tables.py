@@ -12,8 +12,7 @@ from .folders import read_sidecars, sidecars_in, split_of, visible_files
 from .ids import is_media
 from .json_formats import read_json, read_objects
 from .parquet import read_parquet
-from .records import table_of
-from .table import Table
+from .table import Table, table_of
 from .text_file import BOM, is_json, read_text, suffix_of
 from .tmx import read_tmx
 from .workbook import read_workbook

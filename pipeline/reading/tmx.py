@@ -6,8 +6,7 @@ from xml.etree import ElementTree
 
 from ..errors import UserError
 from ..languages import short_codes
-from .records import table_of
-from .table import Roles, Table
+from .table import Roles, Table, table_of
 from .text_file import open_bytes
 
 _LANG = "{http://www.w3.org/XML/1998/namespace}lang"

@@ -1,21 +1,18 @@
 """The columns that a model fills, as a table has them, and a list of keywords."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 
 from ..entries import NO_FILE, CorpusParams, ReferenceParams
 from ..errors import UserError
 from ..text.row import Columns, Row
-from .captions import under_each_id
-from .catalogue import Catalogue, spellings
+from .captions import read_captions
+from .catalogue import MARKS, Catalogue, Listing, spellings
 from .cells import cell_text
 from .columns import Choice
 from .ids import match
-from .layouts import Listing
-from .records import as_cell
 from .rows import ItemId, by_picture, clean
-from .table import Table
+from .table import Table, as_cell
 from .text_file import read_text, split_lines
 
 KEYWORDS = "keywords"  # their column, where they come from a list alone
@@ -51,16 +48,15 @@ def indexes_of(table: Table, name: str) -> list[int]:
 
 def _listing(items: Catalogue, index: int) -> Listing:
     """Beside another separator, a bar belongs to a path, as Lightroom writes it."""
-    listing, cells = items.listing(index), "".join(items.table.sample(index, 1_000))
-    if listing.separator == "|" and ";" in cells:
-        return Listing(";")
-    paths = listing.separator == "|" and index in items.table.named(".*hierarch.*")
-    return Listing(",") if paths else listing
+    cells = "".join(items.table.sample(index, 1_000))
+    has_paths = ";" in cells or index in items.table.named(".*hierarch.*")
+    marks = (mark for mark in MARKS if mark in cells and not (mark == "|" and has_paths))
+    return Listing(items.layout.separator or next(marks, ","), items.layout.escape)
 
 
 def corpus_columns(params: CorpusParams, items: Catalogue, lines: Sequence[int]) -> Columns:
     """`lines` has each sentence's row."""
-    if stored := stored_columns(items.table):
+    if stored := items.table.predicted:
         cells = {name: [own[line - 1] for line in lines] for name, own in stored["cells"].items()}
         return Columns(cells, stored["keywords"], stored["terms"])
     names = [*filter(None, [*params.predict, params.keywords])]
@@ -77,12 +73,6 @@ def corpus_columns(params: CorpusParams, items: Catalogue, lines: Sequence[int])
     cells.setdefault(keywords, [[] for _ in lines])
     step = "|" if any("|" in value for cell in cells[keywords] for value in cell) else " > "
     return Columns(cells, keywords, [*map(step.join, read_terms(Path(params.terms)))])
-
-
-def stored_columns(table: Table) -> dict:
-    """A corpus that a stage has written keeps its columns through a translation."""
-    stored = table.format == "a multicap corpus"
-    return json.loads(read_text(table.path)).get("columns", {}) if stored else {}
 
 
 def read_terms(path: Path) -> list[list[str]]:
@@ -111,10 +101,8 @@ def rows_of_items(params: ReferenceParams, items: Sequence[ItemId]) -> dict[Item
         return {}
     rows: dict[ItemId, Row] = {}
     for path in [Path(params.path, name) for name in params.files] or [Path(params.path)]:
-        for captions in under_each_id(path, params.encoding, Choice.of(params)):
-            lines = {x.item: x.line for x in by_picture(captions.rows) if x.item is not None}
-            if found := match(lines, items).files:
-                reader = RowReader(captions.catalogue, params.predict, params.keywords)
-                rows |= {item: reader.row(lines[name]) for name, item in found.items()}
-                break
+        captions = read_captions(path, params.encoding, Choice.of(params), files=items)
+        lines = {row.item: row.line for row in by_picture(captions.rows) if row.item is not None}
+        reader = RowReader(captions.catalogue, params.predict, params.keywords)
+        rows |= {item: reader.row(lines[name]) for name, item in match(lines, items).files.items()}
     return rows

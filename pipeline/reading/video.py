@@ -1,35 +1,36 @@
-"""Choosing and decoding a video's frames. `video_process.py` runs this where it can do no harm."""
+"""A video's frames as a player shows them. `video_process.py` runs this where it can do no harm."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from ..errors import UserError
-from .video_display import as_displayed, is_displayed_as_stored
+from .colours import HLG, PQ, from_hdr
 from .video_length import is_cut_short
 
 MAX_PIXELS = 40_000_000  # in a frame; 8K has 33 million
+LONGEST_SIDE = 1_920  # a larger frame is shrunk: eight of 4K would take 200 MB
 # FFmpeg also takes playlists, which would have it open other files and addresses.
 CONTAINERS = "mov,matroska,avi,mpeg,mpegts,mpegvideo,asf,flv,ogg"
 # These store when each frame is shown. For the others FFmpeg guesses, wrongly with B-frames.
 TIMED = ("mov", "matroska", "mpegts", "flv")
 CUT_SHORT = "the file is cut short"
 
-
-class Stop(NamedTuple):
-    keyframe: int  # the number of the packet from which the frame can be decoded
-    time: int  # the frame's timestamp
+Stops = list[tuple[int, int]]  # for each frame, the number of its keyframe's packet, and its time
 
 
 @dataclass(frozen=True)
 class Plan:
     total: int  # frames in the video
     wanted: list[int]
-    stops: list[Stop] | None  # for each wanted frame, where the timestamps can be trusted
-    suits_decord: bool
+    stops: Stops | None = None  # where the timestamps can be trusted
+    suits_decord: bool = False
 
 
 def frame_indices(total: int, frames: int) -> list[int]:
@@ -43,12 +44,11 @@ def plan(path: Path, frames: int) -> Plan:
         raise UserError("the file is empty")
     if is_cut_short(path):
         raise UserError(CUT_SHORT)
-    with _open(path) as container:
-        stream, kind = _video_stream(container), container.format.name.split(",")[0]
+    with _stream_of(path) as stream:
+        container, kind = stream.container, stream.container.format.name.split(",")[0]
         if stream.width * stream.height > MAX_PIXELS:
-            raise UserError(
-                f"{stream.width:,}×{stream.height:,} is past the limit of {MAX_PIXELS:,} pixels"
-            )
+            size = f"{stream.width:,}×{stream.height:,}"
+            raise UserError(f"{size} is past the limit of {MAX_PIXELS:,} pixels")
         plain = kind == "mov" and stream.codec_context.name == "h264"
         starts, keyframes, number, stored, end, last = [], {}, 0, 0, 0.0, 0
         for packet in container.demux():
@@ -74,15 +74,15 @@ def plan(path: Path, frames: int) -> Plan:
         raise UserError("it has no frames")
     total = len(starts)
     if None in starts or None in keyframes.values():
-        return Plan(total, frame_indices(total, frames), None, False)
+        return Plan(total, frame_indices(total, frames))
     times = np.sort(starts)
     # The clock of an MPEG stream jumps where two recordings were joined.
     wanted = frame_indices(total, frames) if "mpeg" in kind else _by_time(times, last, frames)
     rising = all(early < late for early, late in pairwise(keyframes.values()))
     if kind not in TIMED or not rising or len(set(starts)) < total:
-        return Plan(total, wanted, None, False)
+        return Plan(total, wanted)
     stops = [
-        Stop(max((n for n, shown in keyframes.items() if shown <= time), default=0), time)
+        (max((n for n, shown in keyframes.items() if shown <= time), default=0), time)
         for time in times[wanted].tolist()
     ]
     return Plan(total, wanted, stops, plain and stored == total)
@@ -109,11 +109,8 @@ def _starts_afresh(packet: bytes) -> bool:
 
 def read_with_decord(path: Path, chosen: Plan) -> list[np.ndarray]:
     """For plain H.264 in MP4 or MOV. Elsewhere decord returns other frames without a word."""
-    with _open(path) as container:
-        stream = _video_stream(container)
-        if not (
-            chosen.suits_decord and is_displayed_as_stored(next(container.decode(stream)), stream)
-        ):
+    with _stream_of(path) as stream:
+        if not (chosen.suits_decord and _is_shown_as_stored(stream)):
             raise UserError("decord is not exact on this video")
     import decord
 
@@ -135,19 +132,16 @@ def read_with_pyav(path: Path, chosen: Plan) -> list[np.ndarray]:
     return found
 
 
-def _read_from_keyframes(path: Path, stops: list[Stop]) -> list[np.ndarray] | None:
+def _read_from_keyframes(path: Path, stops: Stops) -> list[np.ndarray] | None:
     """Decodes only the packets that lead to the wanted frames. None if one does not appear."""
     found: list[np.ndarray] = []
-    with _open(path) as container:
-        stream = _video_stream(container)
-        for number, packet in enumerate(container.demux(stream)):
-            if number < stops[len(found)].keyframe:
-                continue
-            if number == stops[len(found)].keyframe:
+    with _stream_of(path) as stream:
+        for number, packet in enumerate(stream.container.demux(stream)):
+            if number == (keyframe := stops[len(found)][0]):
                 stream.codec_context.flush_buffers()
-            for frame in packet.decode():
-                while frame.pts == stops[len(found)].time:
-                    found.append(as_displayed(frame, stream))
+            for frame in packet.decode() if number >= keyframe else ():
+                while frame.pts == stops[len(found)][1]:
+                    found.append(_as_shown(frame, stream))
                     if len(found) == len(stops):
                         return found
     return None
@@ -156,26 +150,59 @@ def _read_from_keyframes(path: Path, stops: list[Stop]) -> list[np.ndarray] | No
 def _read_in_order(path: Path, wanted: list[int]) -> tuple[list[np.ndarray], int]:
     """Decodes every frame. Returns the wanted ones, and how many there were."""
     found, total = [], 0
-    with _open(path) as container:
-        stream = _video_stream(container)
-        for frame in container.decode(stream):
-            if total in wanted:
-                found += [as_displayed(frame, stream)] * wanted.count(total)
+    with _stream_of(path) as stream:
+        for frame in stream.container.decode(stream):
+            found += [_as_shown(frame, stream) for number in wanted if number == total]
             total += 1
     return found, total
 
 
-def _open(path: Path) -> Any:
+@contextmanager
+def _stream_of(path: Path) -> Iterator[Any]:
     import av
 
     try:
-        return av.open(str(path), container_options={"format_whitelist": CONTAINERS})
+        container = av.open(str(path), container_options={"format_whitelist": CONTAINERS})
     except (av.InvalidDataError, av.ArgumentError, av.EOFError) as error:
         raise UserError("the file is damaged, or of an unknown format") from error
+    with container:
+        cover = av.stream.Disposition.attached_pic  # of a song
+        if not (streams := [x for x in container.streams.video if not x.disposition & cover]):
+            raise UserError("it has sound or text, but no picture")
+        yield streams[0]
 
 
-def _video_stream(container: Any) -> Any:
-    for stream in container.streams.video:
-        if not stream.disposition & stream.disposition.attached_pic:  # a song's cover
-            return stream
-    raise UserError("it has sound or text, but no picture")
+def _as_shown(frame: Any, stream: Any) -> np.ndarray:
+    """Upright, in its true shape, and in ordinary colours: [height, width, 3] in uint8."""
+    width, height = _size(frame, stream)
+    if frame.color_trc in (PQ, HLG):
+        signal = frame.to_ndarray(format="rgb48le", width=width, height=height) / np.float32(65535)
+        seen = from_hdr(signal, frame.color_trc, frame.color_primaries)
+        image = Image.fromarray((255 * seen).round().astype(np.uint8))
+    else:
+        image = frame.to_image().resize((width, height))
+    if _is_mirrored(frame):  # `rotation` follows the top edge, so what remains is this flip
+        image = image.transpose(Image.Transpose.FLIP_TOP_BOTTOM)
+    return np.asarray(image.rotate(frame.rotation, expand=True))
+
+
+def _is_shown_as_stored(stream: Any) -> bool:
+    frame = next(stream.container.decode(stream))
+    ordinary = frame.format.name == "yuv420p" and frame.color_trc not in (PQ, HLG)
+    upright = not frame.rotation and not _is_mirrored(frame)
+    return ordinary and upright and _size(frame, stream) == (frame.width, frame.height)
+
+
+def _size(frame: Any, stream: Any) -> tuple[int, int]:
+    """With square pixels, before any rotation."""
+    width = frame.width * (stream.sample_aspect_ratio or 1)
+    scale = min(1, LONGEST_SIDE / max(width, frame.height))
+    return round(width * scale) or 1, round(frame.height * scale) or 1
+
+
+def _is_mirrored(frame: Any) -> bool:
+    matrix = frame.side_data.get("DISPLAYMATRIX")
+    if matrix is None:
+        return False
+    a, b, _, c, d, *_ = np.frombuffer(matrix, np.int32).tolist()
+    return a * d < b * c

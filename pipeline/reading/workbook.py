@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import UserError, first_line, some_of
-from .header import find_header
-from .records import as_cell
-from .table import Record, Table
+from .header import known_names, with_header
+from .table import Record, Table, as_cell
 from .text_file import require_size
 
 
@@ -20,16 +19,14 @@ def read_workbook(path: Path, expected: Collection[str]) -> Table:
     if not sheets:
         raise UserError(f"{path} is empty.")
     asked = {name.rpartition("!")[0].casefold() for name in expected}
-    named = [name for name in sheets if name.casefold() in asked]
-    starts = {name: find_header(sheets[name], expected) for name in named or sheets}
+    names = [name for name in sheets if name.casefold() in asked] or sheets
+    raw = (Table(path, f"a workbook, sheet {name}", [], sheets[name], sheet=name) for name in names)
+    tables = (with_header(table, expected) for table in raw)
     # Among sheets with a clear header the longest wins: a sheet of notes may have one too.
-    sheet = max(starts, key=lambda name: (min(starts[name].known, 2), len(sheets[name])))
-    records, (row, is_header, _) = sheets[sheet], starts[sheet]
-    header, below = records[row].cells if is_header else [], records[row + is_header :]
-    table = Table(path, f"a workbook, sheet {sheet}", header, below, records[:row], sheet=sheet)
-    if others := some_of([name for name in starts if name != sheet]):
-        advice = "To read another, name a column as 'SHEET!COLUMN'."
-        table.warnings.append(f"Only the sheet {sheet} of {path} is read, not {others}. {advice}")
+    table = max(tables, key=lambda x: (min(known_names(x.header, expected), 2), len(x.records)))
+    if others := some_of([name for name in names if name != table.sheet]):
+        fault = f"Only the sheet {table.sheet} of {path} is read, not {others}."
+        table.warnings.append(f"{fault} To read another, name a column as 'SHEET!COLUMN'.")
     return table
 
 
@@ -53,13 +50,10 @@ def read_sheets(path: Path, formulas: bool = False) -> dict[str, list[Record]]:
 def _records(sheet: Any) -> list[Record]:
     sheet.reset_dimensions()  # some programs write wrong ones, which would cut the table
     rows = [[*map(_cell, row)] for row in sheet.iter_rows(values_only=True)]
-    for cells in rows:  # a format alone makes a cell exist
-        while cells and not cells[-1].strip():
-            cells.pop()
-    while rows and not rows[-1]:
+    while rows and not "".join(rows[-1]).strip():  # a format alone makes a cell exist
         rows.pop()
-    width = max(map(len, rows), default=0)
-    return [Record(n, cells + [""] * (width - len(cells))) for n, cells in enumerate(rows, 1)]
+    width = max((n for row in rows for n, cell in enumerate(row, 1) if cell.strip()), default=0)
+    return [Record(n, (cells + [""] * width)[:width]) for n, cells in enumerate(rows, 1)]
 
 
 def _cell(value: Any) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..entries import Splits
 from ..errors import UserError, some_of, warn
-from ..reading.captions import NO_CHOICE, in_language, in_split, require_same_length, under_each_id
+from ..reading.captions import NO_CHOICE, in_split, require_same_length
 from ..reading.columns import Choice
 from ..reading.dataset import find_references, require_references, rows_about
 from ..reading.rows import ItemId, Row, by_picture, has_items
@@ -25,17 +25,14 @@ def pair_files(
 
     `choices` are the columns of the predictions and of the references, and `split` the references'.
     """
-    readings = under_each_id(predictions, encoding, choices[0])
-    versions = (in_language(captions, lang, predictions) for captions in readings)
-    first = next(versions)
-    guesses = first if has_items(first) else next(versions, first)
-    items = [row.item for row in guesses if row.item is not None]
+    guesses = rows_about([], predictions, lang, encoding, choices[0])  # under a shop's key too
+    items = [row.item for row in guesses if row.item is not None] or None
     files = {
         path: in_split(rows_about(items, path, lang, encoding, choices[1]), split, path)
         for path in ([references] if isinstance(references, Path) else references)
     }
-    if not any(map(has_items, files.values())):
-        guesses = first
+    if items and not any(map(has_items, files.values())):
+        guesses = rows_about(None, predictions, lang, encoding, choices[0])
     for path, rows in files.items():
         if has_items(rows) != has_items(guesses):
             keyed, plain = (path, predictions) if has_items(rows) else (predictions, path)

@@ -13,8 +13,7 @@ from ..entries import TranslationParams
 from ..errors import UserError, warn
 from ..hub import Pretrained
 from ..reading.captions import in_language, read_captions
-from ..reading.rows import clean
-from ..reading.values import stored_columns
+from ..reading.rows import clean, has_items
 
 SAVE_EVERY = 30  # seconds
 
@@ -34,7 +33,7 @@ def translate_file(entry: TranslationParams) -> None:
         warn(f"{blank:,} of {len(found):,} sentences got no whole translation, and are left blank.")
     translations = [found.get(row.text, "") for row in rows]
 
-    if captions.has_items:
+    if has_items(captions.rows):
         results = zip(rows, translations, strict=True)
         storage.write_json(
             Path(entry.output), [{"image_id": row.item, "caption": text} for row, text in results]
@@ -46,7 +45,7 @@ def translate_file(entry: TranslationParams) -> None:
     }
     corpus |= {entry.source: [row.text for row in rows], entry.target: translations}
     facts = {name: [row.facts[n] for row in rows] for n, name in enumerate(captions.facts)}
-    kept = {"facts": facts, "columns": stored_columns(captions.catalogue.table)}
+    kept = {"facts": facts, "columns": captions.catalogue.table.predicted}
     optional = {key: value for key, value in kept.items() if value}
     storage.save(Path(entry.output), "targets", sentences=corpus, **optional)
 

@@ -10,11 +10,10 @@ from ..captioning.facts_table import FactsTable
 from ..captioning.result import Caption
 from ..errors import UserError, some_of
 from ..languages import is_language, language, primary
-from ..reading.catalogue import spellings
+from ..reading.catalogue import Listing, spellings
 from ..reading.cells import cell_text
+from ..reading.header import language_in
 from ..reading.ids import is_address
-from ..reading.layouts import Listing
-from ..reading.names import language_in
 from ..reading.table import Table
 from ..reading.values import indexes_of
 from ..text.row import Columns
