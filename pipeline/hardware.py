@@ -1,8 +1,10 @@
-"""The device and precision that this machine runs fastest."""
+"""The device and precision that this machine runs fastest, and the batches that fit there."""
 
 import os
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import TypeVar
 
 import torch
 
@@ -10,6 +12,10 @@ from .errors import UserError, first_line, warn
 
 PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16}
 MPS_TORCH = "2.13"  # the first without pytorch#181133, #182285 and #184180
+BATCH_MEMORY = 4e9  # bytes: a CUDA card takes a CPU's batch for every so many, up to 16 of them
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 
 @dataclass(frozen=True)
@@ -23,6 +29,34 @@ class Hardware:
 
     def __str__(self) -> str:
         return f"{self.device}, {str(self.dtype).removeprefix('torch.')}"
+
+
+def batch_scale(device: torch.device) -> int:
+    memory = torch.cuda.get_device_properties(device).total_memory if device.type == "cuda" else 0
+    return min(max(int(memory / BATCH_MEMORY), 1), 16)
+
+
+class Batches:
+    """Batches of inference. Each time that the device runs out of memory, they are halved."""
+
+    def __init__(self, size_on_a_cpu: int, device: torch.device) -> None:
+        self.size = size_on_a_cpu * batch_scale(device)
+
+    def map(self, work: Callable[[Sequence[T]], R], items: Sequence[T]) -> Iterator[R]:
+        done = 0
+        while batch := items[done : done + self.size]:
+            try:
+                result = work(batch)
+            except torch.OutOfMemoryError as error:
+                if len(batch) == 1:
+                    raise UserError(
+                        "The GPU lacks the memory for even one item. Close the other programs "
+                        "that use it, or set MULTICAP_DEVICE=cpu."
+                    ) from error
+                self.size = len(batch) // 2
+            else:
+                done += len(batch)
+                yield result
 
 
 def detect_hardware() -> Hardware:

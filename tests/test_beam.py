@@ -4,7 +4,7 @@ import random
 import pytest
 import torch
 
-from multicap.decoding.beam import WHOLE, beam_search
+from multicap.decoding.beam import WHOLE, Beams, beam_search
 from multicap.models.decoder import Decoder, plain_attention
 from multicap.models.lstm import LstmDecoder
 from multicap.settings import Architecture, Decoding
@@ -60,7 +60,7 @@ def test_cached_batched_beam_search_equals_a_plain_one(seed):
     )
     limit = choose([3, 7])
     state = decoder.start(features, prompts, 1)
-    found = beam_search(decoder, state, 5, torch.tensor(ids), decoding, limit)
+    found = beam_search(Beams(decoder, state, 5, torch.tensor(ids)), decoding, limit)
     fast = [[caption for _, caption in own] for own in found]
     plain = [
         plain_beam_search(decoder, *item, ids, decoding, limit)

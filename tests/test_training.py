@@ -20,7 +20,7 @@ from multicap.settings import Architecture, Decoding, MethodSettings, Training
 from multicap.text.vocabulary import build_vocabulary
 from multicap.training import from_pairs
 from multicap.training.checkpoint import Checkpoint
-from multicap.training.examples import IGNORE, make_examples, shuffled_batches
+from multicap.training.examples import IGNORE, language_examples, shuffled_batches
 from multicap.training.from_text import TextData
 from multicap.training.loop import learning_rate
 
@@ -52,6 +52,13 @@ def train(vocabulary, tmp_path):
         return train_from_text(data, neighbours, method, SHAPE, settings, Decoding(), checkpoint)
 
     return run
+
+
+def make_examples(vocabulary, targets, rows, limit):
+    return [
+        language_examples(vocabulary, lang, zip(rows, texts, strict=True), limit)
+        for lang, texts in targets.items()
+    ]
 
 
 def same_weights(one, other):

@@ -13,7 +13,7 @@ from ..encoding.backbone import Backbone
 from ..encoding.embed_text import embed_sentences
 from ..encoding.features import like_batches
 from ..errors import UserError
-from ..hardware import Hardware
+from ..hardware import Batches, Hardware
 from ..methods import scorers_of
 from ..methods.interface import Candidate, Condition, Known, Precedents
 from ..models.model import Model
@@ -49,6 +49,8 @@ class Steps:
         self._backbone = cache(lambda: backbone or model.load_backbone())  # if a scorer asks
         self._generator = Generator(model, hardware.device, widen)
         self._scorers = scorers_of(model.decoding, model.project)
+        size = BATCH // 4 if model.decoding.beams > MANY_BEAMS else BATCH
+        self._batches = Batches(size, hardware.device)
 
     @torch.inference_mode()
     def predict(
@@ -67,15 +69,19 @@ class Steps:
             except UserError as error:
                 results[index] = Unmet(request.path, str(error))
         possible = list(rules)
-        size = BATCH // 4 if model.decoding.beams > MANY_BEAMS else BATCH
-        batches = like_batches([items[index] for index in possible], size)
-        for places in tqdm(batches, "predict", unit="batch", delay=2, disable=len(items) <= BATCH):
+
+        def caption(places: Sequence[int]) -> dict[int, Ranked | Unmet]:
             batch = [possible[place] for place in places]
             facts, rows = [requests[i].facts for i in batch], [requests[i].row for i in batch]
             known = Known(pairs=corrections or {}, facts=facts, rows=rows)
             conditions = self.condition([items[index] for index in batch], lang, known)
             found = self._caption(conditions, [rules[index] for index in batch])
-            results.update(zip(batch, found, strict=True))
+            return dict(zip(batch, found, strict=True))
+
+        batches = like_batches([items[index] for index in possible], self._batches.size)
+        for places in tqdm(batches, "predict", unit="batch", delay=2, disable=len(items) <= BATCH):
+            for found in self._batches.map(caption, places):
+                results |= found
         return [results[index] for index in range(len(items))]
 
     def condition(self, items: Sequence[np.ndarray], lang: str, known: Known) -> list[Condition]:

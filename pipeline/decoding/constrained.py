@@ -7,32 +7,30 @@ beams are shared among the drafts by the tokens that they still owe, as in dynam
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import zip_longest
+from collections.abc import Iterator, Sequence
+from itertools import islice, zip_longest
 from typing import NamedTuple
 from unicodedata import category
 
-import numpy as np
 import regex
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 
-from ..models.kinds import AnyDecoder, AnyState
+from ..settings import LONGEST, Decoding
 from ..text.mentions import LETTER
 from ..text.vocabulary import END
-from .beam import WHOLE
-from .constraints import Constraints, Need
+from .beam import WHOLE, Beams
+from .constraints import Constraints, Need, Phrase
 
 TOKEN_CHARS = 4  # missing characters that count as one token of debt
 OVER = 0.5  # a draft goes no further where the decoder would end it with this probability
+BARELY_WHOLE = 0.01  # the least `closing` of a caption that is given for a limit on its length
 HOPELESS = 6.0  # how far a draft's log-probability may fall behind a whole caption's
 SMOOTHED = 0.4  # of an even share: a less likely token has little but what label smoothing gives
 OWN_MOVES = 2  # of each beam, however unlikely the beam is
 _WITHIN_WORD = regex.compile(f"{LETTER}|-")
 
-Move = tuple[int, int, str]  # a beam, the token that it reads, and the text that it gains
+Odds = dict[int, dict[int, float]]  # by beam: some next tokens, with their log-probabilities
 
 
 class Ending(NamedTuple):
@@ -56,149 +54,160 @@ class Draft(NamedTuple):
     def owed(self) -> int:
         return len(self.queue) + sum(len(need.phrases[0].tokens) for need in self.needs)
 
+    @property
+    def wanted(self) -> list[Phrase]:
+        """The rest of the phrase that is in its text already, or else those that meet a need."""
+        if self.queue:
+            return [Phrase("", self.queue)]
+        return [phrase for need in self.needs for phrase in need.phrases]
 
-@dataclass
+
 class Search:
-    """The state of one item's search."""
+    """One item's drafts, as text. `floor` is the least probability of a token, beside the best."""
 
-    constraints: Constraints
-    min_tokens: int
-    max_tokens: int
-    floor: float  # the least probability of a token, as a share of the likeliest one's
-    beams: list[Draft] = field(default_factory=list)
-    endings: list[Ending] = field(default_factory=list)  # whole or not
-    totals: list[float] = field(default_factory=list)  # the whole ones' log-probabilities
+    def __init__(
+        self, constraints: Constraints, decoding: Decoding, lang: str, size: int, floor: float
+    ) -> None:
+        self.constraints, self.decoding, self.size = constraints, decoding, size
+        self.drafts = [Draft(0.0, 0, (), "", constraints.needs, (), 0.0, 0)]
+        self.endings: list[Ending] = []  # whole or not
+        self.totals: list[float] = []  # the whole ones' log-probabilities
+        # With any token allowed, some nonsense has every length.
+        self.floor = max(floor, BARELY_WHOLE) if constraints.limits_length else floor
+        # A limit in characters goes before the model's own limits in tokens.
+        self.min_tokens = 1 if constraints.limits_length else decoding.min_length
+        most = decoding.limit(lang) * (2 if constraints.min_chars else 1)
+        self.max_tokens = min(most + self.drafts[0].owed, LONGEST)
 
+    def advance(self, likely: Odds, wanted: Odds, pieces: Sequence[str]) -> None:
+        """By one token. `pieces` are the tokens' texts."""
+        drafts = []
+        for row, draft in enumerate(self.drafts):
+            self._end(draft, wanted[row][END])
+            odds = likely[row] | wanted[row]
+            if draft.queue or odds[END] < math.log(OVER):
+                for (token, _), move in _moves(draft, [*likely[row]], pieces).items():
+                    drafts += self._continued(row, *move, odds[token])
+        fitting = [draft for draft in drafts if len(draft.tokens) + draft.owed <= self.max_tokens]
+        self.drafts = self._allocate(fitting)
 
-@torch.inference_mode()
-def constrained_search(
-    decoder: AnyDecoder,
-    state: AnyState,
-    searches: Sequence[Search],
-    ids: Tensor,
-    pieces: Sequence[str],
-    size: int,
-    length_penalty: float,
-) -> None:
-    """Fills each item's `endings`. `pieces` are the texts of `ids`, and the first of those is END.
+    @property
+    def done(self) -> bool:
+        """When `size` whole captions are likelier than its drafts, or one is far likelier."""
+        if not self.drafts:
+            return True
+        # Drafts in debt have yet to pay, so those that have paid are the measure.
+        paid = [draft.score for draft in self.drafts if not draft.owed] or [self.drafts[0].score]
+        ahead = sum(total >= min(paid) for total in self.totals)
+        return ahead >= self.size or max(paid) < max(self.totals, default=-math.inf) - HOPELESS
 
-    An item is done when `size` whole captions are likelier than its beams, or one is far likelier.
-    """
-    for search in searches:
-        search.beams = [Draft(0.0, 0, (), "", search.constraints.needs, (), 0.0, 0)]
-    tokens = torch.full((len(searches), 1), END, device=ids.device)  # [items, beams]
-    length, output_layer = 0, decoder.output_layer(ids)
-    while searches:
-        logits = F.linear(decoder(tokens.view(-1, 1), state)[:, 0], *output_layer).float()
-        steps = logits.log_softmax(dim=-1).unflatten(0, tokens.shape).cpu().numpy()
-        for search, own in zip(searches, steps, strict=True):
-            _end(search, own[:, 0].tolist(), length, length_penalty)
-            drafts = _continuations(search, own, _moves(search, own, pieces, size))
-            left = search.max_tokens - length - 1
-            search.beams = _allocate(
-                [draft for draft in drafts if draft.owed <= left],
-                size,
-                search.constraints.min_chars,
-            )
-        going = [row for row, search in enumerate(searches) if not _done(search, size)]
-        searches, length = [searches[row] for row in going], length + 1
-        if searches:
-            # Every item has `size` rows. Those past its own beams repeat the first, and are unread.
-            rows = [(search.beams + search.beams[:1] * size)[:size] for search in searches]
-            chosen = ids.new_tensor([[(d.parent, d.tokens[-1]) for d in row] for row in rows])
-            keep = ids.new_tensor(going)
-            state = state.branch(keep, keep[:, None] * tokens.shape[1] + chosen[..., 0])
-            tokens = ids[chosen[..., 1]]
+    def best(self) -> list[Ending]:
+        """The likeliest whole captions or, where there is none, the most nearly whole one."""
+        accepts = self.constraints.accepts
+        if self.totals:
+            # A mean would favour long captions, over which the cost of a need is spread.
+            near = (e for e in self.endings if e.total >= max(self.totals) - HOPELESS)
+            whole = sorted((e for e in near if e.closing >= WHOLE), reverse=True)
+            return list(islice((e for e in whole if accepts(e.draft)), self.decoding.beam_size))
+        least = BARELY_WHOLE if self.constraints.limits_length else 0.0
+        nearly = sorted(self.endings, key=lambda ending: -ending.closing)
+        return list(islice((e for e in nearly if e.closing >= least and accepts(e.draft)), 1))
 
+    def _end(self, draft: Draft, step: float) -> None:
+        """Record the draft if it may end here. `step` is its log-probability of doing so."""
+        if len(draft.tokens) >= self.min_tokens and not draft.needs and not draft.queue:
+            total, closing = draft.score + step, math.exp(draft.closing + step)
+            score = total / (len(draft.tokens) + 1) ** self.decoding.length_penalty
+            self.endings.append(Ending(score, total, draft.text, closing))
+            if closing >= WHOLE and self.constraints.accepts(draft.text):
+                self.totals.append(total)
 
-def _end(search: Search, steps: Sequence[float], length: int, length_penalty: float) -> None:
-    """Record the beams that may end here. `steps` are their log-probabilities of doing so."""
-    for beam, step in zip(search.beams, steps, strict=False):
-        if length >= search.min_tokens and not beam.needs and not beam.queue:
-            total, closing = beam.score + step, math.exp(beam.closing + step)
-            search.endings.append(
-                Ending(total / (length + 1) ** length_penalty, total, beam.text, closing)
-            )
-            if closing >= WHOLE and search.constraints.accepts(beam.text):
-                search.totals.append(total)
+    def _continued(self, row: int, added: str, tokens: tuple[int, ...], step: float) -> list[Draft]:
+        """The draft after the first of the tokens, or none if that could never become a caption."""
+        old = self.drafts[row]
+        if (needs := self.constraints.unmet(old.text + added)) is None:
+            return []
+        closing = old.closing + step if added and category(added[-1])[0] == "P" else 0.0
+        paid = len(old.tokens) if len(needs) < len(old.needs) else old.paid
+        written = old.tokens + tokens[:1], old.text + added
+        return [Draft(old.score + step, row, *written, needs, tokens[1:], closing, paid)]
 
+    def _allocate(self, drafts: list[Draft]) -> list[Draft]:
+        """The likeliest half, and then in turn the likeliest of each group, the least debt first.
 
-def _moves(
-    search: Search, steps: np.ndarray, pieces: Sequence[str], size: int
-) -> dict[Move, tuple[int, ...]]:
-    """The likeliest of all, each beam's likeliest, and those that meet a need; with their queues.
-
-    `steps` [beams, ids] are log-probabilities.
-    """
-    beams, moves = search.beams, {}
-    best, tokens = torch.from_numpy(steps[: len(beams), 1:]).topk(min(size, len(pieces) - 1))
-    totals = best + torch.tensor([beam.score for beam in beams])[:, None]
-    good = totals >= totals.flatten().topk(min(2 * size, totals.numel())).values[-1]
-    good[:, :OWN_MOVES] = True
-    good &= best >= best[:, :1] + math.log(search.floor)
-    if search.constraints.limits_length:  # or some nonsense would fit any limit
-        good &= best >= math.log(SMOOTHED / len(pieces))
-    for row, beam in enumerate(beams):
-        if beam.queue:
-            moves[row, beam.queue[0], ""] = beam.queue[1:]
-        elif steps.item(row, END) < math.log(OVER):
-            likely = (tokens[row].numpy()[good[row].numpy()] + 1).tolist()
-            for token in likely:
-                if not _repeats(beam.tokens, token):
-                    moves[row, token, pieces[token]] = ()
-            in_word = beam.text and _WITHIN_WORD.match(pieces[likely[0]])
-            for phrase in (phrase for need in beam.needs for phrase in need.phrases):
-                if not (in_word and phrase.text.startswith(" ")):
-                    moves[row, phrase.tokens[0], phrase.text] = phrase.tokens[1:]
-    return moves
+        A group has one debt, and one place for the last need that it met: a draft that has only
+        just met a need has not yet shown that it can go on from there.
+        """
+        drafts.sort(key=lambda draft: -draft.score)
+        groups, half = defaultdict(list), self.size // 2
+        for draft in drafts[half:]:
+            lacking = max(self.constraints.min_chars - len(draft.text), 0) // TOKEN_CHARS
+            groups[draft.owed + lacking, draft.paid].append(draft)
+        turns = zip_longest(*(groups[key] for key in sorted(groups, key=lambda key: key[0])))
+        return [*drafts[:half], *(draft for turn in turns for draft in turn if draft)][: self.size]
 
 
-def _continuations(
-    search: Search, steps: np.ndarray, moves: Mapping[Move, tuple[int, ...]]
-) -> list[Draft]:
-    beams = search.beams
-    drafts = []
-    for (row, token, added), queue in moves.items():
-        beam, step = beams[row], steps.item(row, token)
-        if (needs := search.constraints.unmet(beam.text + added)) is not None:
-            closing = beam.closing + step if _is_marks(added) else 0.0
-            paid = len(beam.tokens) if len(needs) < len(beam.needs) else beam.paid
-            written = (*beam.tokens, token), beam.text + added
-            drafts.append(Draft(beam.score + step, row, *written, needs, queue, closing, paid))
-    return drafts
+def _moves(draft: Draft, likely: list[int], pieces: Sequence[str]) -> dict[tuple[int, str], Phrase]:
+    """Its likely tokens and the phrases that it wants, by their first token and their text."""
+    free = [] if draft.queue else [t for t in likely if not _repeats(draft.tokens, t)]
+    moves = [Phrase(pieces[token], (token,)) for token in free]
+    in_word = draft.text and likely and _WITHIN_WORD.match(pieces[likely[0]])
+    moves += [phrase for phrase in draft.wanted if not (in_word and phrase.text.startswith(" "))]
+    return {(move.tokens[0], move.text): move for move in moves}
 
 
 def _repeats(tokens: tuple[int, ...], token: int) -> bool:
     """Whether the token would stand twice in a row, or end a run of three for the second time."""
     if token not in tokens:
         return False
-    runs: Iterable[tuple[int, ...]] = zip(tokens, tokens[1:], tokens[2:], strict=False)
+    runs: Iterator[tuple[int, ...]] = zip(tokens, tokens[1:], tokens[2:], strict=False)
     return token == tokens[-1] or (*tokens[-2:], token) in runs
 
 
-def _is_marks(text: str) -> bool:
-    return bool(text) and not text[-1].isalnum() and category(text[-1])[0] == "P"
+@torch.inference_mode()
+def constrained_search(beams: Beams, searches: Sequence[Search], pieces: Sequence[str]) -> None:
+    """Advances searches of one size to their ends. Only a few odds for each leave the device."""
+    size = searches[0].size
+    while searches:
+        steps = beams.read()
+        wanted = [
+            (item, row, token)
+            for item, search in enumerate(searches)
+            for row, draft in enumerate(search.drafts)
+            for token in (END, *(phrase.tokens[0] for phrase in draft.wanted))
+        ]
+        likely_odds = _fetch(steps, _likely(steps, searches, size))
+        wanted_odds = _fetch(steps, torch.tensor(wanted, device=steps.device))
+        for item, search in enumerate(searches):
+            search.advance(likely_odds[item], wanted_odds[item], pieces)
+        going = [item for item, search in enumerate(searches) if not search.done]
+        if searches := [searches[item] for item in going]:
+            # Every item has `size` beams. Those past its own drafts repeat one, and are unread.
+            rows = [(search.drafts + search.drafts[:1] * size)[:size] for search in searches]
+            chosen = beams.ids.new_tensor([[(d.parent, d.tokens[-1]) for d in row] for row in rows])
+            beams.extend(beams.ids.new_tensor(going), *chosen.unbind(-1))
 
 
-def _allocate(drafts: list[Draft], size: int, min_chars: int) -> list[Draft]:
-    """The likeliest half, and then in turn the likeliest of each group, the least debt first.
+def _likely(steps: Tensor, searches: Sequence[Search], size: int) -> Tensor:
+    """[moves, 3], as places in `steps`: each item's likeliest moves, and each draft's own."""
+    width = steps.shape[1]
+    scores = [([d.score for d in own.drafts] + [-math.inf] * width)[:width] for own in searches]
+    best, tokens = steps[..., 1:].topk(min(size, steps.shape[2] - 1))  # [items, beams, size]
+    totals = best + steps.new_tensor(scores)[..., None]
+    good = totals >= totals.flatten(1).topk(min(2 * size, totals[0].numel())).values[:, -1:, None]
+    good[..., :OWN_MOVES] = True
+    floors = steps.new_tensor([math.log(search.floor) for search in searches])
+    good &= (best >= best[..., :1] + floors[:, None, None]) & (totals > -math.inf)
+    limited = good.new_tensor([search.constraints.limits_length for search in searches])
+    # Or some nonsense would fit any limit.
+    good &= (best >= math.log(SMOOTHED / steps.shape[2])) | ~limited[:, None, None]
+    return torch.cat([good.nonzero()[:, :2], tokens[good, None] + 1], dim=1)
 
-    A group has one debt, and one place for the last need that it met: a draft that has only just
-    met a need has not yet shown that it can go on from there.
-    """
-    drafts.sort(key=lambda draft: -draft.score)
-    groups = defaultdict(list)
-    for draft in drafts[size // 2 :]:
-        lacking = max(min_chars - len(draft.text), 0) // TOKEN_CHARS
-        groups[draft.owed + lacking, draft.paid].append(draft)
-    turns = zip_longest(*(groups[key] for key in sorted(groups, key=lambda key: key[0])))
-    return [*drafts[: size // 2], *(draft for turn in turns for draft in turn if draft)][:size]
 
-
-def _done(search: Search, size: int) -> bool:
-    if not search.beams:
-        return True
-    # Drafts in debt have yet to pay, so those that have paid are the measure.
-    paid = [beam.score for beam in search.beams if not beam.owed] or [search.beams[0].score]
-    ahead = sum(total >= min(paid) for total in search.totals)
-    return ahead >= size or max(paid) < max(search.totals, default=-math.inf) - HOPELESS
+def _fetch(steps: Tensor, places: Tensor) -> dict[int, Odds]:
+    """By item. Each of the `places` is an item, a beam and a token."""
+    found: dict[int, Odds] = defaultdict(lambda: defaultdict(dict))
+    odds = steps[places.unbind(1)].tolist()
+    for (item, row, token), step in zip(places.tolist(), odds, strict=True):
+        found[item][row][token] = step
+    return found

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from regex import Pattern
 
 
-@dataclass(frozen=True)
-class Phrase:
+class Phrase(NamedTuple):
     text: str  # joins the draft as it is
     tokens: tuple[int, ...]  # what the decoder reads for it, as positions among the language's
 

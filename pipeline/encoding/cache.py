@@ -13,7 +13,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import platformdirs
 
 from ..errors import UserError
 
@@ -35,8 +34,11 @@ class Space:
 
 
 def cache_path() -> Path:
-    folder = os.environ.get("MULTICAP_CACHE") or platformdirs.user_cache_dir("multicap")
-    return Path(folder, FILE_NAME)
+    if folder := os.environ.get("MULTICAP_CACHE"):
+        return Path(folder, FILE_NAME)
+    import platformdirs  # late, so that `make test-gpu` does without it
+
+    return Path(platformdirs.user_cache_dir("multicap"), FILE_NAME)
 
 
 class EmbeddingCache:

@@ -18,8 +18,8 @@ from .embed import made_ahead
 ADDRESS = "DASK_SCHEDULER_ADDRESS"
 AHEAD = 128  # batches on the cluster at once: two for each of 64 workers
 
-Batches = Iterable[Sequence[Any]]  # of sentences or paths
-Task = Callable[[Backbone, Batches], Iterator[Any]]  # it yields a result for each batch
+Work = Iterable[Sequence[Any]]  # batches of sentences or paths
+Task = Callable[[Backbone, Work], Iterator[Any]]  # it yields a result for each batch
 
 
 def cluster_address() -> str:
@@ -27,7 +27,7 @@ def cluster_address() -> str:
     return os.environ.get(ADDRESS, "")
 
 
-def compute(task: Task, backbone: Backbone, batches: Batches, address: str) -> Iterator[Any]:
+def compute(task: Task, backbone: Backbone, batches: Work, address: str) -> Iterator[Any]:
     """Here, or at an `address`. Batches that are all empty need no scheduler."""
     if not address:
         yield from task(backbone, batches)

@@ -1,10 +1,10 @@
 """Pictures and video frames to unit vectors. Each batch is cached as soon as it is done."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import tee
+from itertools import chain, tee
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +14,15 @@ from torch import Tensor
 from tqdm import tqdm
 
 from ..errors import UserError, warn
+from ..hardware import Batches, batch_scale
 from ..reading.media import content_key, is_video, possible_keys, read_frames
 from .backbone import Backbone
 from .cache import EmbeddingCache
-from .cluster import Batches, cluster_address, compute
+from .cluster import Work, cluster_address, compute
 from .embed import made_ahead, provenance, report, unit_vectors
 from .features import MEDIA_PREPROCESSING, Item, write_features
 
+BATCH = 8  # images that the tower sees at once on a CPU
 MOST_READERS = 8  # threads, each of which holds one file at its full size
 
 Inputs = Mapping[str, Tensor]  # the image tower's
@@ -77,7 +79,7 @@ def embed_files(
 ) -> Iterator[MediaEmbedding]:
     """One result per path, in order."""
     cache = EmbeddingCache(_space(backbone))
-    size = 16 if address else 8 if backbone.hardware.device.type == "cpu" else 64
+    size = 16 if address else BATCH * batch_scale(backbone.hardware.device)
 
     def look_up(batch: list[MediaEmbedding]) -> tuple[Any, ...]:
         cached = cache.get([file.key for file in batch])
@@ -123,12 +125,14 @@ def _batches(paths: Iterable[Path], frames: int, size: int) -> Iterator[list[Med
         yield batch
 
 
-def _encode_files(frames: int, backbone: Backbone, batches: Batches) -> Iterator[list[Encoded]]:
+def _encode_files(frames: int, backbone: Backbone, batches: Work) -> Iterator[list[Encoded]]:
     """Threads decode the next batch while this one computes."""
     readers = ThreadPoolExecutor(min(torch.get_num_threads(), MOST_READERS))
     reading = (readers.map(partial(_read, backbone, frames), paths) for paths in batches)
+    fitting = Batches(BATCH, backbone.hardware.device)
     try:
-        yield from (_encode(backbone, list(files)) for files in made_ahead(reading, 1))
+        for files in made_ahead(reading, 1):
+            yield list(chain.from_iterable(fitting.map(partial(_encode, backbone), list(files))))
     finally:
         readers.shutdown(cancel_futures=True)
 
@@ -142,7 +146,7 @@ def _read(backbone: Backbone, frames: int, path: Path) -> Inputs | str:
     return backbone.prepare(decoded)
 
 
-def _encode(backbone: Backbone, files: list[Inputs | str]) -> list[Encoded]:
+def _encode(backbone: Backbone, files: Sequence[Inputs | str]) -> list[Encoded]:
     read = [file for file in files if not isinstance(file, str)]
     parts: Iterator[np.ndarray] = iter(())
     if read:

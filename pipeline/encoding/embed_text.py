@@ -10,17 +10,19 @@ from torch.nn import functional as F
 from tqdm import tqdm
 
 from ..errors import UserError
+from ..hardware import Batches, batch_scale
 from ..sampling import smallest_hashes
 from ..storage import text_hash
 from .backbone import Backbone
 from .cache import EmbeddingCache
-from .cluster import Batches, cluster_address, compute
+from .cluster import Work, cluster_address, compute
 from .embed import provenance, report, unit_vectors
 from .estimate import Estimator, report_estimates
 from .features import ESTIMATED, TEXT_PREPROCESSING, Features, Item, write_features
 from .windows import in_windows
 
 BLOCK = 1024  # sentences that are tokenized, read from the cache, or estimated, at once
+BATCH = 32  # that the tower reads at once on a CPU
 
 
 def embed_sentences(backbone: Backbone, sentences: Mapping[str, str]) -> Features:
@@ -54,20 +56,17 @@ def save_estimated(path: Path, backbone: Backbone, sentences: Sequence[str], exa
     report_estimates(len(sentences) - len(sample), sample, vectors)
 
 
-def _encode(backbone: Backbone, batches: Batches) -> Iterator[np.ndarray]:
+def _encode(backbone: Backbone, batches: Work) -> Iterator[np.ndarray]:
     """Each [texts, width]. A long text is the mean of its windows, weighted by their length."""
+    fitting = Batches(BATCH, backbone.hardware.device)
     for texts in batches:
         windows = in_windows(backbone, texts)
         parts = [part for own in windows for part in own]
-        raw = torch.cat([backbone.encode_text(some) for some in _blocks(parts, _batch(backbone))])
+        raw = torch.cat([*fitting.map(backbone.encode_text, parts)])
         lengths = torch.tensor([max(len(part), 1) for part in parts])
         weighted = F.normalize(raw.float().cpu(), dim=-1) * lengths[:, None]
         sums = [own.sum(0) for own in weighted.split([*map(len, windows)])]
         yield unit_vectors(torch.stack(sums))
-
-
-def _batch(backbone: Backbone) -> int:
-    return 32 if backbone.hardware.device.type == "cpu" else 256
 
 
 def _blocks(texts: Sequence[str], size: int = BLOCK) -> list[Sequence[str]]:
@@ -101,7 +100,7 @@ def _fill_cache(
 ) -> None:
     """`texts` are by key. Like lengths share a batch, which saves a causal tower's padding."""
     missing = sorted(cache.lacks(texts), key=lambda key: len(texts[key]))
-    batches = _blocks(missing, 64 if address else _batch(backbone))
+    batches = _blocks(missing, 64 if address else BATCH * batch_scale(backbone.hardware.device))
     results = compute(_encode, backbone, ([texts[key] for key in x] for x in batches), address)
     with tqdm(desc="embed", total=len(missing), unit=" sentences", disable=not missing) as bar:
         for keys, vectors in zip(batches, results, strict=True):

@@ -3,8 +3,8 @@
 This module must not import torch: on macOS the two bring clashing OpenMP runtimes.
 """
 
-from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from tqdm import tqdm
@@ -17,8 +17,6 @@ QUERIES = 1024  # a batch: enough for FAISS to use a matrix product
 PROBES = 48  # lists of the approximate index that a query reads
 SPARE = 32  # further candidates that it gives, for the true similarities to rank
 
-Search = Callable[[np.ndarray], np.ndarray]  # from [queries, d] to rows [queries, count]
-
 
 def find_neighbours(vectors: np.ndarray, count: int, exact: int = EXACT) -> np.ndarray:
     """[sentences, count] row numbers, nearest first. Column 0 is the sentence itself.
@@ -29,7 +27,17 @@ def find_neighbours(vectors: np.ndarray, count: int, exact: int = EXACT) -> np.n
     count = min(count, len(vectors))  # FAISS pads a longer answer with -1
     if count == 1:
         return itself
-    search = (_exact_search if len(vectors) <= exact else _approximate_search)(vectors, count)
+    approximate = len(vectors) > exact
+    index = _index(vectors, approximate)
+
+    def search(queries: np.ndarray) -> np.ndarray:
+        if not approximate:
+            return index.search(queries, count)[1]
+        rows = index.search(queries, count + SPARE)[1]  # -1 means that too few were found
+        true = np.stack([vectors[near] @ query for near, query in zip(rows, queries, strict=True)])
+        order = np.argsort(np.where(rows < 0, np.inf, -true), axis=1, kind="stable")
+        return np.take_along_axis(rows, order[:, :count], axis=1)
+
     starts = tqdm(range(0, len(vectors), QUERIES), "neighbours", unit="batch", delay=2)
     found = np.concatenate([search(vectors[i : i + QUERIES].astype(np.float32)) for i in starts])
     # Sentences that differ only in case share a vector, and a tie may push a row itself out.
@@ -37,34 +45,21 @@ def find_neighbours(vectors: np.ndarray, count: int, exact: int = EXACT) -> np.n
     return np.concatenate([itself, np.where(others < 0, itself, others)[:, : count - 1]], axis=1)
 
 
-def _exact_search(vectors: np.ndarray, count: int) -> Search:
+def _index(vectors: np.ndarray, approximate: bool) -> Any:
+    """An approximate one has inverted lists of 4-bit codes on the principal axes."""
     import faiss
 
     index = faiss.IndexFlatIP(vectors.shape[1])
-    index.add(vectors.astype(np.float32))
-    return lambda queries: index.search(queries, count)[1]
-
-
-def _approximate_search(vectors: np.ndarray, count: int) -> Search:
-    """Inverted lists of 4-bit codes on the principal axes. Its -1 means too few were found."""
-    import faiss
-
-    axes, lists = min(256, vectors.shape[1]) // 2 * 2, int(2 * len(vectors) ** 0.5)
-    # By distance, which ranks unit vectors as similarity does, and is not moved by centring.
-    index = faiss.index_factory(vectors.shape[1], f"PCAR{axes},IVF{lists},PQ{axes // 2}x4fs")
-    inverted = faiss.extract_index_ivf(index)
-    inverted.nprobe, inverted.cp.min_points_per_centroid = PROBES, 1
-    index.train(vectors[spread(range(len(vectors)), 40 * lists)].astype(np.float32))
+    if approximate:
+        axes, lists = min(256, vectors.shape[1]) // 2 * 2, int(2 * len(vectors) ** 0.5)
+        # By distance, which ranks unit vectors as similarity does, and is not moved by centring.
+        index = faiss.index_factory(vectors.shape[1], f"PCAR{axes},IVF{lists},PQ{axes // 2}x4fs")
+        inverted = faiss.extract_index_ivf(index)
+        inverted.nprobe, inverted.cp.min_points_per_centroid = PROBES, 1
+        index.train(vectors[spread(range(len(vectors)), 40 * lists)].astype(np.float32))
     for start in range(0, len(vectors), BLOCK):
         index.add(vectors[start : start + BLOCK].astype(np.float32))
-
-    def search(queries: np.ndarray) -> np.ndarray:
-        rows = index.search(queries, count + SPARE)[1]
-        true = np.stack([vectors[near] @ query for near, query in zip(rows, queries, strict=True)])
-        order = np.argsort(np.where(rows < 0, np.inf, -true), axis=1, kind="stable")
-        return np.take_along_axis(rows, order[:, :count], axis=1)
-
-    return search
+    return index
 
 
 def save_neighbours(path: Path, neighbours: np.ndarray) -> None:

@@ -1,14 +1,12 @@
 """The multilingual language model of Section 2.2: a Transformer decoder with concept prompts."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ..settings import MAX_TOKENS, Architecture
-
-KeyValue = tuple[Tensor, Tensor]  # each [batch, heads, positions, width / heads]
 
 
 @dataclass
@@ -20,35 +18,21 @@ class State:
     """
 
     lang: int
-    position: int  # tokens read so far
-    prompts: Tensor | None  # [batch, K, width], until they have been read
-    shown: list[KeyValue | Tensor | None]  # per layer, the features, from CrossAttention.prepare
-    past: list[KeyValue | None]  # per layer, the keys and values of prompts and tokens
+    prompts: Tensor  # [batch, K, width], which are read with the first tokens
+    shown: list[Tensor]  # per layer, the features, from CrossAttention.prepare
+    past: list[Tensor]  # per layer, the keys and values of the prompts and tokens so far
+    position: int = 0  # tokens read so far
     visible: Tensor | None = None  # [batch, beams, positions], once there are beams
 
-    def select(self, rows: Tensor) -> "State":
-        """The state of these batch rows, which may repeat."""
-
-        def take(pair: KeyValue) -> KeyValue:
-            return pair[0].index_select(0, rows), pair[1].index_select(0, rows)
-
-        shown = [m[rows] if isinstance(m, Tensor) else m and take(m) for m in self.shown]
-        prompts = None if self.prompts is None else self.prompts[rows]
-        visible = None if self.visible is None else self.visible[rows]
-        past = [pair and take(pair) for pair in self.past]
-        return State(self.lang, self.position, prompts, shown, past, visible)
-
-    def branch(self, items: Tensor, parents: Tensor) -> "State":
-        """Keep these rows, ascending. `parents` [items, beams] count among all beams so far.
-
-        The result takes over this state's cache.
-        """
-        visible = self.visible
-        if visible is None:
-            batch, _, positions, _ = next(filter(None, self.past))[0].shape
-            visible = torch.ones(batch, 1, positions, dtype=torch.bool, device=items.device)
-        kept = self if len(items) == len(visible) else self.select(items)
-        return replace(kept, visible=visible.flatten(0, 1)[parents])
+    def branch(self, items: Tensor, parents: Tensor) -> None:
+        """Keep these rows, ascending. `parents` [items, beams] count among all beams so far."""
+        batch, _, _, positions, _ = self.past[0].shape
+        if self.visible is None:
+            self.visible = torch.ones(batch, 1, positions, dtype=torch.bool, device=items.device)
+        self.visible = self.visible.flatten(0, 1)[parents]
+        if len(items) < batch:
+            self.shown = [layer.index_select(0, items) for layer in self.shown]
+            self.past = [layer.index_select(0, items) for layer in self.past]
 
 
 def plain_attention(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None) -> Tensor:
@@ -64,29 +48,27 @@ class Attention(nn.Module):
         self.key_value = nn.Linear(shape.width, 2 * shape.width)
         self.out = nn.Linear(shape.width, shape.width)
 
-    def keys_values(self, x: Tensor) -> KeyValue:
-        keys, values = self.key_value(x).chunk(2, dim=-1)
-        return self._split_heads(keys), self._split_heads(values)
+    def keys_values(self, x: Tensor) -> Tensor:
+        """[batch, 2, heads, positions, width / heads]."""
+        return self.key_value(x).unflatten(-1, (2, self.heads, -1)).permute(0, 2, 3, 1, 4)
 
-    def forward(self, x: Tensor, keys_values: KeyValue, mask: Tensor | None = None) -> Tensor:
-        queries = self._split_heads(self.query(x))
+    def forward(self, x: Tensor, keys_values: Tensor, mask: Tensor | None = None) -> Tensor:
+        queries = self.query(x).unflatten(-1, (self.heads, -1)).transpose(1, 2)
         # On a CPU, the fused kernel's bfloat16 gradient takes longer than plain products do.
         unfused = queries.dtype == torch.bfloat16 and queries.is_cpu
         attend = plain_attention if unfused else F.scaled_dot_product_attention
-        attended = attend(queries, *keys_values, mask)
-        return self.out(attended.transpose(1, 2).flatten(2))
-
-    def _split_heads(self, x: Tensor) -> Tensor:
-        return x.unflatten(-1, (self.heads, -1)).transpose(1, 2)
+        keys, values = keys_values.unbind(1)
+        return self.out(attend(queries, keys, values, mask).transpose(1, 2).flatten(2))
 
 
 class CrossAttention(Attention):
-    def prepare(self, features: Tensor) -> KeyValue | Tensor:
+    def prepare(self, features: Tensor) -> Tensor:
         """For one key, the whole output [batch, 1, width]: softmax gives it weight 1 always."""
-        keys, values = self.keys_values(features)
-        if features.shape[1] == 1:
-            return self.out(values.transpose(1, 2).flatten(2))
-        return keys, values
+        both = self.keys_values(features)
+        return self.out(both[:, 1].transpose(1, 2).flatten(2)) if features.shape[1] == 1 else both
+
+    def read(self, x: Tensor, prepared: Tensor) -> Tensor:
+        return prepared.expand_as(x) if prepared.ndim == x.ndim else self(x, prepared)
 
 
 class Block(nn.Module):
@@ -104,46 +86,30 @@ class Block(nn.Module):
         self.norms = nn.ModuleList(nn.LayerNorm(shape.width) for _ in range(3))
         self.dropout = nn.Dropout(shape.dropout)
 
-    def forward(
-        self,
-        x: Tensor,
-        shown: KeyValue | Tensor | None,
-        past: KeyValue | None,
-        outputs: int,
-        mask: Tensor | None = None,
-    ) -> tuple[Tensor, KeyValue]:
+    def forward(self, x: Tensor, state: State, layer: int, mask: Tensor) -> Tensor:
         """Read x [batch, positions, width], and answer for its last `outputs` positions.
 
-        With the `mask` of beams, `past` is written in place, and may have room to spare.
+        `mask` [..., outputs, seen] says which of all the positions so far each of those sees.
         """
-        keys, values = new = self.attention.keys_values(x)
-        if past is None:
-            past = new
-        elif mask is None:
-            past = torch.cat([past[0], keys], dim=2), torch.cat([past[1], values], dim=2)
-            keys, values = past
+        outputs, seen = mask.shape[-2:]
+        if state.position:
+            state.past[layer] = _append(state.past[layer], self.attention.keys_values(x), seen)
         else:
-            seen = mask.shape[-1]
-            past = _append(past[0], keys, seen), _append(past[1], values, seen)
-            keys, values = past[0][:, :, :seen], past[1][:, :, :seen]
-        x = x[:, -outputs:]
-        if mask is None and outputs > 1:  # causal over prompts and tokens alike
-            seen = keys.shape[2]
-            mask = torch.ones(outputs, seen, dtype=torch.bool, device=x.device).tril(seen - outputs)
-        x = self.norms[0](x + self.dropout(self.attention(x, (keys, values), mask)))
+            state.past.append(self.attention.keys_values(x))
+        x, past = x[:, -outputs:], state.past[layer][..., :seen, :]
+        x = self.norms[0](x + self.dropout(self.attention(x, past, mask)))
         if self.cross is not None:
-            read = shown if isinstance(shown, Tensor) else self.cross(x, shown)
-            x = self.norms[1](x + self.dropout(read.expand_as(x)))
-        return self.norms[2](x + self.dropout(self.feedforward(x))), past
+            x = self.norms[1](x + self.dropout(self.cross.read(x, state.shown[layer])))
+        return self.norms[2](x + self.dropout(self.feedforward(x)))
 
 
 def _append(cache: Tensor, new: Tensor, end: int) -> Tensor:
     """Write `new` at the positions before `end`. A full cache is tripled, so copies are rare."""
-    start = end - new.shape[2]
-    if end > cache.shape[2]:
-        full, cache = cache, cache.new_empty(*cache.shape[:2], 3 * end, cache.shape[3])
-        cache[:, :, :start] = full[:, :, :start]
-    cache[:, :, start:end] = new
+    start = end - new.shape[3]
+    if end > cache.shape[3]:
+        full, cache = cache, cache.new_empty(*cache.shape[:3], 3 * end, cache.shape[4])
+        cache[..., :start, :] = full[..., :start, :]
+    cache[..., start:end, :] = new
     return cache
 
 
@@ -174,36 +140,35 @@ class Decoder(nn.Module):
     def start(self, features: Tensor, prompts: Tensor, lang: int) -> State:
         """features [batch, frames, d] are the cross-attention keys; prompts are [batch, K, d]."""
         projected = self.project_features(features)
-        shown = [
-            block.cross.prepare(projected) if isinstance(block.cross, CrossAttention) else None
-            for block in self.blocks
-        ]
-        return State(lang, 0, self.project_prompts(prompts), shown, [None] * len(self.blocks))
+        crosses = [module for module in self.modules() if isinstance(module, CrossAttention)]
+        shown = [cross.prepare(projected) for cross in crosses]
+        return State(lang, self.project_prompts(prompts), shown, [])
 
     def forward(self, tokens: Tensor, state: State) -> Tensor:
-        """Read tokens [batch, length] into `state`, and return [batch, length, width].
+        """Read tokens [batch, length] into a new `state`, and return [batch, length, width].
 
-        Once `state` has branched, they are [batch * beams, 1].
+        It may then branch, and read tokens [batch * beams, 1] again and again.
         """
-        length, mask = tokens.shape[1], None
+        length = tokens.shape[1]
         x = self.token_embedding(tokens)
         x = x + self.position_embedding.weight[state.position : state.position + length]
         if self.shape.language_embedding:
             x = x + self.language_embedding.weight[state.lang]
         x = self.embedding_norm(x)
-        if state.prompts is not None:
+        if state.visible is None:
             x = torch.cat([state.prompts, x], dim=1)  # Eq. 2
-        if state.visible is not None:
+            mask = x.new_ones(x.shape[1], x.shape[1], dtype=torch.bool).tril()
+            last_mask = mask[-length:]  # nothing reads the last layer's output at the prompts
+        else:
             batch, beams, _ = state.visible.shape
             itself = torch.eye(beams, dtype=torch.bool, device=x.device).expand(batch, -1, -1)
             state.visible = torch.cat([state.visible, itself], dim=2)
-            x, mask = x.view(batch, beams, -1), state.visible[:, None]
-        x, answers = self.dropout(x), tokens.numel() // len(x)
+            x = x.view(batch, beams, -1)
+            mask = last_mask = state.visible[:, None]
+        x = self.dropout(x)
         for layer, block in enumerate(self.blocks):
-            # Nothing reads the last layer's output at the prompts, so it is not computed.
-            outputs = answers if block is self.blocks[-1] else x.shape[1]
-            x, state.past[layer] = block(x, state.shown[layer], state.past[layer], outputs, mask)
-        state.prompts, state.position = None, state.position + length
+            x = block(x, state, layer, last_mask if block is self.blocks[-1] else mask)
+        state.position += length
         return x.view(*tokens.shape, -1)
 
     def output_layer(self, ids: Tensor) -> tuple[Tensor, Tensor]:

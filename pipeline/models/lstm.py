@@ -15,11 +15,9 @@ class LstmState:
     lang: int
     carry: Carry
 
-    def select(self, rows: Tensor) -> "LstmState":
-        return LstmState(self.lang, (self.carry[0][:, rows], self.carry[1][:, rows]))
-
-    def branch(self, items: Tensor, parents: Tensor) -> "LstmState":
-        return self.select(parents.flatten())
+    def branch(self, items: Tensor, parents: Tensor) -> None:
+        rows = parents.flatten()
+        self.carry = self.carry[0].index_select(1, rows), self.carry[1].index_select(1, rows)
 
 
 class LstmDecoder(nn.Module):

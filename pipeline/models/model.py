@@ -21,7 +21,6 @@ from ..methods.interface import Known, Method
 from ..methods.plus_settings import PlusDecoding
 from ..settings import Architecture, Decoding, MethodSettings
 from ..text.vocabulary import Vocabulary
-from .card import model_card
 from .kinds import AnyDecoder, make_decoder
 
 
@@ -108,15 +107,31 @@ def save_model(model: Model, folder: Path) -> None:
             verdict=model.verdict,
         )
         model.vocabulary.save(scratch / "vocabulary.json")
-        shape = model.decoder.shape
-        card = model_card(model.languages, model.source, model.backbone, shape, model.method)
-        card += f"\n## How it did\n\n{model.verdict}\n" if model.verdict else ""
-        (scratch / "README.md").write_bytes(card.encode())
+        (scratch / "README.md").write_bytes(_card(model).encode())
         model.method.save(scratch)
         tensors = model.decoder.state_dict() | {"concept_features": model.concept_features}
         # safetensors' own writer makes a file that only its owner can read.
         weights = save({k: v.cpu().contiguous() for k, v in tensors.items()})
         (scratch / "model.safetensors").write_bytes(weights)
+
+
+def _card(model: Model) -> str:
+    """The folder's README.md, in the form of a Hugging Face model card."""
+    source, revision = model.source, model.backbone.revision
+    chosen = model.method.settings.model_dump(exclude_defaults=True)
+    kept = "- **This folder holds the sentences that the model learnt from.**\n"
+    template = Path(__file__).with_name("card.txt").read_text("utf-8")
+    return template.format(
+        codes=", ".join(f'"{lang}"' for lang in model.languages),
+        languages=", ".join(model.languages),
+        first=model.languages[0],
+        backbone=model.backbone.name,
+        revision=f", at revision `{revision}`" if revision else "",
+        shape=model.decoder.shape,
+        learnt=f"sentences, read in `{source}`" if source else "pictures or videos with captions",
+        settings=", ".join(f"{key} {value}" for key, value in chosen.items()),
+        kept=kept if model.method.files else "",
+    ) + (f"\n## How it did\n\n{model.verdict}\n" if model.verdict else "")
 
 
 def load_with_media(folder: Path, path: Path) -> tuple[Model, Features]:

@@ -136,5 +136,6 @@ def words_of(caption: str, stems: set[str], reader: ClaimReader) -> list[str]:
 
 
 def _stemmer(lang: str) -> Callable[[str], str]:
-    name = langcodes.get(primary(lang)).language_name("en").lower()
+    code = primary(lang)  # English needs no table of names, which `make test-gpu` does without
+    name = "english" if code == "en" else langcodes.get(code).language_name("en").lower()
     return snowballstemmer.stemmer(name).stemWord if name in snowballstemmer.algorithms() else str

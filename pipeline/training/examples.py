@@ -1,6 +1,6 @@
 """Training examples, and batches of one language and like length."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,16 +31,6 @@ class Examples:
         inputs = tokens.roll(1, dims=1).clamp(min=END)
         inputs[:, 0] = END
         return inputs, torch.searchsorted(self.ids, tokens).masked_fill(tokens == IGNORE, IGNORE)
-
-
-def make_examples(
-    vocabulary: Vocabulary, targets: Mapping[str, Sequence[str]], rows: Sequence[int], limit: int
-) -> list[Examples]:
-    """One entry per language. `targets[lang][i]` describes the feature in row `rows[i]`."""
-    return [
-        language_examples(vocabulary, lang, zip(rows, targets[lang], strict=True), limit)
-        for lang in vocabulary.languages
-    ]
 
 
 def language_examples(

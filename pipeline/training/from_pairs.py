@@ -5,7 +5,6 @@ from functools import partial
 from statistics import fmean
 
 import torch
-from pycocoevalcap.cider.cider import Cider
 from torch import Tensor
 
 from ..captioning.steps import BATCH, Ranked, Steps
@@ -17,6 +16,7 @@ from ..methods.interface import Method
 from ..models.kinds import grown, make_decoder
 from ..models.model import Model
 from ..models.prompts import nearest_concepts
+from ..scoring.cider import cider_scores
 from ..settings import LONGEST, NO_METHOD, Architecture, Decoding, Training
 from ..text.vocabulary import Vocabulary
 from ..text.words import plain_words
@@ -113,7 +113,7 @@ def validation_cider(model: Model, validation: Pairs, hardware: Hardware) -> flo
     scores, steps = [], Steps(model, hardware, widen=False)
     for lang in [lang for lang in validation.captions if lang in model.languages]:
         found = steps.predict(validation.features.per_item(), lang)
-        guesses = [plain_words([x.caption if isinstance(x, Ranked) else ""], lang) for x in found]
+        guesses = plain_words([x.caption if isinstance(x, Ranked) else "" for x in found], lang)
         truth = [plain_words(texts, lang) for texts in validation.captions[lang]]
-        scores.append(Cider().compute_score(dict(enumerate(truth)), dict(enumerate(guesses)))[0])
+        scores.append(cider_scores(truth, guesses).mean())
     return round(100 * fmean(scores), 2)

@@ -21,7 +21,7 @@ from ..text.facts import Cells
 from ..text.row import Columns
 from ..text.vocabulary import Vocabulary
 from .checkpoint import Checkpoint, Curve
-from .examples import make_examples
+from .examples import language_examples
 from .loop import fit
 
 STALE = "The features are of another corpus. Run `multicap repro` to renew them."
@@ -104,7 +104,10 @@ def fit_decoder(
     if len(neighbours) != len(data.captions.ids):
         raise UserError(STALE)
     limit = LONGEST if method.settings.corpus_lengths else training.max_length
-    examples = make_examples(data.vocabulary, data.texts, data.rows, limit)
+    examples = [
+        language_examples(data.vocabulary, lang, zip(data.rows, texts, strict=True), limit)
+        for lang, texts in data.texts.items()
+    ]
     sentences = torch.from_numpy(data.captions.vectors)
     nearest = torch.from_numpy(neighbours).long()
 

@@ -9,7 +9,7 @@ from langcodes import standardize_tag, tag_is_valid
 
 from ..entries import TranslationParams
 from ..errors import UserError
-from ..hardware import detect_hardware
+from ..hardware import Batches, detect_hardware
 from ..hub import Pretrained
 from ..language_codes import closest_code
 from ..languages import primary
@@ -43,8 +43,8 @@ class Seq2Seq:
                 "Shorten such rows, or give their corpus `split_sentences: true`."
             )
         model = self.source.load("AutoModelForSeq2SeqLM", dtype=torch.float32).to(device).eval()
-        size = 32 if device.type == "cpu" else 128
-        for texts in (order[start : start + size] for start in range(0, len(order), size)):
+
+        def translate(texts: Sequence[str]) -> dict[str, str]:
             batch = tokenizer.pad({"input_ids": [ids[text] for text in texts]}, return_tensors="pt")
             most = 2 * len(ids[texts[-1]]) + 10  # ends a model that repeats itself
             search = {"do_sample": False, "num_beams": self.beam_size, "max_new_tokens": most}
@@ -54,7 +54,9 @@ class Seq2Seq:
             rows: list[list[int]] = output.tolist()
             whole = [row if set(row[most - 1 :]) <= ends else [] for row in rows]
             written = tokenizer.batch_decode(whole, skip_special_tokens=True)
-            yield dict(zip(texts, written, strict=True))
+            return dict(zip(texts, written, strict=True))
+
+        yield from Batches(32, device).map(translate, order)
 
 
 def _marian_prefix(tokenizer: Any, entry: TranslationParams, name: str) -> str:
