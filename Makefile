@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export HF_HUB_DISABLE_TELEMETRY := 1
 
-.PHONY: starter test test-all test-slow test-starter test-other-slow bench bench-scale
+.PHONY: starter test test-all test-slow test-starter test-other-slow test-gpu bench bench-scale
 
 starter: .venv/installed
 	$(BIN)/multicap repro
@@ -27,8 +27,12 @@ test-other-slow: .venv/installed
 
 test-all: test test-slow
 
-bench: .venv/installed
-	$(BIN)/python -m benchmarks.speed
+# With READY_PYTHON=python3, these two run that Python as it is, and install nothing.
+test-gpu: $(if $(READY_PYTHON),,.venv/installed)
+	$(or $(READY_PYTHON),$(BIN)/python) -m benchmarks.checks
+
+bench: $(if $(READY_PYTHON),,.venv/installed)
+	$(or $(READY_PYTHON),$(BIN)/python) -m benchmarks.speed
 
 bench-scale: .venv/installed
 	$(BIN)/python -m benchmarks.scale

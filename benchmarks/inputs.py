@@ -1,34 +1,29 @@
 """Seeded inputs of a realistic size and shape."""
 
-from importlib.metadata import distribution
+import csv
 from pathlib import Path
 
-import av
 import numpy as np
 from PIL import Image
 from scipy.sparse import csr_array
-
-from pipeline.entries import CorpusParams
-from pipeline.reading.corpus import read_corpus
 
 ROOT = Path(__file__).parents[1]
 OUT = ROOT / "benchmarks/out"
 WIDTH = 768  # of the default backbone's features
 WORDS = 7_000  # about the number of BERT's pieces in Flickr8k's English
-PHOTOGRAPHS = ("astronaut.png", "chelsea.png", "coffee.png", "rocket.jpg")
 
 
 def starter_sentences(count: int) -> list[str]:
-    starter = CorpusParams(path=str(ROOT / "data/starter/corpus.tsv"), source="en")
-    return read_corpus(starter).source[:count]
+    with (ROOT / "data/starter/corpus.tsv").open(encoding="utf-8") as file:
+        return [row["en"] for row in csv.DictReader(file, delimiter="\t")][:count]
 
 
 def photograph(seed: int, size: tuple[int, int] = (640, 480)) -> Image.Image:
-    """A crop of a real one, at COCO's usual size."""
-    data = Path(str(distribution("scikit-image").locate_file("skimage/data")))
-    whole = Image.open(data / PHOTOGRAPHS[seed % len(PHOTOGRAPHS)]).convert("RGB")
-    left, top = np.random.default_rng(seed).uniform(0, 100, 2)
-    return whole.resize(size, box=(left, top, whole.width, whole.height))
+    """Patches of colour with a grain, so that its JPEG file is about as large as a real one's."""
+    random = np.random.default_rng(seed)
+    patches = Image.fromarray(random.integers(16, 240, (12, 16, 3), np.uint8))
+    smooth = np.asarray(patches.resize(size, Image.Resampling.BILINEAR))
+    return Image.fromarray(smooth - 16 + random.integers(0, 32, (*size[::-1], 1), np.uint8))
 
 
 def jpeg_files(folder: Path, count: int) -> list[Path]:
@@ -40,6 +35,8 @@ def jpeg_files(folder: Path, count: int) -> list[Path]:
 
 def video_file(path: Path, seconds: int, seed: int = 0) -> Path:
     """A pan across a photograph, at MSR-VTT's 320×240 and 30 frames a second, in H.264."""
+    import av
+
     still = np.asarray(photograph(seed, (320, 240)))
     with av.open(str(path), "w") as container:
         stream = container.add_stream("libx264", rate=30, options={"preset": "ultrafast"})

@@ -1,5 +1,8 @@
 """A GPU's rules without a GPU: tensors that say they are on MPS, and are computed on the CPU."""
 
+from contextlib import contextmanager
+from unittest.mock import patch
+
 import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
@@ -34,12 +37,17 @@ def is_device(device):
 class StandInDevice(TorchFunctionMode):
     """Inside it, mixed devices, `.numpy()` and float64 fail as they would on a GPU."""
 
-    calls = 0  # that ran on the device
+    def __init__(self):
+        super().__init__()
+        self.calls = 0  # that ran on the device
+        self.fetched = set()  # the memory of tensors that were read from the CPU
 
     def __torch_function__(self, function, types, args=(), kwargs=None):
         kwargs, name = kwargs or {}, function.__name__
         if name == "__get__":
             return self._attribute(function, args[0])
+        if name in ("cpu", "tolist", "item"):
+            self.fetched.add(args[0].untyped_storage())
         if name in ("to", "cpu"):
             return self._move(name, args[0], args[1:], kwargs)
         if name in CROSSING or name == "_parse_to":
@@ -86,6 +94,19 @@ class StandInDevice(TorchFunctionMode):
         there = on_device(tensor) if device is None else is_device(device)
         moved = tensor.to(None if there else device, dtype, copy=there != on_device(tensor))
         return mark(moved) if there else moved
+
+
+@contextmanager
+def on_the_device(hardware):
+    """The product's module `hardware` chooses the stand-in, and must then use it."""
+    with (
+        patch.dict("os.environ", MULTICAP_DEVICE=str(DEVICE)),
+        patch.object(hardware, "MPS_TORCH", "0"),
+        patch.object(torch.backends.mps, "is_macos_or_newer", lambda *_: True),  # torch 2.9 asks
+        StandInDevice() as device,
+    ):
+        yield device
+    assert device.calls > 20  # more than the probe of the device
 
 
 def _are_mixed(tensors):
