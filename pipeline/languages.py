@@ -17,6 +17,7 @@ CJK = re.compile(f"[{_CJK}]")
 _SPACE_BESIDE_CJK = re.compile(f"(?<=[{_CJK}]) | (?=[{_CJK}])")
 _ARABIC_MARKS = regex.compile("[\u064b-\u0652\u0640]")  # short vowels, and the stretching stroke
 _NO_LETTERS = regex.compile(r"\W+")
+_SAME_LANGUAGE = 9  # langcodes' distance between two variants of one language is at most this
 _WITHOUT_TWO_LETTERS = ("ceb", "ckb", "fil", "haw", "yue")
 # Languages in Latin letters, which `fits_script` cannot tell from English.
 _LITTLE_WORDS = {
@@ -90,6 +91,17 @@ def closest_language(lang: str, found: Sequence[str]) -> str | None:
     """`lang` itself, or else the only one of `found` that differs from it just in its region."""
     close = [other for other in found if primary(other) == primary(lang)]
     return lang if lang in found else close[0] if len(close) == 1 else None
+
+
+def closest_code(lang: str, codes: Iterable[str]) -> str | None:
+    """`lang` among a pretrained model's own codes, such as NLLB's `deu_Latn` or Marian's `cmn`."""
+    if not is_language(lang):
+        return None
+    # Korean's usual script has the name Kore, and NLLB calls it Hang.
+    tags = {code.replace("_Hang", "_Kore"): code for code in codes}
+    # Of equally close ones the first is taken, and `cmn_Hans` says more than `cmn`.
+    valid = sorted(filter(is_language, tags), key=lambda tag: (-len(tag), tag))
+    return tags.get(langcodes.closest_match(lang, valid, _SAME_LANGUAGE)[0])
 
 
 def primary(lang: str) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     ConfigDict,
     Field,
@@ -11,7 +12,6 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
-    field_validator,
     model_validator,
 )
 
@@ -77,18 +77,20 @@ class Training(Section):
     label_smoothing: Share = 0.1
     max_length: Annotated[int, Field(gt=0, lt=MAX_TOKENS)] = 40
     seed: NonNegativeInt = 0
-
-    @model_validator(mode="before")
-    @classmethod
-    def _migrated(cls, keys: Any) -> Any:
-        """Release 0.2.0 had a switch for what `plus` now always does."""
-        is_section = isinstance(keys, dict)
-        return {key: x for key, x in keys.items() if key != "keep_pairs"} if is_section else keys
+    keep_pairs: bool = Field(default=False, exclude=True, repr=False)  # of 0.2.0, and ignored
 
 
 # The paper's, for a model with a `start`. On 60 pictures, a tenfold rate did harm from the second
 # epoch on.
 FINE_TUNING: dict[str, Any] = {"learning_rate": 1e-5, "warmup": 0.0, "schedule": "constant"}
+
+
+def _standard_key(key: str) -> str:
+    """`ZH` and `zho` are `zh`."""
+    return language(key) if is_language(key) else key.lower()
+
+
+Limits = dict[Annotated[str, AfterValidator(_standard_key)], Annotated[int, Field(lt=MAX_TOKENS)]]
 
 
 class Decoding(Section):
@@ -97,7 +99,7 @@ class Decoding(Section):
     beam_size: PositiveInt = 3
     length_penalty: float = 1.0
     min_length: PositiveInt = 5
-    max_length: dict[str, Annotated[int, Field(lt=MAX_TOKENS)]] = {"default": 20, "zh": 30}
+    max_length: Limits = {"default": 20, "zh": 30}
     rerank: dict[str, float] = {}  # the weight of each file in methods/rerankers that is used
 
     @property
@@ -113,13 +115,6 @@ class Decoding(Section):
     def of(cls, section: "Decoding") -> Self:
         """The keys of a section that this kind has. The others are another method's."""
         return cls(**section.model_dump(include=set(cls.model_fields)))
-
-    @field_validator("max_length")
-    @classmethod
-    def _standard_codes(cls, limits: dict[str, int]) -> dict[str, int]:
-        """`ZH` and `zho` are `zh`. Where both spellings are given, the standard one holds."""
-        standard = {_standard_key(key): limit for key, limit in limits.items()}
-        return standard | {key: limit for key, limit in limits.items() if key in standard}
 
     @model_validator(mode="after")
     def _lengths_agree(self) -> Self:
@@ -148,9 +143,3 @@ class Decoding(Section):
     def limit(self, lang: str) -> int:
         limits = self.max_length
         return limits.get(lang) or limits.get(primary(lang)) or limits["default"]
-
-
-def _standard_key(key: str) -> str:
-    if key.lower() == "default":
-        return "default"
-    return language(key) if is_language(key) else key

@@ -203,7 +203,7 @@ def test_few_shot_points_are_the_means_of_their_seeds_whatever_their_names():
     params = with_models("paired_models", models, pairs=pairs)
     scores = {name: {"CIDEr": cider, "references": []} for name, (_, _, cider) in runs.items()}
     evaluations = [Evaluation(n, params.evaluations[n], x, {0: x}) for n, x in scores.items()]
-    (found,) = few_shot_charts(params, rankings(params, evaluations)[0].rows).values()
+    (found,) = few_shot_charts(params, next(rankings(params, evaluations)).rows).values()
     assert found.series["tuned"] == [(LEFT + 8, (TOP + BOTTOM) / 2), ((LEFT + RIGHT) / 2, TOP)]
     assert found.series["supervised"] == [(RIGHT - 8, BOTTOM)]
 

@@ -14,7 +14,7 @@ from multicap import layout, storage
 from multicap.params import load_params
 from multicap.project.params_file import STARTER
 from multicap.reporting.caveats import caveats
-from multicap.reporting.comparison import rankings
+from multicap.reporting.comparison import difference, rankings
 from multicap.reporting.evaluation import Evaluation
 from multicap.reporting.gallery import beside
 from multicap.scoring.intervals import difference_interval, score_interval
@@ -86,7 +86,7 @@ def test_a_lead_is_clear_although_the_separate_intervals_overlap():
     assert score_interval(ciders["first"] / 100)[0] < score_interval(ciders["second"] / 100)[1]
     ranking = ranked(ciders)
     assert [row.name for row in ranking.rows] == ["first", "second", "third"]
-    assert ranking.rows[2].minus(ranking.rows[0]).mean == pytest.approx(-24)
+    assert difference(ranking.rows[2], ranking.rows[0]).mean == pytest.approx(-24)
     (verdict,) = ranking.verdicts()
     assert re.fullmatch(r"first leads second by 4.0 CIDEr \(2.\d to 5.\d\), a clear lead.", verdict)
 
@@ -140,7 +140,9 @@ def test_a_card_keeps_room_for_its_models_other_languages():
 
 def test_only_an_unusual_share_of_references_is_a_leak():
     usual = {"items": 9, "skipped": 1, "seen_items": 0.0, "seen_references": 1.0}
-    assert caveats({"a": usual, "b": usual | {"seen_references": 20.0}}) == [
+    scores = {"a": usual, "b": usual | {"seen_references": 20.0}}
+    evaluations = [Evaluation(name, None, metrics, {}) for name, metrics in scores.items()]
+    assert caveats(load_params(STARTER), evaluations) == [
         "Each evaluation: 1 of 10 files could not be read, and no score counts them.",
         "b: 20% of the long references are in the training text. "
         "Such a leak makes scores too high.",

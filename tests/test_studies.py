@@ -119,7 +119,9 @@ def test_results_gives_seeds_one_row_and_names_the_late_translator(
         path.write_text(json.dumps(json.loads(path.read_text()) | {"CIDEr": cider}))
     output = cli("results", "--metrics", "CIDEr", "Bleu_1_no_bp")[1]
     assert re.search(r"\| tuned-2-en \(seeds: 3\) +\| 20.0 ± 10.0 ", output)
-    assert "lt-nic-zh: written in en, and translated by data/models/paper." in output
+    assert (
+        "lt-nic-zh, lt-nic-zh-crowd: written in en, and translated by data/models/paper." in output
+    )
     assert "No evaluation has cider; use: Bleu_1" in cli("results", "--metrics", "cider")[0]
 
 

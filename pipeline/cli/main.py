@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from .. import __version__
 from ..errors import exit_on_user_error
-from . import add, cache, caption, init, project, serve, text_files
+from . import cache, caption, init, project, serve, text_files
 from .arguments import Command
 
 
@@ -39,6 +39,6 @@ def _parser() -> argparse.ArgumentParser:
         sub.set_defaults(run=run)
         return sub
 
-    for module in (init, add, project, caption, serve, text_files, cache):
+    for module in (init, project, caption, serve, text_files, cache):
         module.register(command)
     return parser

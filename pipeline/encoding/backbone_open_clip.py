@@ -15,8 +15,7 @@ from torch import Tensor
 from ..errors import UserError
 from ..hardware import detect_hardware
 from ..hub import OPEN_CLIP_CONFIG, OPEN_CLIP_PREFIX, Pretrained, hub_errors
-from ..language_codes import closest_code
-from ..languages import primary
+from ..languages import closest_code, primary
 
 
 class OpenClipBackbone:

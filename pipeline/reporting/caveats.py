@@ -1,26 +1,29 @@
-"""What a reader must know before trusting a score: leaks, skipped files, and extra pictures."""
+"""What a reader must know before trusting a score: leaks, skipped files, and outside help."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator, Sequence
 
+from ..params import Params
 from ..scoring.overlap import leaks
+from .evaluation import Evaluation
 
 
-def caveats(scores: Mapping[str, Mapping[str, Any]]) -> list[str]:
+def caveats(params: Params, evaluations: Sequence[Evaluation]) -> list[str]:
     """Each sentence once, after the names of the evaluations that it is true of."""
     names: dict[str, list[str]] = defaultdict(list)
-    for name, metrics in scores.items():
-        for sentence in _sentences(metrics):
-            names[sentence].append(name)
+    for evaluation in evaluations:
+        for sentence in _sentences(params, evaluation):
+            names[sentence].append(evaluation.name)
     return [
-        f"{'Each evaluation' if len(found) == len(scores) > 1 else ', '.join(found)}: {sentence}"
-        for sentence, found in names.items()
+        f"{'Each evaluation' if len(own) == len(evaluations) > 1 else ', '.join(own)}: {sentence}"
+        for sentence, own in names.items()
     ]
 
 
-def _sentences(metrics: Mapping[str, Any]) -> Iterator[str]:
-    yield from leaks(metrics)
+def _sentences(params: Params, evaluation: Evaluation) -> Iterator[str]:
+    yield from leaks(metrics := evaluation.metrics)
+    if late := params.late_translation(evaluation.name):
+        yield f"written in {late.source}, and translated by {late.name or late.folder}."
     if "unlabelled" in metrics:
         yield f"the model also learnt from {metrics['unlabelled']:,} unlabelled pictures."
     if skipped := metrics.get("skipped"):

@@ -15,9 +15,8 @@ from ..entries import NO_FILE
 from ..params import Params
 from ..sampling import spread
 from .charts import Chart, Point, chart
-from .comparison import Row
+from .evaluation import Row
 from .studies import ablations
-from .table import mean
 
 DRAWN = 500  # items on a map. More would hide each other
 
@@ -38,7 +37,7 @@ def few_shot_charts(params: Params, rows: Sequence[Row]) -> dict[str, Chart]:
         if row.ciders and model and (items := params.pairs[model.pairs].limit):
             line = "supervised" if model.start == NO_FILE else "tuned"
             points = found[entry.references].setdefault(line, [])
-            insort(points, (items, mean(row.metrics, "CIDEr")))
+            insort(points, (items, row.mean("CIDEr")))
     return {name: chart(dict(sorted(x.items())), log_x=True) for name, x in found.items()}
 
 

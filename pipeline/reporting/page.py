@@ -9,8 +9,7 @@ from .. import layout
 from ..entries import ReportParams
 from ..errors import some_of
 from ..params import Params
-from . import caveats, charts, figures, gallery, studies, table
-from .comparison import rankings
+from . import caveats, charts, comparison, figures, gallery, studies
 from .evaluation import column_scores, load_evaluation, load_exhibit
 
 RIGHT_TO_LEFT = {"Adlm", "Arab", "Hebr", "Nkoo", "Rohg", "Syrc", "Thaa"}  # scripts
@@ -30,7 +29,7 @@ def render_report(params: Params, report: ReportParams) -> str:
         "some_of": some_of,
         "thousands": "{:,}".format,
     }
-    for module in (caveats, charts, figures, gallery, studies, table):
+    for module in (caveats, charts, comparison, figures, gallery, studies):
         templates.globals[module.__name__.rpartition(".")[2]] = module
     evaluations = [load_evaluation(params, name) for name in params.evaluations]
     clues = {name: dict(load_exhibit("clues", name)["items"]) for name in params.evaluations}
@@ -41,9 +40,9 @@ def render_report(params: Params, report: ReportParams) -> str:
     return templates.get_template("report.html").render(
         params=params,
         report=report,
-        rankings=rankings(params, evaluations),
+        rankings=[*comparison.rankings(params, evaluations)],
         clues=clues,
-        column_scores=column_scores(params),
+        column_scores=column_scores(evaluations),
         # The page explains only what it shows.
         measured={key for record in records for key, x in record.items() if x is not None},
         pictures={name: dict(stored["items"]) for name, stored in thumbnails.items()},

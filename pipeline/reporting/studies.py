@@ -1,13 +1,13 @@
 """Which models and evaluations belong together, found from their settings and not their names."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 from ..params import Params
-from .table import late_translation
 
 Groups = dict[str, list[str]]  # from a label to names
+Settings = dict[str, Any]  # all that decides a model or an evaluation; its seeds under one key
 
 
 def models_by_method(params: Params) -> Groups:
@@ -19,28 +19,21 @@ def models_by_method(params: Params) -> Groups:
 
 def models_by_seeds(params: Params) -> Groups:
     """Of those that train a decoder. Models that differ only in their seeds are runs of one."""
-    names = [*params.models, *params.paired_models]
-    return _by_seeds(params, {name: name for name in names}, lambda name: _recipe(params, name))
+    return _by_seeds({x: _model(params, x) for x in [*params.models, *params.paired_models]})
 
 
 def evaluations_by_seeds(params: Params, names: Iterable[str]) -> Groups:
-    models = {name: params.evaluations[name].model for name in names}
-    return _by_seeds(
-        params, models, lambda name: (_recipe(params, models[name]), _test(params, name))
-    )
+    return _by_seeds({name: _evaluation(params, name) for name in names})
 
 
 def ablations(params: Params, names: Iterable[str]) -> list[list[str]]:
     """Evaluations of text-only models that differ only in their methods and concepts."""
-    found, recipes = defaultdict(list), defaultdict(set)
+    found: dict[str, dict[str, tuple[str, str]]] = defaultdict(dict)
     for name in names:
-        if (model := params.evaluations[name].model) in params.models:
-            recipe = _recipe(params, model)
-            shared = {key: x for key, x in recipe.items() if key not in ("method", "concepts")}
-            key = repr((shared, _test(params, name)))
-            found[key].append(name)
-            recipes[key].add(repr(recipe))
-    return [group for key, group in found.items() if len(recipes[key]) > 1]
+        if model := params.models.get(params.evaluations[name].model):
+            shared = _apart_from(_evaluation(params, name), "seeds", "method", "concepts")
+            found[shared][name] = model.method, model.concepts
+    return [[*group] for group in found.values() if len({*group.values()}) > 1]
 
 
 def switches(params: Params, model: str) -> str:
@@ -57,43 +50,36 @@ def switches(params: Params, model: str) -> str:
     return ", ".join(filter(None, phrases)) or "no CP, IA or FA"
 
 
-def _by_seeds(params: Params, models: dict[str, str], settings: Callable[[str], object]) -> Groups:
-    """`models` maps each name to its model."""
+def _by_seeds(settings: dict[str, Settings]) -> Groups:
     runs, repeats = defaultdict(list), Counter[str]()
-    for name, model in models.items():
-        key = repr(settings(name))
-        run = repr((key, _seeds(params, model)))
-        repeats[run] += 1  # an entry that repeats another, seeds and all, is no further run
-        runs[key, repeats[run]].append(name)
+    for name, own in settings.items():
+        repeats[repr(own)] += 1  # an entry that repeats another, seeds and all, is no further run
+        runs[_apart_from(own, "seeds"), repeats[repr(own)]].append(name)
     groups: Groups = {}
     for first, *others in runs.values():
-        label = first.replace(f"-seed{_seeds(params, models[first])[0]}", "") if others else first
-        groups[first if label in groups or label in models else label] = [first, *others]
+        label = first.replace(f"-seed{settings[first]['seeds'][0]}", "") if others else first
+        groups[first if label in groups or label in settings else label] = [first, *others]
     return groups
 
 
-def _seeds(params: Params, model: str) -> list[int]:
-    if adapted := params.adapted_models.get(model):
-        return _seeds(params, adapted.model)
-    paired = params.paired_models.get(model)
-    return [params.training_of(model).seed, *([params.pairs[paired.pairs].seed] if paired else [])]
+def _apart_from(settings: Settings, *keys: str) -> str:
+    return repr({key: value for key, value in settings.items() if key not in keys})
 
 
-def _recipe(params: Params, model: str) -> dict[str, Any]:
-    """All that decides a model, apart from its seeds."""
-    if adapted := params.adapted_models.get(model):
-        return adapted.model_dump() | {"model": _recipe(params, adapted.model)}
-    entry = params.models.get(model) or params.paired_models[model]
-    recipe = entry.model_dump()
-    recipe["decoder"] = params.decoder.but(entry.decoder)
-    recipe["training"] = params.training_of(model).but({"seed": 0})
-    if "pairs" in recipe:
-        recipe["pairs"] = params.pairs[recipe["pairs"]].but({"seed": 0})
-    return recipe
+def _model(params: Params, name: str) -> Settings:
+    if adapted := params.adapted_models.get(name):
+        return _model(params, adapted.model) | {"unlabelled": adapted.dataset}
+    entry = params.models.get(name) or params.paired_models[name]
+    training = params.training_of(name)
+    settings: Settings = entry.model_dump() | {"decoder": params.decoder.but(entry.decoder)}
+    settings |= {"training": training.but({"seed": 0}), "seeds": [training.seed]}
+    if pairs := params.pairs.get(settings.get("pairs", "")):
+        settings |= {"pairs": pairs.but({"seed": 0}), "seeds": [training.seed, pairs.seed]}
+    return settings
 
 
-def _test(params: Params, evaluation: str) -> object:
-    """All that decides an evaluation, apart from its model."""
-    entry, late = params.evaluations[evaluation], late_translation(params, evaluation)
+def _evaluation(params: Params, name: str) -> Settings:
+    entry, late = params.evaluations[name], params.late_translation(name)
     translator = late and late.model_dump(exclude={"input", "output"})
-    return entry.references, sorted(entry.overrides.items()), translator
+    test = entry.references, sorted(entry.overrides.items()), translator
+    return _model(params, entry.model) | {"test": test}

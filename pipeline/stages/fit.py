@@ -13,10 +13,8 @@ def main(params: Params, name: str) -> None:
     entry = params.models[name]
     settings = params.methods[entry.method]
     shape, training = params.decoder.but(entry.decoder), params.training_of(name)
-    files, neighbours = (
-        layout.text_data(name, entry.corpus, entry.concepts),
-        layout.neighbours(name),
-    )
+    files = layout.text_data(name, entry.corpus, entry.concepts)
+    neighbours = layout.neighbours(name)
     method, data = method_class(settings)(settings), TextData.load(*files)
     run = fingerprint([*files, neighbours], (settings, shape, training))
     checkpoint = Checkpoint(layout.checkpoint(name), run)

@@ -11,8 +11,7 @@ from ..entries import TranslationParams
 from ..errors import UserError
 from ..hardware import Batches, detect_hardware
 from ..hub import Pretrained
-from ..language_codes import closest_code
-from ..languages import primary
+from ..languages import closest_code, primary
 
 MAX_TOKENS = 256  # of a sentence
 
