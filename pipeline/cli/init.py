@@ -2,21 +2,15 @@
 
 import sys
 from argparse import Namespace
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from ..errors import UserError
 from ..project.budget import machine_budget
 from .arguments import AddCommand, choice_of, column_arguments, count, encoding_argument
-
-# Each option of `init`, and the one that it needs.
-_NEEDS = dict.fromkeys(("lang", "media", "pairs", "translate", "split_sentences"), "corpus")
-_NEEDS |= dict.fromkeys(("data", "size", "study", "also_test", "limit"), "recipe")
-_NEEDS |= dict.fromkeys(("column", "id_column", "split", "fact", "predict", "keywords"), "corpus")
-_NEEDS |= dict.fromkeys(("references_column", "references_id_column"), "references")
-_NEEDS |= dict.fromkeys(("pairs_column", "pairs_id_column"), "pairs")
-_NEEDS |= {"references": "media", "recipe": "data"}
 
 
 def register(command: AddCommand) -> None:
@@ -29,7 +23,18 @@ def register(command: AddCommand) -> None:
         "--recipe", help="flickr8k, multi30k, msrvtt, msrvtt-cn, coco, flickr30k or vatex"
     )
 
-    learning = parser.add_argument_group("with --corpus or --recipe, for `plus`").add_argument
+    needs: dict[str, tuple[str, ...]] = {"recipe": ("data",)}  # for each option, one of these
+    parser.set_defaults(needs=needs)
+
+    def only_with(*others: str) -> Callable[..., None]:
+        group = parser.add_argument_group("with --" + " or --".join(others))
+
+        def add(flag: str, **how: Any) -> None:
+            needs[group.add_argument(flag, **how).dest] = others
+
+        return add
+
+    learning = only_with("corpus", "recipe")
     learning(
         "--exact",
         type=_count_or_all,
@@ -39,7 +44,7 @@ def register(command: AddCommand) -> None:
     )
     learning("--unlabelled", type=Path, metavar="DIR", help="pictures or videos to learn from")
 
-    corpus = parser.add_argument_group("with --corpus").add_argument
+    corpus = only_with("corpus")
     corpus("--lang", help="the language of the corpus (default: en)")
     column_arguments(corpus)
     corpus("--split", metavar="NAME|all", help="the rows to learn (default: the training split)")
@@ -49,8 +54,8 @@ def register(command: AddCommand) -> None:
     column("--keywords", metavar="COLUMN|FILE", help="several values in a row, or a list of terms")
     corpus("--split-sentences", action="store_true", help="for rows of several sentences")
     corpus("--media", type=Path, help="a folder of pictures or videos to caption")
-    corpus("--references", type=Path, help="captions of those, to score against")
-    column_arguments(corpus, "references")
+    only_with("media")("--references", type=Path, help="captions of those, to score against")
+    column_arguments(only_with("references"), "references")
     corpus(
         "--pairs",
         type=Path,
@@ -59,20 +64,16 @@ def register(command: AddCommand) -> None:
         metavar=("DIR", "FILE"),
         help="captioned pictures to learn from; without FILE, those of the corpus's own rows",
     )
-    column_arguments(corpus, "pairs")
+    column_arguments(only_with("pairs"), "pairs")
     corpus("--translate", nargs=2, metavar=("LANG", "MODEL"), help="add a language by translation")
 
-    recipe = parser.add_argument_group("with --recipe").add_argument
+    recipe = only_with("recipe")
     recipe("--data", type=Path, help="the folder with the benchmark's files")
     recipe("--size", choices=("small", "paper"), help="default: small on a CPU, paper on a GPU")
     recipe("--limit", type=count, metavar="N", help="learn from at most N sentences")
     several = partial(recipe, action="append", default=[])
-    several(
-        "--study", help="supervised, few-shot, ablation, tuning, nic or translation; repeatable"
-    )
-    several(
-        "--also-test", nargs=2, metavar=("RECIPE", "DATA"), help="score on another benchmark too"
-    )
+    several("--study", help="supervised, few-shot, ablation, tuning, nic or translation")
+    several("--also-test", nargs=2, metavar=("RECIPE", "DATA"), help="score on that benchmark too")
     encoding_argument(parser)
 
 
@@ -84,12 +85,9 @@ def init(args: Namespace) -> int:
     """Create a project: the starter, one for your own text, or one for a benchmark."""
     from ..project.create import create_project
 
-    for option, needed in _NEEDS.items():
-        if getattr(args, option) and not getattr(args, needed):
-            raise UserError(f"--{option.replace('_', '-')} needs --{needed}.")
-    for option in ("exact", "unlabelled"):
-        if getattr(args, option) and not (args.corpus or args.recipe):
-            raise UserError(f"--{option} needs --corpus or --recipe.")
+    for option, others in args.needs.items():
+        if getattr(args, option) and not any(getattr(args, other) for other in others):
+            raise UserError(f"--{option.replace('_', '-')} needs --{' or --'.join(others)}.")
     if args.pairs[2:]:
         raise UserError("--pairs takes a folder, and at most one file of captions.")
     args.columns = {file: choice_of(args, file) for file in ("references", "pairs")}
