@@ -19,7 +19,7 @@ from multicap.models.prompts import nearest_concepts
 from multicap.settings import Architecture, Decoding, MethodSettings, Training
 from multicap.text.vocabulary import build_vocabulary
 from multicap.training import from_pairs
-from multicap.training.checkpoint import Checkpoint
+from multicap.training.checkpoint import Checkpoint, fingerprint
 from multicap.training.examples import IGNORE, language_examples, shuffled_batches
 from multicap.training.from_text import TextData
 from multicap.training.loop import learning_rate
@@ -97,6 +97,14 @@ def test_a_killed_run_resumes_from_its_last_epoch_to_the_same_weights(train, mon
     assert capsys.readouterr().err.count("Resuming after epoch") == 1
     assert same_weights(whole, resumed)
     assert curve == whole_curve
+
+
+def test_a_checkpoint_is_not_for_a_projects_method_that_was_edited(write, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write("pipeline/methods/custom/mine.py", "NOISE = 1")
+    before = fingerprint([], [])
+    write("pipeline/methods/custom/mine.py", "NOISE = 2")
+    assert fingerprint([], []) != before
 
 
 def test_training_in_bfloat16_follows_float32(train, monkeypatch):

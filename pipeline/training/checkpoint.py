@@ -26,7 +26,8 @@ class Progress:
 def fingerprint(inputs: Sequence[Path], settings: Sequence[object]) -> str:
     """All that decides the weights: the input files, the settings, and the code."""
     package, folders = Path(__file__).parents[1], ("training", "models", "methods")
-    code = sorted(file for folder in folders for file in (package / folder).rglob("*.py"))
+    places = [*(package / folder for folder in folders), Path("pipeline/methods")]  # a project's
+    code = sorted(file for place in places for file in place.rglob("*.py"))
     return text_hash(repr([*map(file_hash, [*inputs, *code]), *settings]))
 
 
