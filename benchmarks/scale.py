@@ -12,7 +12,6 @@ import numpy as np
 
 from pipeline import layout, storage
 from pipeline.encoding.backbone import load_backbone
-from pipeline.encoding.embed import provenance
 from pipeline.encoding.features import MEDIA_PREPROCESSING, Provenance, write_features
 from pipeline.params import load_params
 
@@ -81,7 +80,7 @@ def make_project(root: Path, rows: int) -> Path:
     stage(project, "references", "test-en")
 
     chosen = load_params(params).backbone
-    backbone = provenance(load_backbone(chosen.name, chosen.revision))
+    backbone = load_backbone(chosen.name, chosen.revision).provenance
     items = [item for item, _ in storage.load(project / layout.dataset("test"), "dataset")["items"]]
     _save(
         project / layout.features("captions", "own"),

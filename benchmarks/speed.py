@@ -91,7 +91,8 @@ class Benchmarks:
 
     @cached_property
     def stock(self) -> StockBackbone:
-        return StockBackbone(self.backbone.name, self.backbone.revision, self.stock_hardware)
+        source = self.backbone.provenance
+        return StockBackbone(source.name, source.revision, self.stock_hardware)
 
     def embed_text(self) -> Result:
         count, path, stock = self.sizes.sentences, self.folder / "features.h5", []

@@ -17,10 +17,9 @@ from PIL import Image
 from torch.nn import functional as F
 
 from multicap import UserError, hardware
-from multicap.encoding.backbone import load_backbone
+from multicap.encoding.backbone import check_fit, load_backbone
 from multicap.encoding.cache import EmbeddingCache
 from multicap.encoding.embed_text import embed_sentences
-from multicap.encoding.fit import check_fit
 from multicap.encoding.windows import in_windows
 from multicap.hardware import detect_hardware
 from multicap.storage import text_hash
@@ -82,8 +81,8 @@ def test_the_real_backbone_equals_the_stock_model_and_knows_a_cat_from_a_coffee(
     text, images = encode(backbone, sentences, pictures)
     assert_alike((text, images), stock_transformers(DEFAULT, sentences, pictures))
     assert (F.normalize(images) @ F.normalize(text).T).argmax(dim=1).tolist() == [0, 1]
-    assert backbone.identity == f"{DEFAULT}@{backbone.revision}"
-    assert len(backbone.revision) == 40
+    assert backbone.provenance.identity == f"{DEFAULT}@{backbone.provenance.revision}"
+    assert len(backbone.provenance.revision) == 40
 
 
 @pytest.mark.parametrize(
@@ -108,7 +107,9 @@ def test_all_of_a_long_row_counts_and_only_its_old_vector_goes(library, window, 
     dogs, cats = (" ".join([word] * (window - 1)) + "." for word in ("dog", "cat"))
     rows = {"full": dogs, "one more": f"a {dogs}", "long": f"{dogs} {cats}"}
     old = np.full((1, backbone.encode_text([dogs]).shape[1]), 0.25)
-    EmbeddingCache(f"{backbone.identity} text/1").put({text_hash(t): old for t in rows.values()})
+    EmbeddingCache(f"{backbone.provenance.identity} text/1").put(
+        {text_hash(t): old for t in rows.values()}
+    )
     vectors = embed_sentences(backbone, rows).vectors
     assert (vectors == old).all(axis=1).tolist() == [True, False, False]
     mean = F.normalize(F.normalize(backbone.encode_text([dogs, cats])).mean(0), dim=0)
@@ -126,7 +127,9 @@ def test_windows_fit_and_hold_the_whole_text_in_any_script(siglip):
 
 def test_vectors_that_were_padded_on_the_left_are_made_again(tmp_path):
     backbone = load_backbone(str(tiny.backbone(tmp_path, "siglip2")))
-    EmbeddingCache(f"{backbone.identity} text/1").put({text_hash("a dog"): np.ones((1, 32))})
+    EmbeddingCache(f"{backbone.provenance.identity} text/1").put(
+        {text_hash("a dog"): np.ones((1, 32))}
+    )
     found = embed_sentences(backbone, {"a": "a dog"}).vectors
     np.testing.assert_allclose(found, F.normalize(backbone.encode_text(["a dog"])), atol=1e-3)
 

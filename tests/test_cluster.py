@@ -5,6 +5,7 @@ import shutil
 import signal
 import threading
 import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -74,7 +75,10 @@ def test_the_stages_give_the_features_of_one_process(
 def test_a_worker_killed_in_the_middle_loses_nothing(client, backbone, tmp_path, monkeypatch):
     sentences = {f"{n} dogs": f"{n} dogs" for n in range(20_000)}
     victim, lacking = next(iter(client.run(os.getpid).values())), []
-    cache, hashes = EmbeddingCache(f"{backbone.identity} text/1"), [*map(text_hash, sentences)]
+    cache, hashes = (
+        EmbeddingCache(f"{backbone.provenance.identity} text/1"),
+        [*map(text_hash, sentences)],
+    )
 
     def kill():
         while len(cache.lacks(hashes[:64])) == 64:
@@ -105,7 +109,7 @@ def test_a_worker_without_the_media_the_weights_or_the_code_says_so(
 ):
     with pytest.raises(UserError, match=r"A worker has no .*gone\.jpg"):
         next(compute(zip, backbone, [[tmp_path / "gone.jpg"]], client.scheduler.address))
-    backbone.identity = "sha256:another"
+    backbone.provenance = replace(backbone.provenance, identity="sha256:another")
     with pytest.raises(UserError, match="other weights"):
         save_sentences(tmp_path / "text.h5", backbone, {"a": "A dog."})
     monkeypatch.setattr(cluster_module, "_code_hash", lambda: "of another release")

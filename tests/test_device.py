@@ -19,9 +19,8 @@ from multicap import Captioner, UserError, hardware
 from multicap.captioning.corrections import Correction, Corrections
 from multicap.captioning.generate import Generator
 from multicap.decoding.beam import Beams
-from multicap.encoding.backbone import load_backbone
+from multicap.encoding.backbone import load_backbone, unit_vectors
 from multicap.encoding.backbone_transformers import TransformersBackbone
-from multicap.encoding.embed import unit_vectors
 from multicap.storage import file_hash
 
 RELEASED = Path(__file__).with_name("released")

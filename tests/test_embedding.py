@@ -11,7 +11,6 @@ from multicap import UserError, layout
 from multicap.encoding import embed_media
 from multicap.encoding.backbone import load_backbone
 from multicap.encoding.cache import EmbeddingCache
-from multicap.encoding.embed import provenance
 from multicap.encoding.embed_media import cached_media, embed_files, save_dataset
 from multicap.encoding.embed_text import embed_sentences, save_sentences
 from multicap.encoding.features import load_features, write_features
@@ -161,7 +160,7 @@ def test_a_video_that_an_earlier_release_cached_is_embedded_again(backbone, tmp_
     clip = tiny.video(tmp_path / "clip.mp4")
     tiny.picture(0).save(picture := tmp_path / "a.png")
     old = {f"{file_hash(clip)}/8": np.ones((8, 32)), file_hash(picture): np.ones((1, 32))}
-    EmbeddingCache(f"{backbone.identity} media/1").put(old)
+    EmbeddingCache(f"{backbone.provenance.identity} media/1").put(old)
     assert [file.cached for file in embed_files(backbone, [clip, picture], 8)] == [False, True]
     found = cached_media(backbone, [file_hash(clip), file_hash(picture), "absent"], 8)
     assert {key: len(rows) for key, rows in found.items()} == {
@@ -176,7 +175,7 @@ def test_only_a_picture_with_colours_of_its_own_is_embedded_again(backbone, tmp_
     paths = [samples / name for name in ("coffee.png", "chelsea.png", "rocket.jpg")]  # Adobe RGB
     old = [(path.name, file_hash(path), np.ones((1, 32))) for path in paths]
     stored = layout.features("media", "test")
-    write_features(stored, provenance(backbone), f"{backbone.identity} media/1", old)
+    write_features(stored, backbone.provenance, f"{backbone.provenance.identity} media/1", old)
     refill_cache(stored.parent)
     files = list(embed_files(backbone, paths, 8))
     assert [file.cached for file in files] == [True, True, False]

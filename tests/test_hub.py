@@ -139,6 +139,6 @@ def test_an_open_clip_model_keeps_to_its_commit(own_tokenizer, hub, siglip, tmp_
     # As release 0.1.0 recorded it.
     released = Provenance.from_stored({"name": name, "revision": None, "identity": f"{name}@{OLD}"})
     pinned, latest = load_backbone(name, released.revision), load_backbone(name)
-    assert (pinned.identity, latest.revision) == (f"{name}@{OLD}", NEW)
+    assert (pinned.provenance.identity, latest.provenance.revision) == (f"{name}@{OLD}", NEW)
     assert not torch.allclose(latest.encode_text(["A dog."]), expected)
     torch.testing.assert_close(pinned.encode_text(["A dog."]), expected)

@@ -107,7 +107,7 @@ def test_an_edit_to_the_library_reruns_the_stages_that_can_run_it(work, edit, ca
     assert work.repro() == set()
     edit("scoring/metrics", "score_items")
     assert work.repro() == {"score@plus-en", "score@plus-zh"}
-    edit("encoding/embed", "unit_vectors")
+    edit("encoding/backbone", "unit_vectors")
     shutil.rmtree(work.root / "cache")
     assert work.repro("embed_captions", "embed_media") == {"embed_captions@own", "embed_media@test"}
     assert set(re.findall(r"Embedded (\d+)", capsys.readouterr().err)) == {"0"}

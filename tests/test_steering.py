@@ -28,7 +28,7 @@ from multicap import (
 from multicap.captioning.alternatives import different
 from multicap.captioning.request import Request
 from multicap.captioning.steps import Steps
-from multicap.encoding.embed import unit_vectors
+from multicap.encoding.backbone import unit_vectors
 from multicap.encoding.neighbours import find_neighbours
 from multicap.encoding.pairs import Pairs
 from multicap.hardware import detect_hardware

@@ -10,8 +10,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from ..encoding.backbone import Backbone
-from ..encoding.embed import provenance, unit_vectors
+from ..encoding.backbone import Backbone, unit_vectors
 from ..encoding.embed_media import embed_files
 from ..encoding.embed_text import embed_sentences
 from ..encoding.features import MEDIA_PREPROCESSING, require_same_backbone
@@ -48,7 +47,7 @@ Result = Ranked | Unreadable
 
 class Captioner:
     def __init__(self, model: Model, backbone: Backbone) -> None:
-        require_same_backbone({"the model": model.backbone, "the backbone": provenance(backbone)})
+        require_same_backbone({"the model": model.backbone, "the backbone": backbone.provenance})
         model.check_preprocessing(MEDIA_PREPROCESSING)
         self._model, self._backbone = model, backbone
         self.languages = model.languages  # that it writes; the first is the default

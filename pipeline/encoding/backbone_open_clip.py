@@ -16,16 +16,15 @@ from ..errors import UserError
 from ..hardware import detect_hardware
 from ..hub import OPEN_CLIP_CONFIG, OPEN_CLIP_PREFIX, Pretrained, hub_errors
 from ..languages import closest_code, primary
+from .features import Provenance
 
 
 class OpenClipBackbone:
     pads_left = False
 
     def __init__(self, name: str, revision: str | None, lang: str = "en") -> None:
-        self.name = self.identity = name
-        self.revision: str | None = None
-        self.hardware = detect_hardware()
-        self._lock = Lock()
+        self.provenance, self._name = Provenance(name, None, name), name
+        self.hardware, self._lock = detect_hardware(), Lock()
         self._tag = self._repository = None
         scheme, _, rest = name.removeprefix(OPEN_CLIP_PREFIX).partition(":")
         if revision is not None and scheme != "hf-hub":
@@ -39,10 +38,11 @@ class OpenClipBackbone:
                 raise UserError(f"{name} asks to run its own code, which multicap never does.")
             self._model_name = f"local-dir:{source.folder}"  # open_clip itself takes no revision
             if source.revision:
-                self._repository, self.revision = rest, source.revision
-                self.identity = f"{name}@{self.revision}"
+                self._repository = rest
+                self.provenance = Provenance(name, source.revision, f"{name}@{source.revision}")
             else:
-                self.name, self.identity = OPEN_CLIP_PREFIX + self._model_name, source.identity
+                anywhere = OPEN_CLIP_PREFIX + self._model_name  # with the absolute path
+                self.provenance = Provenance(anywhere, None, source.identity)
         else:
             self._model_name, self._tag = scheme, rest
             _check_tag(scheme, rest)
@@ -85,29 +85,29 @@ class OpenClipBackbone:
     @cached_property
     def _tokenizer(self) -> Any:
         config = self._text_config
-        with hub_errors(self.name):
+        with hub_errors(self._name):
             if self._repository and (name := config.get("hf_tokenizer_name")):
                 # Given a folder, open_clip would look there, and not in the repository named here.
                 tokenizer = open_clip.tokenizer.HFTokenizer(
                     name,
                     config.get("context_length", open_clip.tokenizer.DEFAULT_CONTEXT_LENGTH),
                     tokenizer_mode=config.get("tokenizer_mode"),
-                    revision=self.revision if name == self._repository else None,
+                    revision=self.provenance.revision if name == self._repository else None,
                     **config.get("tokenizer_kwargs", {}),
                 )
             else:
                 tokenizer = open_clip.get_tokenizer(self._model_name)
         if lang := self.told_language:
             if not (code := closest_code(lang, tokenizer.tokenizer.all_special_tokens)):
-                raise UserError(f"The backbone {self.name} does not know the language {lang}.")
+                raise UserError(f"The backbone {self._name} does not know the language {lang}.")
             tokenizer.tokenizer.src_lang = code  # the next call would undo `set_language`
         return tokenizer
 
     @cached_property
     def _model_and_transform(self) -> tuple[Any, Any]:
-        with hub_errors(self.name):
+        with hub_errors(self._name):
             if self._repository:
-                download_pretrained_from_hf(self._repository, revision=self.revision)
+                download_pretrained_from_hf(self._repository, revision=self.provenance.revision)
             model, transform = open_clip.create_model_from_pretrained(
                 self._model_name, self._tag, device=self.hardware.device
             )

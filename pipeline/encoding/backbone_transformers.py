@@ -12,6 +12,7 @@ from torch import Tensor
 from ..errors import UserError
 from ..hardware import Hardware, detect_hardware
 from ..hub import Pretrained
+from .features import Provenance
 
 # model_type: transformers' classes for the text tower and the image tower
 TOWERS = {
@@ -24,7 +25,7 @@ TOWERS = {
 class TransformersBackbone:
     def __init__(self, name: str, revision: str | None) -> None:
         source = Pretrained(name, revision)
-        self.name, self.revision, self.identity = source.name, source.revision, source.identity
+        self.provenance = Provenance(source.name, source.revision, source.identity)
         self.hardware, self._lock = detect_hardware(), Lock()
         self.told_language: str | None = None
         self._load = cache(source.load)

@@ -1,23 +1,25 @@
-"""Embedding on a Dask cluster. The workers only compute: the cache and the outputs stay here."""
+"""Where embeddings are computed: here, or on a Dask cluster. The cache and outputs stay here."""
 
 import os
 import pickle
 import sys
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from functools import cache, lru_cache, partial
 from pathlib import Path
 from threading import Lock
-from typing import Any
+from typing import Any, TypeVar
 
 from ..errors import UserError, first_line
 from ..storage import text_hash
 from .backbone import Backbone, load_backbone
-from .embed import made_ahead
+from .features import Provenance
 
 ADDRESS = "DASK_SCHEDULER_ADDRESS"
 AHEAD = 128  # batches on the cluster at once: two for each of 64 workers
 
+T = TypeVar("T")
 Work = Iterable[Sequence[Any]]  # batches of sentences or paths
 Task = Callable[[Backbone, Work], Iterator[Any]]  # it yields a result for each batch
 
@@ -32,10 +34,10 @@ def compute(task: Task, backbone: Backbone, batches: Work, address: str) -> Iter
     if not address:
         yield from task(backbone, batches)
         return
-    source = backbone.name, backbone.revision, backbone.told_language or "en"
+    source = backbone.provenance, backbone.told_language or "en"
 
     def start(batch: Sequence[Any]) -> Any:
-        work = pickle.dumps(partial(_run, _code_hash(), source, backbone.identity, task, batch))
+        work = pickle.dumps(partial(_run, _code_hash(), *source, task, batch))
         # A lambda travels by value, so the scheduler imports neither multicap nor torch.
         return client().submit(lambda: pickle.loads(work)(), pure=False)
 
@@ -47,6 +49,21 @@ def compute(task: Task, backbone: Backbone, batches: Work, address: str) -> Iter
             except Exception as error:  # whatever a worker raised, or Dask's word that it died
                 fault = f"Embedding on {address} failed: {first_line(error)}"
                 raise UserError(f"{fault}\nWhat was finished is cached.") from error
+
+
+def made_ahead(items: Iterable[T], count: int) -> Iterator[T]:
+    """Each of the items, once the next `count` have been made too."""
+    waiting: deque[T] = deque()
+    for item in items:
+        waiting.append(item)
+        if len(waiting) > count:
+            yield waiting.popleft()
+    yield from waiting
+
+
+def report(backbone: Backbone, address: str, computed: int, total: int, unit: str) -> None:
+    place = address or backbone.hardware
+    print(f"Embedded {computed} {unit} ({place}); {total - computed} were cached.", file=sys.stderr)
 
 
 def _connect(address: str) -> Any:
@@ -79,14 +96,15 @@ _lock = Lock()  # torch spreads one batch over the cores, and a tokenizer cannot
 _load_backbone = lru_cache(1)(load_backbone)
 
 
-def _run(code: str, source: Any, identity: str, task: Task, batch: Sequence[Any]) -> Any:
+def _run(code: str, wanted: Provenance, lang: str, task: Task, batch: Sequence[Any]) -> Any:
     if code != _code_hash():
         raise UserError("A worker runs another multicap. Install this one there, and restart it.")
     if unseen := [item for item in batch if isinstance(item, Path) and not item.exists()]:
         raise UserError(f"A worker has no {unseen[0]}. Each needs the media at that same path.")
     with _lock:
-        if _load_backbone(*source).identity != identity:
+        load = partial(_load_backbone, wanted.name, wanted.revision, lang)
+        if load().provenance.identity != wanted.identity:
             _load_backbone.cache_clear()  # a folder's weights may have been replaced since
-        if (backbone := _load_backbone(*source)).identity != identity:
-            raise UserError(f"A worker has other weights under the name {source[0]}.")
+        if (backbone := load()).provenance.identity != wanted.identity:
+            raise UserError(f"A worker has other weights under the name {wanted.name}.")
         return next(task(backbone, [batch]))

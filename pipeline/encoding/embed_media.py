@@ -16,10 +16,9 @@ from tqdm import tqdm
 from ..errors import UserError, warn
 from ..hardware import Batches, batch_scale
 from ..reading.media import content_key, is_video, possible_keys, read_frames
-from .backbone import Backbone
+from .backbone import Backbone, unit_vectors
 from .cache import EmbeddingCache
-from .cluster import Work, cluster_address, compute
-from .embed import made_ahead, provenance, report, unit_vectors
+from .cluster import Work, cluster_address, compute, made_ahead, report
 from .features import MEDIA_PREPROCESSING, Item, write_features
 
 BATCH = 8  # images that the tower sees at once on a CPU
@@ -71,7 +70,7 @@ def save_dataset(
             warn(f"{count}, and are left out.\n{listed}")
         report(backbone, address, computed, len(files) - len(faults), "files")
 
-    write_features(path, provenance(backbone), _space(backbone), items(cluster_address()))
+    write_features(path, backbone.provenance, _space(backbone), items(cluster_address()))
 
 
 def embed_files(
@@ -106,7 +105,7 @@ def cached_media(backbone: Backbone, hashes: Iterable[str], frames: int) -> dict
 
 
 def _space(backbone: Backbone) -> str:
-    return f"{backbone.identity} {MEDIA_PREPROCESSING}"
+    return f"{backbone.provenance.identity} {MEDIA_PREPROCESSING}"
 
 
 def _batches(paths: Iterable[Path], frames: int, size: int) -> Iterator[list[MediaEmbedding]]:

@@ -13,10 +13,9 @@ from ..errors import UserError
 from ..hardware import Batches, batch_scale
 from ..sampling import smallest_hashes
 from ..storage import text_hash
-from .backbone import Backbone
+from .backbone import Backbone, unit_vectors
 from .cache import EmbeddingCache
-from .cluster import Work, cluster_address, compute
-from .embed import provenance, report, unit_vectors
+from .cluster import Work, cluster_address, compute, report
 from .estimate import Estimator, report_estimates
 from .features import ESTIMATED, TEXT_PREPROCESSING, Features, Item, write_features
 from .windows import in_windows
@@ -30,13 +29,13 @@ def embed_sentences(backbone: Backbone, sentences: Mapping[str, str]) -> Feature
     items = list(_items(backbone, sentences))
     keys, counts = [key for _, key, _ in items], np.ones(len(items), int)
     vectors = np.concatenate([rows for _, _, rows in items] or [np.zeros((0, 0), np.float16)])
-    return Features(provenance(backbone), _space(backbone), [*sentences], keys, counts, vectors)
+    return Features(backbone.provenance, _space(backbone), [*sentences], keys, counts, vectors)
 
 
 def save_sentences(path: Path, backbone: Backbone, sentences: Mapping[Any, str]) -> None:
     """As `embed_sentences`, but straight into a feature file, and on a cluster if there is one."""
     items = _items(backbone, sentences, cluster_address())
-    write_features(path, provenance(backbone), _space(backbone), items)
+    write_features(path, backbone.provenance, _space(backbone), items)
 
 
 def save_estimated(path: Path, backbone: Backbone, sentences: Sequence[str], exact: int) -> None:
@@ -52,7 +51,7 @@ def save_estimated(path: Path, backbone: Backbone, sentences: Sequence[str], exa
             for text, rows in zip(block, estimate(block)[:, None], strict=True):
                 yield embedded.get(text, (text, ESTIMATED, rows))
 
-    write_features(path, provenance(backbone), _space(backbone), all_items())
+    write_features(path, backbone.provenance, _space(backbone), all_items())
     report_estimates(len(sentences) - len(sample), sample, vectors)
 
 
@@ -82,7 +81,7 @@ def _keys(backbone: Backbone, texts: Sequence[str]) -> Iterator[str]:
 
 def _space(backbone: Backbone) -> str:
     told = f"/{backbone.told_language}" if backbone.told_language else ""
-    return f"{backbone.identity} {TEXT_PREPROCESSING}{told}"
+    return f"{backbone.provenance.identity} {TEXT_PREPROCESSING}{told}"
 
 
 def _items(backbone: Backbone, sentences: Mapping[Any, str], address: str = "") -> Iterator[Item]:

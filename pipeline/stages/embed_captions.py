@@ -1,9 +1,8 @@
 """Embed a corpus's distinct source sentences, or a sample from which the rest are estimated."""
 
 from .. import layout, storage
-from ..encoding.backbone import load_backbone
+from ..encoding.backbone import check_fit, load_backbone
 from ..encoding.embed_text import save_estimated, save_sentences
-from ..encoding.fit import check_fit
 from ..encoding.refill import refill_cache
 from ..params import Params
 
