@@ -1,6 +1,6 @@
 """From features to captions in three steps. Both `predict` and `caption` come through here."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 
@@ -103,22 +103,25 @@ class Steps:
 
     def choose(
         self,
-        drafts: Sequence[Candidate],
-        condition: Condition,
-        fill: Callable[[str], str] = str,
-    ) -> list[Candidate]:
-        """Step 3: the candidates with their scores, best first. A tie goes to the earlier.
+        generated: Sequence[Generated],
+        conditions: Sequence[Condition],
+        rules: Sequence[Rules],
+    ) -> list[list[Candidate]]:
+        """Step 3: the candidates with their scores, best first. A tie goes to the earlier."""
+        batch = [*map(self._filled, generated, conditions, rules)]
+        for name, (weight, scorer) in self._scorers.items() if any(batch) else ():
+            for own, scores in zip(batch, scorer(batch, conditions), strict=True):
+                for candidate, score in zip(own, scores, strict=True):
+                    candidate.scores[name] = weight * float(score)
+        return [sorted(own, key=lambda one: (not one.sound, -one.score)) for own in batch]
 
-        The drafts have slots for their facts, which `fill` makes captions of.
-        """
-        filled = (replace(d, caption=fill(d.caption), template=d.caption) for d in drafts)
-        candidates = [self._model.method.mark(candidate, condition) for candidate in filled]
-        for name, (weight, scorer) in self._scorers.items():
-            candidates = [
-                replace(candidate, scores=candidate.scores | {name: weight * float(score)})
-                for candidate, score in zip(candidates, scorer(candidates, condition), strict=True)
-            ]
-        return sorted(candidates, key=lambda candidate: (not candidate.sound, -candidate.score))
+    def _filled(self, drafts: Generated, condition: Condition, rules: Rules) -> list[Candidate]:
+        """The drafts have slots for their facts."""
+        filled = (
+            Candidate(rules.caption(draft.caption), draft.likelihood, template=draft.caption)
+            for draft in drafts.candidates
+        )
+        return [self._model.method.mark(candidate, condition) for candidate in filled]
 
     def _embed(self, sentences: Sequence[str]) -> Tensor:
         features = embed_sentences(self._backbone(), {str(n): s for n, s in enumerate(sentences)})
@@ -145,21 +148,27 @@ class Steps:
     ) -> list[Ranked | Unmet]:
         beams = self._model.decoding.beams
         generated = self.generate(conditions, rules, beams)
+        ranked = others = self.choose(generated, conditions, rules)
         # Alternatives need more beams than a caption may, and must not change which one that is.
-        more = BEAMS_PER_ALTERNATIVE * max(own.request.alternatives for own in rules)
-        wider = self.generate(conditions, rules, more) if more > beams else generated
-        return [*map(self._result, conditions, rules, generated, wider)]
+        if (more := BEAMS_PER_ALTERNATIVE * max(own.request.alternatives for own in rules)) > beams:
+            others = self.choose(self.generate(conditions, rules, more), conditions, rules)
+        return [*map(self._result, conditions, rules, generated, ranked, others)]
 
     def _result(
-        self, condition: Condition, rules: Rules, generated: Generated, wider: Generated
+        self,
+        condition: Condition,
+        rules: Rules,
+        generated: Generated,
+        ranked: list[Candidate],
+        others: list[Candidate],
     ) -> Ranked | Unmet:
         request, lang = rules.request, condition.lang
-        if not generated.candidates:
+        if not ranked:
             return Unmet(request.path, f"the model can write no whole caption {request}")
-        ranked = others = self.choose(generated.candidates, condition, rules.caption)
-        if wider is not generated and wider.candidates:
-            others = self.choose(wider.candidates, condition, rules.caption)
-        best, sound = ranked[0].caption, [other.caption for other in others if other.sound]
+        best, sound = (
+            ranked[0].caption,
+            [other.caption for other in others or ranked if other.sound],
+        )
         judged = self._model.method.judge(ranked, condition, rules.given)
         new = [rules.caption(draft) for draft in judged.new if rules.accepts(draft)]
         alternatives = different(best, new + sound, request.alternatives, lang)

@@ -41,10 +41,13 @@ def scorers_of(decoding: Decoding, project: Path | None) -> "dict[str, tuple[flo
 
 
 def _scorer(module: ModuleType) -> "Scorer":
-    """A file has `scores` for all the candidates, or `score` for one."""
-    if hasattr(module, "scores"):
-        return module.scores
-    return lambda candidates, condition: [module.score(one, condition) for one in candidates]
+    """A file has `batch_scores`, or `scores` for one picture, or `score` for one candidate."""
+    scores = getattr(module, "scores", lambda own, seen: [module.score(one, seen) for one in own])
+    return getattr(module, "batch_scores", None) or (
+        lambda batch, conditions: [
+            scores(own, seen) if own else [] for own, seen in zip(batch, conditions, strict=True)
+        ]
+    )
 
 
 def _own_module(project: Path | None, folder: str, name: str) -> ModuleType:

@@ -14,8 +14,9 @@ from torch.nn import functional as F
 from ..encoding.features import Features
 from ..encoding.index import Index
 from ..settings import Decoding, MethodSettings
-from ..text.claims import ClaimReader, Vote, words_of
+from ..text.claims import ClaimReader, words_of
 from ..text.row import Columns, Keyword, Row, Value
+from ..text.vote import Votes
 
 
 @dataclass(frozen=True)
@@ -97,8 +98,9 @@ class Judgement(NamedTuple):
     keywords: Sequence[Keyword] = ()
 
 
-# One number for each candidate, higher for a better one. It gets its method's kind of `Condition`.
-Scorer = Callable[[Sequence[Candidate], Any], Sequence[float]]
+# For each picture of a batch, a number for each of its candidates, higher for a better one.
+# It also gets the pictures' conditions, of its method's kind.
+Scorer = Callable[[Sequence[Sequence[Candidate]], Sequence[Any]], Sequence[Sequence[float]]]
 
 
 class Method:
@@ -162,9 +164,8 @@ class Method:
     def judge(self, ranked: list[Candidate], condition: Any, given: str) -> Judgement:
         """The words of `given` are the user's. By default, the mean probability of a token."""
         best, reader = ranked[0], ClaimReader(condition.lang, set())
-        beams = [candidate.template for candidate in ranked]
-        vote = Vote.equal(reader, beams, panel=2)
-        doubtful = words_of(best.caption, vote.judge(best.template, given)[1], reader)
+        beams = Votes.equal(reader, [[candidate.template for candidate in ranked]])
+        doubtful = words_of(best.caption, beams.judge(0, best.template, 2, given)[1], reader)
         return Judgement(math.exp(min(best.likelihood, 0.0)), doubtful)
 
 

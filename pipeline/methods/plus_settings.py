@@ -4,6 +4,8 @@ from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveIn
 
 from ..settings import Decoding
 
+# Sentences. From fewer, a decoder does not learn grammar, and most combinations are missing.
+LITTLE_TEXT = 3_000
 NEW_RUN = 10.0  # the loss for a run of words that the corpus lacks; more than votes differ by
 
 

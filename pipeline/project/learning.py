@@ -6,13 +6,13 @@ from pathlib import Path
 from statistics import fmean
 
 from ..entries import NO_FILE
+from ..methods.plus_settings import LITTLE_TEXT
 from ..sampling import spread
 from ..text.concepts import everyday_nouns
 from ..text.words import plain_words
 from .budget import machine_budget
 from .sections import Entry, Sections, concepts_entry, dataset_entry, joined
 
-LITTLE_TEXT = 3_000  # sentences. From fewer, a decoder does not learn grammar
 MUCH_TEXT = 10_000  # sentences
 DESCRIPTION = 8  # words. Shorter texts are names or titles
 # Titles differ less in their wording, so the claims can decide, and the corpus has good candidates.

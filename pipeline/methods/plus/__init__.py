@@ -12,18 +12,17 @@ from ...text.row import Columns
 from ...text.segment import SLOT
 from ..interface import Candidate, Judgement, Known
 from ..paper import Paper
-from ..plus_settings import PlusDecoding
+from ..plus_settings import LITTLE_TEXT, PlusDecoding
 from .columns import predicted_keywords, predicted_values
 from .combine import with_combinations
 from .held_out import fit_vote, without
 from .hubs import with_unlabelled
-from .known_pictures import with_pictures
+from .known_pictures import OF_CORRECTIONS, OF_PAIRS, with_pictures
 from .memory import Memory, load_memory, save_memory
 from .outsiders import new_titles, novelty, outsiders
-from .recall import Recalled, recall_batch, with_quotes
+from .recall import Recalled, recall_batch, with_quotes, with_votes
 from .remember import remember_corpus, with_pairs
 
-LITTLE_TEXT = 3_000  # sentences. More have most of the combinations already
 MISSED = 0.7  # the share of new things that the corpus's words do not fit
 MAYBE_NEW = 0.5  # the novelty from which nouns are offered
 
@@ -77,10 +76,10 @@ class Plus(Paper):
         if decoding.claims and len(memory.bank) < LITTLE_TEXT and memory.wording(lang).are_titles:
             batch = [*map(with_combinations, batch)]
         if lang in memory.pairs:
-            batch = with_pictures(batch, memory.pairs[lang], decoding.even)
+            batch = with_pictures(batch, memory.pairs[lang], decoding.even, OF_PAIRS)
         if lang in known.pairs:  # corrections, which count however little the old pictures tell
-            batch = with_pictures(batch, known.pairs[lang], min(decoding.even, PlusDecoding().even))
-        batch = [*map(with_quotes, batch)]
+            batch = with_pictures(batch, known.pairs[lang], PlusDecoding().even, OF_CORRECTIONS)
+        batch = with_quotes(with_votes(batch))
         if not (memory.values and known.facts):
             return batch
         return [
@@ -94,7 +93,7 @@ class Plus(Paper):
         return replace(candidate, sound=sound, copied=wording.has(text) and not SLOT.search(text))
 
     def judge(self, ranked: list[Candidate], recalled: Recalled, given: str) -> Judgement:
-        certainty, stems = recalled.vote.judge(ranked[0].template, given)
+        certainty, stems = recalled.judge(ranked[0].template, given)
         # The vote is among the things that the model knows, and this may be none of them.
         lead, nouns = outsiders(recalled)
         new = novelty(lead, recalled)

@@ -37,16 +37,16 @@ def predicted_values(caption: Candidate, recalled: Recalled, familiar: float) ->
 
 
 def predicted_keywords(ranked: Sequence[Candidate], recalled: Recalled) -> list[Keyword]:
-    columns, vote = recalled.memory.columns, recalled.vote
+    columns, reader = recalled.memory.columns, recalled.wording.reader
     if not columns.keywords:
         return []
     shares = _shares(recalled, columns.keywords)
     found = {value: 1 - (1 - min(share, 1)) ** KEYWORD_PANEL for value, share in shares.items()}
     # A term that no row has is a claim of the sentences alone.
-    said = {stem for candidate in ranked for stem in vote.reader.read(candidate.template).stems}
+    said = {stem for candidate in ranked for stem in reader.read(candidate.template).words}
     for stem in said:
-        for term in _unused_terms(columns, vote.reader).get(stem, []):
-            found[term] = max(found.get(term, 0.0), vote.judge(_last(term))[0])
+        for term in _unused_terms(columns, reader).get(stem, []):
+            found[term] = max(found.get(term, 0.0), recalled.judge(_last(term))[0])
     found |= dict.fromkeys(recalled.row.get(columns.keywords, ()), 1.0)
     likely = sorted(
         (value for value in found if found[value] >= LIKELY), key=lambda v: (-found[v], v)
@@ -57,7 +57,7 @@ def predicted_keywords(ranked: Sequence[Candidate], recalled: Recalled) -> list[
 def _shares(recalled: Recalled, column: str) -> dict[str, float]:
     """Among the voters whose cell is filled."""
     votes, total = defaultdict[str, float](float), 0.0
-    for row, weight in zip(recalled.rows, recalled.vote.weights.tolist(), strict=True):
+    for row, weight in zip(recalled.rows, recalled.weights.tolist(), strict=True):
         if weight and (cell := row.get(column)):
             total += weight
             for value in cell:
@@ -81,7 +81,7 @@ def _unused_terms(columns: Columns, reader: ClaimReader) -> dict[str, list[str]]
     """By the stem of their first word."""
     found: dict[str, list[str]] = {}
     for term in columns.terms:
-        stems = [*filter(None, reader.read(_last(term)).stems)]
+        stems = [*reader.read(_last(term)).words]
         if stems and not columns.sentences_with(columns.keywords, term):
             found.setdefault(stems[0], []).append(columns.spelt(columns.keywords, term))
     return found

@@ -14,19 +14,19 @@ TRUST = 0.3  # an imagined title's weight, beside a real one that is as near
 
 
 def with_combinations(recalled: Recalled) -> Recalled:
-    wording, vote = recalled.wording, recalled.vote
+    wording, sources = recalled.wording, recalled.voters[:SOURCES]
     swaps = [
         (row, swapped)
-        for row, text in enumerate(vote.voters[:SOURCES])
+        for row, text in enumerate(sources)
         for swapped in wording.swaps(text)
         if not wording.has(swapped)
     ]
     if not swaps:
         return recalled
     rows, titles = [row for row, _ in swaps], [title for _, title in swaps]
-    change = wording.sums(titles) - wording.sums(vote.voters[:SOURCES])[rows]
+    change = wording.sums(titles) - wording.sums(sources)[rows]
     gains = (change @ recalled.picture).double().numpy() / recalled.decoding.vote_temperature
-    odds = TRUST * vote.weights[rows] * np.exp(gains) * (gains > 0)
+    odds = TRUST * recalled.weights[rows] * np.exp(gains) * (gains > 0)
     best = [row for row in np.argsort(-odds)[:IMAGINED] if odds[row]]
     weights = odds[best] / (1 + odds[best].sum())
     return recalled.joined_by([titles[row] for row in best], weights, [{} for _ in best])

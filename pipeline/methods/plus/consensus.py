@@ -4,97 +4,73 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import pairwise
-from typing import NamedTuple
+from itertools import chain, pairwise
 
 import numpy as np
-from scipy.sparse import csr_array
+import torch
+from torch import Tensor
+
+from ...text.tally import Tally, owned, owners_of, stacked, sums, word_hashes
 
 ORDERS = 4  # of n-grams
 SIGMA = 6.0  # CIDEr-D's tolerance for another length, in words
 
-Gram = tuple[str, ...]
-
-
-class _Vector(NamedTuple):
-    """A sentence's distinct n-grams."""
-
-    keys: np.ndarray  # their hashes
-    weights: np.ndarray  # TF-IDF
-    inverse_norms: np.ndarray  # of all the sentence's n-grams of each one's order
-    orders: np.ndarray
-    words: np.ndarray  # [1]: how many it has
+Batch = Sequence[Sequence[str]]  # for each picture, its sentences
 
 
 class Consensus:
     """Every sentence here is already words joined by spaces, as from `plain_words`."""
 
     def __init__(self, corpus: Sequence[str]) -> None:
-        self._frequency = Counter(gram for line in corpus for gram in set(_grams(line.split())))
+        self._frequency = Counter(gram for line in corpus for gram in set(_grams(line)))
         self._total = len(corpus) + 1  # so that an n-gram of every sentence still counts
-        self._vector = lru_cache(50_000)(self._tf_idf)
+        self._vector = lru_cache(200_000)(self._tf_idf)
 
-    def agreement(self, candidates: Sequence[str], voters: Sequence[str]) -> np.ndarray:
-        """[candidates, voters]: CIDEr-D of each pair, from 0 to 1."""
-        ours, our_rows = _joined([*map(self._vector, candidates)])
-        theirs, their_rows = _joined([*map(self._vector, voters)])
-        keys, our_grams = np.unique(ours.keys, return_inverse=True)
-        weights, inverse = np.zeros((2, len(keys), len(candidates)), np.float32)
-        weights[our_grams, our_rows] = ours.weights
-        inverse[our_grams, our_rows] = ours.inverse_norms
+    def agreement(self, candidates: Batch, voters: Batch, weights: Tensor) -> list[list[float]]:
+        """Each candidate's CIDEr-D with its picture's voters, from 0 to 1, by their `weights`."""
+        device, width = weights.device, max(map(len, candidates))
+        padded = [[*own, *[""] * (width - len(own))] for own in candidates]
+        keys, rows, values, lengths = self._entries(padded, device)
+        columns = torch.eye(width, device=device)[rows % width]
+        ours = Tally.of(keys, values[..., None] * columns[:, None])  # [n-grams, 2, candidates]
 
-        # Only the voters' n-grams that some candidate has can count.
-        grams = np.searchsorted(keys, theirs.keys)
-        shared = np.append(keys, 0)[grams] == theirs.keys
-        grams, rows, their_weights = grams[shared], their_rows[shared], theirs.weights[shared]
-        clipped = np.minimum(weights[grams], their_weights[:, None]) * inverse[grams]
-        scales = their_weights * theirs.inverse_norms[shared] / ORDERS
-        by_voter = csr_array((scales, (rows, np.arange(len(rows)))), (len(voters), len(rows)))
-        gaps = np.subtract.outer(ours.words, theirs.words)
-        return (by_voter @ clipped).T * np.exp(-(gaps**2) / (2 * SIGMA**2))
-
-    def shares_of_pairs(
-        self, candidates: Sequence[str], voters: Sequence[str], votes: np.ndarray
-    ) -> list[list[float]]:
-        """For each pair of adjacent words in each candidate, the votes of those that have it."""
-        theirs, rows = _joined([*map(self._vector, voters)])
-        pairs = theirs.orders == 2
-        keys, places = np.unique(theirs.keys[pairs], return_inverse=True)
-        shares = dict(zip(keys.tolist(), np.bincount(places, votes[rows[pairs]]), strict=True))
-        own = (ours.keys[ours.orders == 2].tolist() for ours in map(self._vector, candidates))
-        return [[shares.get(key, 0.0) for key in keys] for keys in own]
+        keys, rows, values, their_lengths = self._entries(voters, device)
+        places, shared = ours.find(keys)  # only the n-grams that some candidate has can count
+        places, rows, (their, inverse) = places[shared], rows[shared], values[shared].T[..., None]
+        clipped = ours.totals[places, 0].clamp_(max=their).mul_(ours.totals[places, 1])
+        each = sums(clipped.mul_(their * inverse), rows, len(weights))  # [voters, candidates]
+        pictures = owners_of(voters, device)
+        gaps = lengths.view(-1, width)[pictures] - their_lengths[:, None]
+        each *= (-(gaps**2) / (2 * SIGMA**2)).exp() * weights[:, None] / ORDERS
+        found = sums(each, pictures, len(voters)).tolist()
+        return [own[: len(texts)] for own, texts in zip(found, candidates, strict=True)]
 
     def is_sound(self, sentence: str) -> bool:
         """Whether the corpus has each of its words, and says twice any that it says twice."""
-        words = sentence.split()
+        words = word_hashes(sentence.split())
         doubled = [pair for pair in pairwise(words) if pair[0] == pair[1]]
         return all(gram in self._frequency for gram in [*zip(words), *doubled])
 
-    def _tf_idf(self, sentence: str) -> _Vector:
-        words = sentence.split()
-        counts = Counter(_grams(words))
+    def _entries(self, batch: Batch, device: torch.device) -> tuple[Tensor, ...]:
+        """For all the n-grams: their keys, sentences and values; and the sentences' lengths."""
+        hashes, values, lengths = zip(*map(self._vector, chain(*batch)), strict=True)
+        keys, rows = stacked(hashes, device)
+        keys = owned(keys, owners_of(batch, device)[rows])
+        flat = torch.from_numpy(np.concatenate(values)).to(device)
+        return keys, rows, flat, torch.tensor(lengths, device=device)
+
+    def _tf_idf(self, sentence: str) -> tuple[np.ndarray, np.ndarray, int]:
+        """Its n-grams' hashes; each one's weight and the inverse norm of its order; its length."""
+        counts = Counter(_grams(sentence))
         rarities = [math.log(self._total / self._frequency.get(gram, 1)) for gram in counts]
         weights = np.multiply([*counts.values()], rarities)
         orders = np.array([*map(len, counts)], np.int8)
-        norms = np.sqrt(np.bincount(orders, weights**2))[orders]
-        return _Vector(
-            np.array([*map(hash, counts)], np.int64),
-            weights.astype(np.float32),
-            (1 / norms).astype(np.float32),
-            orders,
-            np.array([len(words)]),
-        )
+        inverse = np.bincount(orders, weights**2)[orders] ** -0.5
+        values = np.array([weights, inverse], np.float32).T
+        return np.array([*map(hash, counts)], np.int64), values, len(sentence.split())
 
 
-def _joined(vectors: Sequence[_Vector]) -> tuple[_Vector, np.ndarray]:
-    """End to end, and each n-gram's sentence."""
-    rows = np.repeat(np.arange(len(vectors)), [len(vector.keys) for vector in vectors])
-    return _Vector(*map(np.concatenate, zip(*vectors, strict=True))), rows
-
-
-def _grams(words: Sequence[str]) -> list[Gram]:
-    return [
-        tuple(words[start : start + order])
-        for order in range(1, ORDERS + 1)
-        for start in range(len(words) - order + 1)
-    ]
+def _grams(sentence: str) -> list[tuple[int, ...]]:
+    words = word_hashes(sentence.split())
+    shifted = [words[start:] for start in range(ORDERS)]
+    return [gram for n in range(ORDERS) for gram in zip(*shifted[: n + 1], strict=False)]

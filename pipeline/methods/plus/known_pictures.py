@@ -9,7 +9,6 @@ from dataclasses import replace
 
 import regex
 import torch
-from scipy.special import expit
 from torch import Tensor
 from torch.nn import functional as F
 
@@ -19,8 +18,10 @@ from ..interface import Precedents
 from .recall import NEAREST, Recalled
 
 VOTERS = 300  # captions
-TEMPERATURE = 0.025
-SCALE = 0.03  # the rise in the nearest cosine that multiplies the pictures' odds by e
+TEMPERATURE = 0.04
+# The power by which the odds fall with the distance. Old pictures cover their field, and so tell
+# something of all of it. Corrections may be few, and must not reach unlike pictures.
+OF_PAIRS, OF_CORRECTIONS = 2, 4
 SAME = 0.995  # the cosine from which it is the same picture, and its captions have the whole vote
 MOST = 0.9999  # of the vote. The rest fills the cells that those pictures' rows leave blank
 IN_PROJECTION = 0.7  # of their share of the vote
@@ -28,40 +29,47 @@ FEW = 200  # captions, whose pictures' mean is half trusted to stand for the fie
 _OPENING = regex.compile(rf"(?:[{SLOTS}]\S* )*")
 
 
-def with_pictures(batch: Sequence[Recalled], known: Precedents, even: float) -> list[Recalled]:
+def with_pictures(
+    batch: Sequence[Recalled], known: Precedents, even: float, power: float
+) -> list[Recalled]:
     """`even` is the cosine at which the pictures have half of the vote."""
-    pictures, captions = known.pictures, known.captions
-    cosines = torch.stack([recalled.picture for recalled in batch]) @ pictures.T
+    pictures = known.pictures.to(batch[0].features)
+    cosines = torch.stack([own.picture for own in batch]).to(pictures) @ pictures.T
+    nearest = cosines.amax(dim=1, keepdim=True)
     # A typical picture is near all others, and that says nothing.
-    hubs = pictures @ pictures.sum(dim=0) / (len(pictures) + FEW)
-    joined = []
-    for recalled, own in zip(batch, cosines, strict=True):
-        share, odds = share_of(float(own.max()), even), own - hubs
-        if own.max() >= SAME:
-            odds = odds.where(own >= SAME, -torch.inf)
-        weights, near = (odds / TEMPERATURE).softmax(dim=0).topk(min(VOTERS, len(captions)))
-        weights, near = F.normalize(weights[weights > 0], p=1, dim=0), near[weights > 0].tolist()
-        rows = [_spelt(known.rows[row], recalled) if known.rows else {} for row in near]
-        joined.append(_joined(recalled, [captions[row] for row in near], rows, weights, share))
-    return joined
+    odds = cosines - pictures @ pictures.sum(dim=0) / (len(pictures) + FEW)
+    odds, near = odds.where((cosines >= SAME) | (nearest < SAME), -torch.inf).topk(
+        min(VOTERS, len(pictures))
+    )
+    weights = (odds / TEMPERATURE).softmax(dim=1) * shares(nearest, even, power)
+    return [
+        _joined(own, known, rows[votes > 0].tolist(), votes[votes > 0])
+        for own, rows, votes in zip(batch, near.cpu(), weights.cpu(), strict=True)
+    ]
 
 
-def share_of(nearest: float, even: float) -> float:
-    return MOST if nearest >= SAME else min(float(expit((nearest - even) / SCALE)), MOST)
+def shares(nearest: Tensor, even: float | Tensor, power: float) -> Tensor:
+    """Of the vote, for the cosines of the nearest known pictures."""
+    odds_against = ((1 - nearest) / (1 - even)) ** power * (nearest < SAME)
+    return MOST / (1 + odds_against)
 
 
-def _joined(
-    recalled: Recalled, captions: list[str], rows: list[Row], weights: Tensor, share: float
-) -> Recalled:
+def _joined(recalled: Recalled, known: Precedents, near: list[int], weights: Tensor) -> Recalled:
+    rows = [_spelt(known.rows[row], recalled) if known.rows else {} for row in near]
     # Where titles open with their facts, one that was typed without them gets them too.
-    opening = max((_opening(text) for text in recalled.vote.voters[:NEAREST]), key=len)
+    opening = max(map(_opening, recalled.voters[:NEAREST]), key=len)
+    captions = (known.captions[row] for row in near)
     voters = [text if SLOT.search(text) else opening + text for text in captions]
     # A caption's feature is estimated from the word vectors, so no sentence is embedded.
     said = F.normalize(recalled.memory.centre + recalled.wording.sums(voters), dim=-1)
-    moved = recalled.features.lerp((weights @ said).to(recalled.features), IN_PROJECTION * share)
-    joined = recalled.joined_by(voters, share * weights.numpy(), rows)
+    share = float(weights.sum())
+    moved = recalled.features.lerp(
+        (weights @ said / share).to(recalled.features), IN_PROJECTION * share
+    )
     return replace(
-        joined, features=F.normalize(moved, dim=-1), like_known=max(share, recalled.like_known)
+        recalled.joined_by(voters, weights.numpy(), rows),
+        features=F.normalize(moved, dim=-1),
+        like_known=share + (1 - share) * recalled.like_known,
     )
 
 

@@ -22,14 +22,14 @@ PLAINEST = 5  # candidates, of which the plainest gets the noun
 
 def outsiders(recalled: Recalled) -> tuple[float, list[int]]:
     """The best outsider's lead over the nearest sentence, and the rows of the likely ones."""
-    memory, vote = recalled.memory, recalled.vote
+    memory, read = recalled.memory, recalled.wording.reader.read
     if not memory.nouns or primary(recalled.lang) != "en":  # the language of the nouns
         return -1.0, []
     leads, rows = (memory.noun_features @ recalled.picture).topk(min(RIVALS, len(memory.nouns)))
     unsaid = {
         row: lead - recalled.similarity
         for lead, row in zip(leads.tolist(), rows.tolist(), strict=True)
-        if (vote.shares(vote.reader.read(memory.nouns[row]).words) < SAID).all()
+        if max(recalled.votes.share(recalled.item, read(memory.nouns[row]).words), default=0) < SAID
     }
     best = max(unsaid.values(), default=-1.0)
     return best, [row for row, lead in unsaid.items() if lead > best - CLOSE][:OFFERED]
@@ -46,7 +46,7 @@ def new_titles(ranked: list[Candidate], recalled: Recalled, rows: list[int]) -> 
     read = wording.reader.read
     titles = [candidate.template for candidate in ranked[:PLAINEST]]
     title = min(titles, key=lambda text: abs(len(read(text).words) - 2))  # a thing and its colour
-    words = [word for word in regex.findall(r"\w[\w-]+", title) if any(read(word).stems)]
+    words = [word for word in regex.findall(r"\w[\w-]+", title) if read(word).words]
     if not (words and wording.are_titles):
         return []
     # The word for the thing is the one that moves a feature as nouns do, and as these ones do.

@@ -34,12 +34,12 @@ class Values:
         """With blank cells for so many more sentences."""
         return replace(self, rows=F.pad(self.rows, (0, 0, 0, count), value=-1))
 
-    def lift(self, facts: Sequence[Mapping[str, str]]) -> Tensor:
+    def lift(self, facts: Sequence[Mapping[str, str]], device: torch.device) -> Tensor:
         """[items, sentences]: the logarithm of each sentence's gain in weight."""
-        lift = torch.zeros(len(facts), len(self.rows))
+        lift, rows = torch.zeros(len(facts), len(self.rows), device=device), self.rows.to(device)
         for item, own in enumerate(facts):
             for index in self._indexes(own):
-                same = (self.rows == index).any(dim=1).float()
+                same = (rows == index).any(dim=1).float()
                 more = UNSTATED * (self.names[index][0] in self.unstated)
                 lift[item] += same * (LIFT * (1 + 1 / same.mean()).log() + more)
         return lift

@@ -13,9 +13,10 @@ from torch.nn import functional as F
 
 from ...languages import letters
 from ...sampling import spread
-from ...text.claims import ClaimReader, Vote
+from ...text.claims import ClaimReader
 from ...text.connectors import connectors_of, tokens
 from ...text.segment import SLOT_AND_ENDING, WORD
+from ...text.vote import Votes
 from ...text.words import plain_words
 from .consensus import Consensus
 
@@ -34,7 +35,7 @@ class Wording:
         self._rows, self._vectors = {word: row for row, word in enumerate(words)}, vectors.float()
         self.consensus, self._few = Consensus(sample), spread(written, SAMPLE)
         self.reader = ClaimReader(lang, connectors_of((tokens(s, lang) for s in self._few), lang))
-        self.everyone = Vote.equal(self.reader, self._few)
+        self.everyone = Votes.equal(self.reader, [self._few])
         # The more that sentences say, the more they differ in what they leave out.
         said = fmean([len(self.reader.read(text).words) for text in self._few] or [0])
         self.panel = min(max(said - TITLES, TITLES), DESCRIPTIONS)

@@ -2,15 +2,21 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from ..interface import Candidate
 from ..plus.recall import Recalled
 
 RARE_FORM = 0.5  # in a title, whose words need not agree with each other
 
 
-def scores(candidates: Sequence[Candidate], recalled: Recalled) -> list[float]:
-    wording, templates = recalled.wording, [candidate.template for candidate in candidates]
+def batch_scores(
+    candidates: Sequence[Sequence[Candidate]], batch: Sequence[Recalled]
+) -> list[np.ndarray]:
+    wording, templates = batch[0].wording, [[one.template for one in own] for own in candidates]
     return [
-        gain - RARE_FORM * wording.are_titles * wording.rare_forms(template)
-        for gain, template in zip(recalled.vote.gains(templates).tolist(), templates, strict=True)
+        gains - RARE_FORM * wording.are_titles * np.array([*map(wording.rare_forms, own)])
+        for gains, own in zip(
+            batch[0].votes.gains(templates, wording.panel), templates, strict=True
+        )
     ]

@@ -8,8 +8,12 @@ from ..interface import Candidate
 from ..plus.recall import Recalled
 
 
-def scores(candidates: Sequence[Candidate], recalled: Recalled) -> list[float]:
-    wording = recalled.wording
-    captions = wording.plain(candidate.template for candidate in candidates)
-    agreement = wording.consensus.agreement(captions, wording.plain(recalled.vote.voters))
-    return np.log(agreement @ recalled.vote.weights + 1e-9).tolist()
+def batch_scores(
+    candidates: Sequence[Sequence[Candidate]], batch: Sequence[Recalled]
+) -> list[np.ndarray]:
+    wording, votes = batch[0].wording, batch[0].votes
+    captions = [wording.plain(one.template for one in own) for own in candidates]
+    found = wording.consensus.agreement(
+        captions, [*map(wording.plain, votes.voters)], votes.weights
+    )
+    return [np.log(np.add(own, 1e-9)) for own in found]
