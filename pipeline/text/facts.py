@@ -72,6 +72,11 @@ class Facts:
             found.append(text)
         return found
 
+    def stated(self, text: str) -> dict[str, str]:
+        """By column, the values that are recognised by their names."""
+        columns = dict(zip(SLOTS, self.columns, strict=False))
+        return {columns[self.names[x.key]]: text[x.start : x.end] for x in self.finder.find(text)}
+
     def agree(self, text: str, lang: str, values: Mapping[str, str]) -> bool:
         """Whether a text states these values, by column, and no others."""
         given = {self.slots[column]: value for column, value in values.items()}

@@ -14,7 +14,7 @@ from .claims import ClaimReader
 from .tally import Tally, owned, owners_of, stacked, sums
 
 WORD_SHARE = 0.27  # of the vote, from which a word is worth saying
-PAIR_WORTH = 0.55  # the probability from which a pair is
+PAIR_WORTH = 0.7  # the probability from which a pair is
 PAIR_GAIN = 2.0  # what a pair counts, beside a word
 DOUBTFUL = 0.7  # the probability below which a claim's words are marked
 LEAST_KEPT = 0.25  # of a share, however common its claim is in the corpus

@@ -33,7 +33,8 @@ def measured(model: Model, pairs: Pairs) -> Model:
         return known_pairs(replace(pairs, captions={lang: captions}), model.vocabulary).pairs
 
     others = part(lambda row: items[row][0] not in chosen)
-    known = Known(pairs=others, held_out=part(set(held).__contains__))
+    facts = [model.vocabulary.facts.stated(text) for row in held for text in items[row]]
+    known = Known(pairs=others, held_out=part(set(held).__contains__), facts=facts)
     trial = model.learn(known)
     decoding = model.decoding.but(trial.method.tuning(known, model.decoding))
     steps = Steps(replace(trial, decoding=decoding), detect_hardware())

@@ -55,8 +55,7 @@ class Plus(Paper):
         return type(self)(self.settings, memory)
 
     def tuning(self, known: Known, decoding: PlusDecoding) -> dict[str, float]:
-        lang, held_out = next(iter(known.held_out.items()))
-        return fit_vote(self.memory, lang, decoding, held_out)
+        return fit_vote(self.memory, known, decoding)
 
     def save(self, folder: Path) -> None:
         save_memory(self.memory, folder)

@@ -10,7 +10,7 @@ import torch
 
 from ...text.tally import BITS
 from ...text.vote import Votes
-from ..interface import Known, Precedents
+from ..interface import Known
 from ..plus_settings import PlusDecoding
 from .known_pictures import OF_PAIRS, shares, with_pictures
 from .memory import Memory
@@ -18,7 +18,7 @@ from .outsiders import outsiders
 from .recall import recall_batch, with_votes
 
 EVEN = torch.arange(70, 100) / 100  # the values that are tried
-BOLDNESS = torch.logspace(-1, 2, 31, base=2)  # and the factors of the panel
+BOLDNESS = torch.logspace(-1, 1, 21, base=2)  # and the factors of the panel
 LIKELY = 0.2  # the share from which a claim might be stated
 SEEM_NEW = 0.1
 
@@ -33,13 +33,14 @@ def without(memory: Memory, lang: str, captions: Sequence[str]) -> Memory:
     return replace(memory, sentences=memory.sentences | {lang: sentences}) if enough else memory
 
 
-def fit_vote(
-    memory: Memory, lang: str, decoding: PlusDecoding, held_out: Precedents
-) -> dict[str, float]:
+def fit_vote(memory: Memory, known: Known, decoding: PlusDecoding) -> dict[str, float]:
     """The constants with which the vote best foretells the held-out captions."""
+    ((lang, held_out),) = known.held_out.items()
     pictures, counts = held_out.pictures.unique_consecutive(dim=0, return_counts=True)
-    captions = [held_out.captions[a:b] for a, b in pairwise([0, *counts.cumsum(0).tolist()])]
-    texts = with_votes(recall_batch(pictures[:, None], memory, lang, Known(), decoding))
+    ends = [0, *counts.cumsum(0).tolist()]
+    captions = [held_out.captions[start:end] for start, end in pairwise(ends)]
+    given = Known(facts=[known.facts[start] for start in ends[:-1]])
+    texts = with_votes(recall_batch(pictures[:, None], memory, lang, given, decoding))
     alone = with_votes(with_pictures(texts, memory.pairs[lang], 0.0, power=64))  # all for them
     truth = Votes.equal(memory.wording(lang).reader, captions)
     tallies = [texts[0].votes.tally, alone[0].votes.tally, truth.tally]

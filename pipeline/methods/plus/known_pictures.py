@@ -6,6 +6,7 @@ share of the vote grows with the cosine of the nearest one.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 import regex
 import torch
@@ -16,6 +17,7 @@ from ...text.row import Row
 from ...text.segment import SLOT, SLOTS
 from ..interface import Precedents
 from .recall import NEAREST, Recalled
+from .wording import Wording
 
 VOTERS = 300  # captions
 TEMPERATURE = 0.04
@@ -33,18 +35,23 @@ def with_pictures(
     batch: Sequence[Recalled], known: Precedents, even: float, power: float
 ) -> list[Recalled]:
     """`even` is the cosine at which the pictures have half of the vote."""
-    pictures = known.pictures.to(batch[0].features)
-    cosines = torch.stack([own.picture for own in batch]).to(pictures) @ pictures.T
+    features = torch.stack([own.features for own in batch])  # [batch, 1, d]
+    shown = torch.stack([own.picture for own in batch]).to(features)
+    pictures, said = known.pictures.to(features), _said(known, batch[0].wording).to(features)
+    cosines = shown @ pictures.T
     nearest = cosines.amax(dim=1, keepdim=True)
     # A typical picture is near all others, and that says nothing.
-    odds = cosines - pictures @ pictures.sum(dim=0) / (len(pictures) + FEW)
-    odds, near = odds.where((cosines >= SAME) | (nearest < SAME), -torch.inf).topk(
-        min(VOTERS, len(pictures))
-    )
-    weights = (odds / TEMPERATURE).softmax(dim=1) * shares(nearest, even, power)
+    hubs = pictures @ pictures.sum(dim=0) / (len(pictures) + FEW)
+    odds = ((cosines - hubs) / TEMPERATURE).where((cosines >= SAME) | (nearest < SAME), -torch.inf)
+    odds, near = odds.topk(min(VOTERS, len(pictures)))
+    weights, share = odds.softmax(dim=1), shares(nearest, even, power)
+    # A caption's feature is estimated from the word vectors, so no sentence is embedded.
+    captions = F.normalize(batch[0].memory.centre.to(said) + said[near], dim=-1)
+    moved = features.lerp(weights[:, None] @ captions, IN_PROJECTION * share[..., None])
+    found = zip(batch, F.normalize(moved, dim=-1), near.cpu(), (share * weights).cpu(), strict=True)
     return [
-        _joined(own, known, rows[votes > 0].tolist(), votes[votes > 0])
-        for own, rows, votes in zip(batch, near.cpu(), weights.cpu(), strict=True)
+        _joined(replace(own, features=shown), known, rows[votes > 0].tolist(), votes[votes > 0])
+        for own, shown, rows, votes in found
     ]
 
 
@@ -60,17 +67,13 @@ def _joined(recalled: Recalled, known: Precedents, near: list[int], weights: Ten
     opening = max(map(_opening, recalled.voters[:NEAREST]), key=len)
     captions = (known.captions[row] for row in near)
     voters = [text if SLOT.search(text) else opening + text for text in captions]
-    # A caption's feature is estimated from the word vectors, so no sentence is embedded.
-    said = F.normalize(recalled.memory.centre + recalled.wording.sums(voters), dim=-1)
-    share = float(weights.sum())
-    moved = recalled.features.lerp(
-        (weights @ said / share).to(recalled.features), IN_PROJECTION * share
-    )
-    return replace(
-        recalled.joined_by(voters, weights.numpy(), rows),
-        features=F.normalize(moved, dim=-1),
-        like_known=share + (1 - share) * recalled.like_known,
-    )
+    like_known = recalled.like_known + (1 - recalled.like_known) * float(weights.sum())
+    return replace(recalled.joined_by(voters, weights.numpy(), rows), like_known=like_known)
+
+
+@lru_cache(maxsize=4)
+def _said(known: Precedents, wording: Wording) -> Tensor:
+    return wording.sums(known.captions)
 
 
 def _spelt(row: Row, recalled: Recalled) -> Row:

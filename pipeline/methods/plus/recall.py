@@ -16,7 +16,7 @@ from .memory import Memory
 from .wording import Wording
 
 NEAREST = 5  # training sentences that come with a caption
-PANEL = 3.0  # at most, for the certainty. With more, a common template would seem certain
+PANEL = 4.0  # at most, for the certainty. With more, a common template would seem certain
 BLIND = 0.8  # the share of the sentences' vote that follows the corpus's habits
 GIVEN = 6.0  # a sentence whose row has a given value weighs e to this times more
 
@@ -47,7 +47,8 @@ class Recalled(Condition):
 
     @property
     def panel(self) -> float:
-        return self.decoding.panel or min(self.wording.panel, PANEL)
+        """For the certainty. Known pictures' captions are better witnesses, and count twice."""
+        return (self.decoding.panel or min(self.wording.panel, PANEL)) * (1 + self.like_known)
 
     def judge(self, template: str, given: str = "") -> tuple[float, set[str]]:
         return self.votes.judge(self.item, template, self.panel, given)
