@@ -20,21 +20,25 @@ from multicap.methods.interface import Precedents
 from multicap.models.model import load_model, save_model
 from multicap.project.learning import decoding_for
 from multicap.settings import Architecture
-from multicap.text.claims import PAIR_GAIN, PAIR_WORTH, WORD_SHARE, ClaimReader, Vote, words_of
+from multicap.text.claims import ClaimReader, words_of
 from multicap.text.row import Columns, Value
 from multicap.text.segment import SLOTS
 from multicap.text.vocabulary import build_vocabulary
+from multicap.text.vote import PAIR_GAIN, PAIR_WORTH, WORD_SHARE, Votes
 from multicap.training.checkpoint import Checkpoint
 from multicap.training.from_pairs import train_from_pairs
 from multicap.training.from_text import TextData
 
-ENGLISH = ClaimReader("en", {"a", "and", "with"})
+ENGLISH = ClaimReader("en", {"a", "and", "with", "that", "are"})
 COLOURS, THINGS = ["Grey", "Orange", "Blue", "Red"], ["Sofa", "Chair", "Lamp", "Pillow"]
 AXES = [*COLOURS, *THINGS, "Mattress", "Oslo", "picture", *range(40)]
 
 
-def vote(weights, panel=1, reader=ENGLISH):
-    return Vote(reader, list(weights), np.array([*weights.values()]), panel)
+def vote(weights, panel=1, reader=ENGLISH, **more):
+    """It judges a caption. Another picture of the batch has the opposite vote."""
+    shares = [*weights.values()]
+    votes = Votes(reader, [[*weights]] * 2, torch.tensor([*shares[::-1], *shares]), **more)
+    return lambda caption, given="": votes.judge(1, caption, panel, given)
 
 
 def vector(**meanings):
@@ -86,54 +90,61 @@ def caption(model, item, corrections=None, alternatives=0, row=None, **facts):
 @pytest.mark.parametrize("seed", range(10))
 def test_gains_are_the_plain_sums(seed):
     pick = random.Random(seed)
-    voters = [" ".join(pick.choices("abcdef", k=pick.randint(0, 7))) for _ in range(12)]
-    weights = np.random.default_rng(seed).dirichlet([1] * 12)
+    voters = [" ".join(pick.choices("aabcdef", k=pick.randint(0, 7))) for _ in range(12)]
+    weights = np.random.default_rng(seed).dirichlet([1] * 12, size=2)  # of two pictures
 
-    def probability(has):
-        return 1 - (1 - min(weights @ [has(voter.split()) for voter in voters], 1)) ** 3
+    def pairs(text, most):
+        """Within `most` words; and each word that is alone, with the one before it."""
+        said = [(place, word) for place, word in enumerate(text.split()) if word != "a"]
+        alone = [x for x in said if all(abs(x[0] - place) != 1 for place, _ in said)]
+        near = {(a, b) for i, a in said for j, b in said if 0 < j - i <= most}
+        return near | {
+            (b[1], a[1]) for a, b in pairwise(said) if b in alone and (most > 1 or a in alone)
+        }
 
-    def near(first, second):
-        return lambda words: any(
-            x == first and second in words[i + 1 : i + 4] for i, x in enumerate(words)
-        )
+    def gain(text, votes):
+        def probability(claim):
+            has = [claim in {*voter.split(), *pairs(voter, 3)} for voter in voters]
+            return 1 - (1 - min(votes @ has, 1)) ** 3
 
-    def gain(words):
-        single = [probability(lambda own, x=word: x in own) for word in set(words) - {"a"}]
-        pairs = {pair for pair in pairwise(words) if "a" not in pair and pair[0] != pair[1]}
-        both = [probability(near(*pair)) - PAIR_WORTH for pair in pairs]
-        return sum(p - 1 + (1 - WORD_SHARE) ** 3 for p in single) + PAIR_GAIN * sum(both)
+        words = [probability(word) - 1 + (1 - WORD_SHARE) ** 3 for word in {*text.split()} - {"a"}]
+        both = [probability((a, b)) - PAIR_WORTH for a, b in pairs(text, 1) if a != b]
+        return sum(words) + PAIR_GAIN * sum(both)
 
-    texts = [*voters[:4], "b z c"]
-    found = Vote(ENGLISH, voters, weights, wide_panel=3).gains(texts)
-    assert found == pytest.approx([gain(text.split()) for text in texts], abs=1e-6)
+    texts = [[*voters[:4], "b z c"], voters[4:]]
+    found = Votes(ENGLISH, [voters] * 2, torch.tensor(weights).flatten()).gains(texts, 3)
+    for own, votes, gains in zip(texts, weights, found, strict=True):
+        assert gains == pytest.approx([gain(text, votes) for text in own], abs=1e-6)
 
 
 def test_certainty_is_the_probability_of_no_wrong_claim():
-    colours = vote({"Blue T-shirts": 0.8, "Red Tshirt": 0.2})
-    assert colours.judge("Blue T-shirt") == (pytest.approx(0.8), set())
-    assert colours.judge("a Red T-shirt") == (pytest.approx(0.2), {"red"})
-    assert colours.judge("Red T-shirt", given="red")[0] == pytest.approx(1)
-    assert colours.judge(f"{SLOTS[0]}'s Blue T-shirt")[0] == pytest.approx(0.8)
-    assert colours.judge("Blue Cap")[0] == 0
+    judge = vote({"Blue T-shirts": 0.8, "Red Tshirt": 0.2})
+    assert judge("Blue T-shirt") == (pytest.approx(0.8), set())
+    assert judge("a Red T-shirt") == (pytest.approx(0.2), {"red"})
+    assert judge("Red T-shirt", given="red")[0] == pytest.approx(1)
+    assert judge(f"{SLOTS[0]}'s Blue T-shirt")[0] == pytest.approx(0.8)
+    assert judge("Blue Cap")[0] == 0
 
 
 def test_a_claim_that_the_whole_corpus_makes_needs_more_votes():
-    corpus = vote({"white belly": 0.5, "black belly": 0.4, "blue belly": 0.1})
-    crow = replace(vote({"black belly": 0.7, "white belly": 0.3}, 3), corpus=corpus, blind=0.8)
-    assert crow.judge("white belly")[0] == 0
-    assert crow.judge("black belly")[0] == pytest.approx(1 - 0.3**3)
+    corpus = Votes.equal(ENGLISH, [["white belly"] * 5 + ["black belly"] * 4 + ["blue belly"]])
+    votes = {"black belly": 0.7, "white belly": 0.3}
+    crow = vote(votes, 3, corpus=corpus, blind=torch.tensor([0, 0.8]))
+    assert crow("white belly")[0] == pytest.approx(1 - (1 - 0.3 / 4) ** 3)
+    assert crow("black belly")[0] == pytest.approx(1 - 0.3**3)
 
 
-def test_true_words_in_a_false_pair_are_doubtful():
-    bird = vote({"a bird with a yellow belly and a black crown": 1.0}, panel=8)
-    assert bird.judge("a yellow belly") == (1, set())
-    certainty, stems = bird.judge("a bird with a black belly")
+@pytest.mark.parametrize("form", ["a bird with a {} belly", "Belly that are {}"])
+def test_true_words_in_a_false_pair_are_doubtful(form):
+    judge = vote({"a bird with a yellow belly and a black crown": 1.0}, panel=8)
+    assert judge(form.format("yellow")) == (1, set())
+    certainty, stems = judge(form.format("black"))
     assert (certainty, words_of("A bird, Black Belly.", stems, ENGLISH)) == (0, ["Black", "Belly"])
 
 
 def test_doubtful_words_are_found_in_a_script_without_spaces():
     reader = ClaimReader("zh", {"的"})
-    stems = vote({"一只黑色的狗": 1.0}, reader=reader).judge("一只红色的狗")[1]
+    stems = vote({"一只黑色的狗": 1.0}, reader=reader)("一只红色的狗")[1]
     assert words_of("一只红色的狗", stems, reader) == ["红色"]
 
 

@@ -15,6 +15,8 @@ from torch.nn import functional as F
 from workspace import Workspace
 
 from multicap import Captioner, UserError
+from multicap.captioning.generate import Generated
+from multicap.captioning.request import Request, Rules
 from multicap.captioning.steps import Steps
 from multicap.encoding.features import Features, Provenance
 from multicap.encoding.index import compress
@@ -25,13 +27,12 @@ from multicap.methods.interface import Candidate, Known
 from multicap.methods.plus import Plus
 from multicap.methods.plus.bank import Bank
 from multicap.methods.plus.consensus import Consensus
-from multicap.methods.plus.recall import recall_batch
+from multicap.methods.plus.recall import recall_batch, with_votes
 from multicap.methods.plus.remember import remember
 from multicap.models.model import load_model, save_model
 from multicap.params import load_params
 from multicap.project.params_file import STARTER
 from multicap.settings import Architecture, Decoding, Training
-from multicap.text.claims import Vote
 from multicap.text.vocabulary import build_vocabulary
 from multicap.training.checkpoint import Checkpoint
 from multicap.training.from_pairs import train_from_pairs
@@ -69,8 +70,9 @@ def choose(model, captions, voters, weights, **decoding):
     seen = feature("red", "dog")
     steps = Steps(model.with_decoding(decoding, "test"), detect_hardware())
     (recalled,) = steps.condition([seen[None].numpy()], "en", Known())
-    recalled = replace(recalled, vote=Vote(recalled.vote.reader, voters, np.array(weights), 2))
-    return steps.choose([Candidate(caption, 0.0) for caption in captions], recalled)
+    batch = with_votes([replace(recalled, voters=voters, weights=np.array(weights))])
+    drafts = Generated([Candidate(caption, 0.0) for caption in captions], [])
+    return steps.choose([drafts], batch, [Rules(Request(), model.vocabulary, "en", 1)])[0]
 
 
 @pytest.fixture(scope="module", params=["exact", "compressed"])
@@ -99,17 +101,24 @@ def model(folder):
 def test_agreement_is_pycocoevalcaps_cider(seed):
     choose = random.Random(seed)
     corpus = [" ".join(choose.choices("abcdefg", k=choose.randint(1, 14))) for _ in range(12)]
-    candidates = [*corpus[:2], "a b c z", "g"]
-    found = Consensus(corpus).agreement(candidates, corpus)
-    for candidate, row in zip(candidates, found, strict=True):
+    candidates = [[*corpus[:2], "a b c z", "g"], [], corpus[5:7]]  # of three pictures
+    voters = [range(12), range(2), range(4, 9)]
+    weights = [np.random.default_rng(seed).dirichlet([1] * len(own)) for own in voters]
+    texts, flat = [[corpus[row] for row in own] for own in voters], np.concatenate(weights)
+    found = Consensus(corpus).agreement(candidates, texts, torch.tensor(flat).float())
+
+    def cider(candidate):
         scorer = CiderScorer()
         for reference in [*corpus, "unrelated"]:  # Consensus counts one more sentence than it has
             scorer += (candidate, [reference])
-        assert 10 * row == pytest.approx(scorer.compute_score()[1][:-1], abs=1e-4)
+        return scorer.compute_score()[1] / 10
+
+    for own, rows, votes, scores in zip(candidates, voters, weights, found, strict=True):
+        assert scores == pytest.approx([cider(text)[rows] @ votes for text in own], abs=1e-5)
 
 
 def test_a_caption_without_words_agrees_with_nothing():
-    assert Consensus(["a dog"]).agreement([""], ["a dog", ""]).tolist() == [[0, 0]]
+    assert Consensus(["a dog"]).agreement([[""]], [["a dog", ""]], torch.ones(2)) == [[0]]
 
 
 def test_projection_goes_from_the_nearest_sentence_to_the_mean_of_all():
@@ -187,8 +196,8 @@ def test_a_broken_caption_is_chosen_only_if_all_are(model, broken):
 def test_a_sentence_without_a_translation_has_no_vote_in_that_language():
     memory = remember(BANK, TARGETS | {"zh": ["", *TARGETS["zh"][1:]]})
     (recalled,) = recall_batch(SENTENCES[:1, None], memory, "zh", Known(), DECODING)
-    assert sorted(recalled.vote.voters) == sorted(TARGETS["zh"][1:])
-    assert float(recalled.vote.weights.sum()) == pytest.approx(1)
+    assert sorted(recalled.voters) == sorted(TARGETS["zh"][1:])
+    assert float(recalled.weights.sum()) == pytest.approx(1)
 
 
 @pytest.mark.parametrize("lang", TARGETS)

@@ -1,11 +1,8 @@
 """What makes a caption of `plus` specific and sound, and the same in each language."""
 # ruff: noqa: F811
 
-import random
 from dataclasses import replace
-from itertools import pairwise
 
-import numpy as np
 import pytest
 from learning import predict as run
 from test_plus import TARGETS, choose, folder, model, picture  # noqa: F401
@@ -14,25 +11,11 @@ from multicap.captioning.request import Request
 from multicap.captioning.steps import Steps
 from multicap.hardware import detect_hardware
 from multicap.methods.plus import Plus
-from multicap.methods.plus.consensus import Consensus
 from multicap.project.learning import decoding_for
 
 
 def but(model, **decoding):
     return replace(model, decoding=model.decoding.but(decoding))
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_the_share_of_a_pair_of_words_is_the_plain_sum_of_its_votes(seed):
-    pick = random.Random(seed)
-    voters = [" ".join(pick.choices("abcde", k=pick.randint(0, 9))) for _ in range(12)]
-    candidates, votes = [*voters[:3], "a b z a b"], np.random.default_rng(seed).dirichlet([1] * 12)
-
-    found = Consensus(voters).shares_of_pairs(candidates, voters, votes)
-    for text, shares in zip(candidates, found, strict=True):
-        pairs = dict.fromkeys(pairwise(text.split()))
-        plain = [votes @ [pair in pairwise(voter.split()) for voter in voters] for pair in pairs]
-        assert shares == pytest.approx(plain)
 
 
 def test_detail_rewards_what_the_voters_say_and_nothing_else(model):
