@@ -85,12 +85,13 @@ class Training(Section):
 FINE_TUNING: dict[str, Any] = {"learning_rate": 1e-5, "warmup": 0.0, "schedule": "constant"}
 
 
-def _standard_key(key: str) -> str:
-    """`ZH` and `zho` are `zh`."""
-    return language(key) if is_language(key) else key.lower()
+def _standard_keys(limits: dict[str, int]) -> dict[str, int]:
+    """`ZH` and `zho` are `zh`. Where both spellings are given, the standard one holds."""
+    standard = {language(k) if is_language(k) else k.lower(): n for k, n in limits.items()}
+    return standard | {key: limit for key, limit in limits.items() if key in standard}
 
 
-Limits = dict[Annotated[str, AfterValidator(_standard_key)], Annotated[int, Field(lt=MAX_TOKENS)]]
+Limits = Annotated[dict[str, Annotated[int, Field(lt=MAX_TOKENS)]], AfterValidator(_standard_keys)]
 
 
 class Decoding(Section):

@@ -262,7 +262,7 @@ def test_a_length_limit_given_alone_moves_the_other():
 def test_a_languages_limit_holds_however_its_code_is_spelt(model, capsys):
     for code in ("zh", "ZH", "zho"):
         assert Decoding(max_length={"default": 30, code: 70}).limit("zh") == 70
-    assert Decoding(max_length={"Default": 30, "zh": 9, "ZH": 70}).limit("zh") == 70
+    assert Decoding(max_length={"Default": 30, "zh": 9, "ZH": 70}).limit("zh") == 9
     model.with_decoding({"max_length": {"default": 30, "ZH": 70}, "voters": 5}, "here")
     assert capsys.readouterr().err == ""
     model.with_decoding({"max_length": {"default": 30, "chinese": 70}, "beam_size": 5}, "here")

@@ -15,6 +15,7 @@ from ..encoding.embed_media import embed_files
 from ..encoding.embed_text import embed_sentences
 from ..encoding.features import MEDIA_PREPROCESSING, require_same_backbone
 from ..errors import UserError, warn
+from ..hardware import batch_scale
 from ..languages import fits_script
 from ..methods.interface import Candidate, Method, Precedents
 from ..models.model import Model, load_model
@@ -149,7 +150,7 @@ class Captioner:
         rows = steering.corrections.latest(lang, self.languages[0])
         precedents = self._precedents.precedents(rows, lang, steering.frames, steering.table)
         embedded = self.embed(paths, frames=steering.frames)
-        while batch := list(islice(embedded, BATCH)):
+        while batch := list(islice(embedded, BATCH * batch_scale(self._backbone.hardware.device))):
             items = [item for item in batch if isinstance(item, Embedded)]
             found = self._batch(items, lang, steering, precedents)
             yield from (item if isinstance(item, Unreadable) else found[item] for item in batch)

@@ -7,16 +7,17 @@ import numpy as np
 from ..interface import Candidate
 from ..plus.recall import Recalled
 
-RARE_FORM = 0.5  # in a title, whose words need not agree with each other
+RARE_FORM = 2.0  # in a title, whose words need not agree with each other
 
 
 def batch_scores(
     candidates: Sequence[Sequence[Candidate]], batch: Sequence[Recalled]
 ) -> list[np.ndarray]:
     wording, templates = batch[0].wording, [[one.template for one in own] for own in candidates]
-    return [
-        gains - RARE_FORM * wording.are_titles * np.array([*map(wording.rare_forms, own)])
-        for gains, own in zip(
-            batch[0].votes.gains(templates, wording.panel), templates, strict=True
-        )
-    ]
+    scores = batch[0].votes.gains(templates, wording.panel)
+    for gains, own, recalled in zip(scores, templates, batch, strict=True):
+        if wording.are_titles:  # but what the user has said of like pictures is no slip
+            gains -= (
+                RARE_FORM * (1 - recalled.like_known) * np.array([*map(wording.rare_forms, own)])
+            )
+    return scores
