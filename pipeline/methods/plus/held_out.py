@@ -20,6 +20,7 @@ from .recall import recall_batch, with_votes
 EVEN = torch.arange(70, 100) / 100  # the values that are tried
 BOLDNESS = torch.logspace(-1, 1, 21, base=2)  # and the factors of the panel
 LIKELY = 0.2  # the share from which a claim might be stated
+FORGONE = 0.4  # of what the pictures could gain, for titles
 SEEM_NEW = 0.1
 
 
@@ -50,7 +51,10 @@ def fit_vote(memory: Memory, known: Known, decoding: PlusDecoding) -> dict[str, 
     nearest = (pictures @ memory.pairs[lang].pictures.T).amax(dim=1)
     mixes = shares(nearest, EVEN[:, None], OF_PAIRS)[:, claims >> BITS]  # [values, claims]
     tried = by_text.lerp(by_pictures, mixes).clamp(max=1)
-    best = (tried - truths).square().sum(dim=1).argmin()
+    errors = (tried - truths).square().sum(dim=1)
+    # Like products foretell a title's wording, but blur its colour. So they get a smaller say.
+    spare = (errors[-1] - errors.min()) * FORGONE * texts[0].wording.are_titles
+    best = (errors <= errors.min() + spare).nonzero().max()
     stated = tried[best] > LIKELY
     # Even a true claim is not in every caption, so only the shape of the curve is fitted.
     curves = 1 - (1 - tried[best][stated]) ** BOLDNESS[:, None]  # [factors, claims]
