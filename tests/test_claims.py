@@ -93,23 +93,20 @@ def test_gains_are_the_plain_sums(seed):
     voters = [" ".join(pick.choices("aabcdef", k=pick.randint(0, 7))) for _ in range(12)]
     weights = np.random.default_rng(seed).dirichlet([1] * 12, size=2)  # of two pictures
 
-    def pairs(text, most):
-        """Within `most` words; and each word that is alone, with the one before it."""
+    def supported(text):
+        """Its words, those within three of each other, and a lone one with the one before it."""
         said = [(place, word) for place, word in enumerate(text.split()) if word != "a"]
         alone = [x for x in said if all(abs(x[0] - place) != 1 for place, _ in said)]
-        near = {(a, b) for i, a in said for j, b in said if 0 < j - i <= most}
-        return near | {
-            (b[1], a[1]) for a, b in pairwise(said) if b in alone and (most > 1 or a in alone)
-        }
+        near = {(a, b) for i, a in said for j, b in said if 0 < j - i <= 3}
+        return {*text.split(), *near, *((b[1], a[1]) for a, b in pairwise(said) if b in alone)}
 
     def gain(text, votes):
         def probability(claim):
-            has = [claim in {*voter.split(), *pairs(voter, 3)} for voter in voters]
-            return 1 - (1 - min(votes @ has, 1)) ** 3
+            return 1 - (1 - min(votes @ [claim in supported(x) for x in voters], 1)) ** 3
 
         words = [probability(word) - 1 + (1 - WORD_SHARE) ** 3 for word in {*text.split()} - {"a"}]
-        both = [probability((a, b)) - PAIR_WORTH for a, b in pairs(text, 1) if a != b]
-        return sum(words) + PAIR_GAIN * sum(both)
+        pairs = {pair for pair in pairwise(text.split()) if "a" not in pair and pair[0] != pair[1]}
+        return sum(words) + PAIR_GAIN * sum(probability(pair) - PAIR_WORTH for pair in pairs)
 
     texts = [[*voters[:4], "b z c"], voters[4:]]
     found = Votes(ENGLISH, [voters] * 2, torch.tensor(weights).flatten()).gains(texts, 3)

@@ -27,6 +27,7 @@ class Claims(NamedTuple):
 
     words: dict[str, int]  # each stem's hash
     made: np.ndarray  # [claims, 3]: its hash, and those of its two words. A word's are all the same
+    apart: np.ndarray  # likewise, the pairs that have connectors between their words
     supports: np.ndarray  # the hashes of the claims that it votes for
 
 
@@ -51,13 +52,18 @@ class ClaimReader:
         # A word that stands alone between connectors is said of the word before it.
         alone = {i for i in at if i - 1 not in at and i + 1 not in at}
         near |= {(at[j], at[i]) for i, j in pairwise(at) if j in alone}
-        pairs |= {(at[j], at[i]) for i, j in pairwise(at) if j in alone and i in alone}
+        apart = {(at[j], at[i]) for i, j in pairwise(at) if j in alone and i in alone}
 
         words = {stems[place]: word for place, word in at.items()}
-        made = [(word, word, word) for word in sorted(words.values())]
-        made += [(hash(pair), *pair) for pair in sorted(pairs) if pair[0] != pair[1]]
+        single = np.array(sorted(words.values()), np.int64)
+        made = np.vstack([np.stack([single] * 3, axis=1), _rows(pairs)])
         supports = np.array([*words.values(), *map(hash, near)], np.int64)
-        return Claims(words, np.array(made, np.int64).reshape(-1, 3), supports)
+        return Claims(words, made, _rows(apart - pairs), supports)
+
+
+def _rows(pairs: set[tuple[int, int]]) -> np.ndarray:
+    rows = [(hash(pair), *pair) for pair in sorted(pairs) if pair[0] != pair[1]]
+    return np.array(rows, np.int64).reshape(-1, 3)
 
 
 def words_of(caption: str, stems: set[str], reader: ClaimReader) -> list[str]:

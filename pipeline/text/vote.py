@@ -14,7 +14,7 @@ from .claims import ClaimReader
 from .tally import Tally, owned, owners_of, stacked, sums
 
 WORD_SHARE = 0.27  # of the vote, from which a word is worth saying
-PAIR_WORTH = 0.7  # the probability from which a pair is
+PAIR_WORTH = 0.55  # the probability from which a pair is
 PAIR_GAIN = 2.0  # what a pair counts, beside a word
 DOUBTFUL = 0.7  # the probability below which a claim's words are marked
 LEAST_KEPT = 0.25  # of a share, however common its claim is in the corpus
@@ -59,7 +59,10 @@ class Votes:
         return 1 - (1 - shares) ** panel
 
     def gains(self, templates: Sequence[Sequence[str]], panel: float) -> list[np.ndarray]:
-        """For each picture's each, the probability of its claims beyond what is worth saying."""
+        """For each picture's templates, their claims' probability beyond what is worth saying.
+
+        Pairs that stand apart do not count: to avoid them, a caption would leave out its place.
+        """
         device, sizes = self.weights.device, [*map(len, templates)]
         claims, rows = stacked([self.reader.read(text).made for text in chain(*templates)], device)
         found = self.probabilities(claims[:, 0], owners_of(templates, device)[rows], panel)
@@ -72,7 +75,8 @@ class Votes:
     ) -> tuple[float, set[str]]:
         """The probability that no claim is wrong, and the doubtful stems. `given` is true."""
         said, true = self.reader.read(template), [*self.reader.read(given).words.values()]
-        claims = said.made[~np.isin(said.made, true).any(axis=1)]
+        claims = np.vstack([said.made, said.apart])
+        claims = claims[~np.isin(claims, true).any(axis=1)]
         found = self.probabilities(torch.from_numpy(claims).to(self.weights.device), picture, panel)
         own, first, second = found.cpu().numpy().T
         # What is left to doubt of a pair whose words are true: whether they belong together.
