@@ -24,7 +24,7 @@ from multicap.text.claims import ClaimReader, words_of
 from multicap.text.row import Columns, Value
 from multicap.text.segment import SLOTS
 from multicap.text.vocabulary import build_vocabulary
-from multicap.text.vote import PAIR_GAIN, PAIR_WORTH, WORD_SHARE, Votes
+from multicap.text.vote import PAIR_GAIN, WORD_SHARE, Votes
 from multicap.training.checkpoint import Checkpoint
 from multicap.training.from_pairs import train_from_pairs
 from multicap.training.from_text import TextData
@@ -106,10 +106,10 @@ def test_gains_are_the_plain_sums(seed):
 
         words = [probability(word) - 1 + (1 - WORD_SHARE) ** 3 for word in {*text.split()} - {"a"}]
         pairs = {pair for pair in pairwise(text.split()) if "a" not in pair and pair[0] != pair[1]}
-        return sum(words) + PAIR_GAIN * sum(probability(pair) - PAIR_WORTH for pair in pairs)
+        return sum(words) + PAIR_GAIN * sum(probability(pair) - 0.6 for pair in pairs)
 
     texts = [[*voters[:4], "b z c"], voters[4:]]
-    found = Votes(ENGLISH, [voters] * 2, torch.tensor(weights).flatten()).gains(texts, 3)
+    found = Votes(ENGLISH, [voters] * 2, torch.tensor(weights).flatten()).gains(texts, 3, 0.6)
     for own, votes, gains in zip(texts, weights, found, strict=True):
         assert gains == pytest.approx([gain(text, votes) for text in own], abs=1e-6)
 

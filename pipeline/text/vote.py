@@ -14,7 +14,6 @@ from .claims import ClaimReader
 from .tally import Tally, owned, owners_of, stacked, sums
 
 WORD_SHARE = 0.27  # of the vote, from which a word is worth saying
-PAIR_WORTH = 0.55  # the probability from which a pair is
 PAIR_GAIN = 2.0  # what a pair counts, beside a word
 DOUBTFUL = 0.7  # the probability below which a claim's words are marked
 LEAST_KEPT = 0.25  # of a share, however common its claim is in the corpus
@@ -58,15 +57,18 @@ class Votes:
             shares = seen.clamp(LEAST_KEPT * shares, shares)
         return 1 - (1 - shares) ** panel
 
-    def gains(self, templates: Sequence[Sequence[str]], panel: float) -> list[np.ndarray]:
+    def gains(
+        self, templates: Sequence[Sequence[str]], panel: float, worth: float
+    ) -> list[np.ndarray]:
         """For each picture's templates, their claims' probability beyond what is worth saying.
 
-        Pairs that stand apart do not count: to avoid them, a caption would leave out its place.
+        `worth` is the probability from which a pair is. Pairs that stand apart do not count: to
+        avoid them, a caption would leave out where its subject is.
         """
         device, sizes = self.weights.device, [*map(len, templates)]
         claims, rows = stacked([self.reader.read(text).made for text in chain(*templates)], device)
         found = self.probabilities(claims[:, 0], owners_of(templates, device)[rows], panel)
-        as_word, as_pair = found - 1 + (1 - WORD_SHARE) ** panel, PAIR_GAIN * (found - PAIR_WORTH)
+        as_word, as_pair = found - 1 + (1 - WORD_SHARE) ** panel, PAIR_GAIN * (found - worth)
         gains = sums(as_word.where(claims[:, 1] == claims[:, 2], as_pair), rows, sum(sizes))
         return [own.numpy() for own in gains.cpu().split(sizes)]
 

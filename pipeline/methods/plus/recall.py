@@ -109,8 +109,8 @@ def with_votes(batch: Sequence[Recalled]) -> list[Recalled]:
 
 def with_quotes(batch: Sequence[Recalled]) -> list[Recalled]:
     """Voters stand as candidates: known pictures' captions, and the best or nearest sentences."""
-    votes, decoding, found = batch[0].votes, batch[0].decoding, []
-    gains = votes.gains(votes.voters, batch[0].wording.panel) if decoding.claims else None
+    votes, wording, decoding, found = batch[0].votes, batch[0].wording, batch[0].decoding, []
+    gains = votes.gains(votes.voters, wording.panel, wording.worth) if decoding.claims else None
     for own in batch:
         merit = own.weights + gains[own.item] if gains else own.weights  # weights break the ties
         ranked = list(dict.fromkeys(own.voters[row] for row in np.argsort(-merit, kind="stable")))

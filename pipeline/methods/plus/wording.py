@@ -40,6 +40,7 @@ class Wording:
         said = fmean([len(self.reader.read(text).words) for text in self._few] or [0])
         self.panel = min(max(said - TITLES, TITLES), DESCRIPTIONS)
         self.are_titles = said < TITLES + 3
+        self.worth = 0.7 if self.are_titles else 0.55  # the probability from which a pair is said
 
     def plain(self, sentences: Iterable[str]) -> list[str]:
         return [*map(self._plain, sentences)]

@@ -14,7 +14,7 @@ def batch_scores(
     candidates: Sequence[Sequence[Candidate]], batch: Sequence[Recalled]
 ) -> list[np.ndarray]:
     wording, templates = batch[0].wording, [[one.template for one in own] for own in candidates]
-    scores = batch[0].votes.gains(templates, wording.panel)
+    scores = batch[0].votes.gains(templates, wording.panel, wording.worth)
     for gains, own, recalled in zip(scores, templates, batch, strict=True):
         if wording.are_titles:  # but what the user has said of like pictures is no slip
             gains -= (
