@@ -16,7 +16,7 @@ from .tally import Tally, owned, owners_of, stacked, sums
 WORD_SHARE = 0.27  # of the vote, from which a word is worth saying
 PAIR_GAIN = 2.0  # what a pair counts, beside a word
 DOUBTFUL = 0.7  # the probability below which a claim's words are marked
-LEAST_KEPT = 0.25  # of a share, however common its claim is in the corpus
+LEAST_KEPT = 0.25  # of a share for the certainty, however common its claim is in the corpus
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,12 +49,14 @@ class Votes:
         claims = torch.tensor([*words.values()], dtype=torch.long, device=self.weights.device)
         return self.tally(owned(claims, picture)).tolist()
 
-    def probabilities(self, claims: Tensor, pictures: Tensor | int, panel: float) -> Tensor:
+    def probabilities(
+        self, claims: Tensor, pictures: Tensor | int, panel: float, least: float = 0.0
+    ) -> Tensor:
         shares = self.tally(owned(claims, pictures)).clamp(max=1)
         if self.corpus and self.blind is not None:  # a common claim gets votes where it is false
             blind = self.blind[pictures]
             seen = (shares - blind * self.corpus.tally(owned(claims, 0))) / (1 - blind)
-            shares = seen.clamp(LEAST_KEPT * shares, shares)
+            shares = seen.clamp(least * shares, shares)
         return 1 - (1 - shares) ** panel
 
     def gains(
@@ -79,8 +81,8 @@ class Votes:
         said, true = self.reader.read(template), [*self.reader.read(given).words.values()]
         claims = np.vstack([said.made, said.apart])
         claims = claims[~np.isin(claims, true).any(axis=1)]
-        found = self.probabilities(torch.from_numpy(claims).to(self.weights.device), picture, panel)
-        own, first, second = found.cpu().numpy().T
+        asked = torch.from_numpy(claims).to(self.weights.device)
+        own, first, second = self.probabilities(asked, picture, panel, LEAST_KEPT).cpu().numpy().T
         # What is left to doubt of a pair whose words are true: whether they belong together.
         is_pair = claims[:, 1] != claims[:, 2]
         factors = np.where(is_pair, own / (first * second).clip(min=1e-9), own).clip(max=1)

@@ -27,7 +27,10 @@ class Calibration:
 
 
 # Backbones whose similarities were measured to mean the same in any corpus.
-MEASURED = {"google/siglip-base-patch16-224": Calibration("nearest", 0.055, 0.008)}
+MEASURED = {
+    "google/siglip-base-patch16-224": Calibration("nearest", 0.055, 0.008),
+    "google/siglip2-base-patch16-224": Calibration("nearest", 0.094, 0.008),
+}
 
 
 def calibrate(bank: Bank, backbone: str, typical: float) -> Calibration:
