@@ -225,6 +225,14 @@ def test_confidence_is_low_where_the_corpus_has_nothing_like_the_picture(model):
     assert unknown.confidence < 0.1
 
 
+@pytest.mark.parametrize("size", [224, 384])
+def test_siglip_2_is_judged_by_the_nearest_sentence_however_narrow_the_corpus(size):
+    """The birds' similarities: all are high, so there is little contrast."""
+    calibration = remember(BANK, TARGETS, f"google/siglip2-base-patch16-{size}").calibration
+    bird, shirt = calibration.confidences(torch.tensor([[0.15, 0.14, 0.14], [0.06, 0.0, -0.1]]))
+    assert (bird > 0.9, shirt < 0.1) == (True, True)
+
+
 def test_fine_tuning_teaches_new_words_and_a_new_language(model, tmp_path):
     items = [picture("red", "dog"), picture("black", "bird")]
     captions = {

@@ -30,6 +30,7 @@ class Calibration:
 MEASURED = {
     "google/siglip-base-patch16-224": Calibration("nearest", 0.055, 0.008),
     "google/siglip2-base-patch16-224": Calibration("nearest", 0.094, 0.008),
+    "google/siglip2-base-patch16-384": Calibration("nearest", 0.094, 0.008),
 }
 
 

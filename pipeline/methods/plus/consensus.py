@@ -9,6 +9,7 @@ from itertools import chain, pairwise
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from ...text.tally import Tally, owned, owners_of, stacked, sums, word_hashes
 
@@ -32,15 +33,15 @@ class Consensus:
         padded = [[*own, *[""] * (width - len(own))] for own in candidates]
         keys, rows, values, lengths = self._entries(padded, device)
         columns = torch.eye(width, device=device)[rows % width]
-        ours = Tally.of(keys, values[..., None] * columns[:, None])  # [n-grams, 2, candidates]
+        ours = Tally.of(keys, values[:, :1] * columns)  # [n-grams, candidates]
 
         keys, rows, values, their_lengths = self._entries(voters, device)
-        places, shared = ours.find(keys)  # only the n-grams that some candidate has can count
-        places, rows, (their, inverse) = places[shared], rows[shared], values[shared].T[..., None]
-        clipped = ours.totals[places, 0].clamp_(max=their).mul_(ours.totals[places, 1])
-        each = sums(clipped.mul_(their * inverse), rows, len(weights))  # [voters, candidates]
+        places, shared = ours.find(keys)
+        starts = torch.searchsorted(rows, torch.arange(len(weights), device=device))
+        scales = values[:, 1] * shared
+        each = F.embedding_bag(places, ours.totals, starts, mode="sum", per_sample_weights=scales)
         pictures = owners_of(voters, device)
-        gaps = lengths.view(-1, width)[pictures] - their_lengths[:, None]
+        gaps = lengths.view(-1, width)[pictures] - their_lengths[:, None]  # [voters, candidates]
         each *= (-(gaps**2) / (2 * SIGMA**2)).exp() * weights[:, None] / ORDERS
         found = sums(each, pictures, len(voters)).tolist()
         return [own[: len(texts)] for own, texts in zip(found, candidates, strict=True)]
@@ -60,14 +61,17 @@ class Consensus:
         return keys, rows, flat, torch.tensor(lengths, device=device)
 
     def _tf_idf(self, sentence: str) -> tuple[np.ndarray, np.ndarray, int]:
-        """Its n-grams' hashes; each one's weight and the inverse norm of its order; its length."""
+        """Its n-grams' hashes; their values as a candidate's and as a voter's; and its length.
+
+        Each repeat of an n-gram has its own hash. CIDEr-D's clipping is then a plain product.
+        """
         counts = Counter(_grams(sentence))
         rarities = [math.log(self._total / self._frequency.get(gram, 1)) for gram in counts]
-        weights = np.multiply([*counts.values()], rarities)
-        orders = np.array([*map(len, counts)], np.int8)
-        inverse = np.bincount(orders, weights**2)[orders] ** -0.5
-        values = np.array([weights, inverse], np.float32).T
-        return np.array([*map(hash, counts)], np.int64), values, len(sentence.split())
+        times, orders = np.array([*counts.values()], int), np.array([*map(len, counts)], int)
+        values = rarities * np.bincount(orders, (times * rarities) ** 2)[orders] ** -0.5
+        both = np.stack([values, times * values], axis=1).astype(np.float32).repeat(times, axis=0)
+        hashes = [hash((gram, n)) for gram, count in counts.items() for n in range(count)]
+        return np.array(hashes, np.int64), both, len(sentence.split())
 
 
 def _grams(sentence: str) -> list[tuple[int, ...]]:
