@@ -135,7 +135,7 @@ training:
 #   follow            how much it counts to say what the caption in the first language says. 0 is off
 # Optional, and set by a model that measures itself on pairs:
 #   panel             for the certainty, a claim is true if one of so many voters makes it
-#   even              the cosine to a known picture at which such pictures have half the vote
+#   even              the cosine to the nearest of the pairs at which they have half the vote
 #   new_from          an everyday noun's lead over the nearest sentence at which a thing may be new
 decoding:
   beam_size: 3

@@ -165,10 +165,8 @@ class Steps:
         request, lang = rules.request, condition.lang
         if not ranked:
             return Unmet(request.path, f"the model can write no whole caption {request}")
-        best, sound = (
-            ranked[0].caption,
-            [other.caption for other in others or ranked if other.sound],
-        )
+        best = ranked[0].caption
+        sound = [other.caption for other in others or ranked if other.sound]
         judged = self._model.method.judge(ranked, condition, rules.given)
         new = [rules.caption(draft) for draft in judged.new if rules.accepts(draft)]
         alternatives = different(best, new + sound, request.alternatives, lang)

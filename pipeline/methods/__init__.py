@@ -3,6 +3,7 @@
 import os
 import pkgutil
 import sys
+from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -13,7 +14,7 @@ from ..settings import Decoding, MethodSettings
 from ..storage import text_hash
 
 if TYPE_CHECKING:
-    from .interface import Method, Scorer
+    from .interface import Candidate, Method, Scorer
 
 BUILT_IN = ("paper", "plus")
 
@@ -42,12 +43,15 @@ def scorers_of(decoding: Decoding, project: Path | None) -> "dict[str, tuple[flo
 
 def _scorer(module: ModuleType) -> "Scorer":
     """A file has `batch_scores`, or `scores` for one picture, or `score` for one candidate."""
-    scores = getattr(module, "scores", lambda own, seen: [module.score(one, seen) for one in own])
-    return getattr(module, "batch_scores", None) or (
-        lambda batch, conditions: [
-            scores(own, seen) if own else [] for own, seen in zip(batch, conditions, strict=True)
-        ]
-    )
+
+    def of_picture(candidates: "Sequence[Candidate]", condition: object) -> Sequence[float]:
+        if candidates and hasattr(module, "scores"):
+            return module.scores(candidates, condition)
+        return [module.score(one, condition) for one in candidates]
+
+    if hasattr(module, "batch_scores"):
+        return module.batch_scores
+    return lambda batch, seen: [of_picture(*pair) for pair in zip(batch, seen, strict=True)]
 
 
 def _own_module(project: Path | None, folder: str, name: str) -> ModuleType:

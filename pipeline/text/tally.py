@@ -54,9 +54,9 @@ class Tally(NamedTuple):
 
     def find(self, keys: Tensor) -> tuple[Tensor, Tensor]:
         """Each key's row, and whether it is there."""
-        rows = torch.searchsorted(self.keys.to(keys.device), keys).clamp(max=len(self.keys) - 1)
-        return rows, self.keys.to(keys.device)[rows] == keys
+        rows = torch.searchsorted(self.keys, keys).clamp(max=len(self.keys) - 1)
+        return rows, self.keys[rows] == keys
 
     def __call__(self, keys: Tensor) -> Tensor:
         rows, found = self.find(keys)
-        return self.totals.to(keys.device)[rows] * found
+        return self.totals[rows] * found

@@ -44,6 +44,13 @@ class Votes:
         claims, rows = stacked([own.supports for own in read], device)
         return Tally.of(owned(claims, owners_of(self.voters, device)[rows]), self.weights[rows])
 
+    @cached_property
+    def _habits(self) -> Tally | None:
+        """The corpus's tally, on this batch's device."""
+        if not self.corpus:
+            return None
+        return Tally(*(part.to(self.weights.device) for part in self.corpus.tally))
+
     def share(self, picture: int, words: Mapping[str, int]) -> list[float]:
         """Of the vote, for each of a sentence's words."""
         claims = torch.tensor([*words.values()], dtype=torch.long, device=self.weights.device)
@@ -53,9 +60,9 @@ class Votes:
         self, claims: Tensor, pictures: Tensor | int, panel: float, least: float = 0.0
     ) -> Tensor:
         shares = self.tally(owned(claims, pictures)).clamp(max=1)
-        if self.corpus and self.blind is not None:  # a common claim gets votes where it is false
+        if self._habits and self.blind is not None:  # a common claim gets votes where it is false
             blind = self.blind[pictures]
-            seen = (shares - blind * self.corpus.tally(owned(claims, 0))) / (1 - blind)
+            seen = (shares - blind * self._habits(owned(claims, 0))) / (1 - blind)
             shares = seen.clamp(least * shares, shares)
         return 1 - (1 - shares) ** panel
 

@@ -50,8 +50,8 @@ def with_pictures(
     moved = features.lerp(weights[:, None] @ captions, IN_PROJECTION * share[..., None])
     found = zip(batch, F.normalize(moved, dim=-1), near.cpu(), (share * weights).cpu(), strict=True)
     return [
-        _joined(replace(own, features=shown), known, rows[votes > 0].tolist(), votes[votes > 0])
-        for own, shown, rows, votes in found
+        _joined(replace(own, features=new), known, rows[votes > 0].tolist(), votes[votes > 0])
+        for own, new, rows, votes in found
     ]
 
 

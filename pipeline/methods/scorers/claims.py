@@ -15,9 +15,8 @@ def batch_scores(
 ) -> list[np.ndarray]:
     wording, templates = batch[0].wording, [[one.template for one in own] for own in candidates]
     scores = batch[0].votes.gains(templates, wording.panel, wording.worth)
-    for gains, own, recalled in zip(scores, templates, batch, strict=True):
-        if wording.are_titles:  # but what the user has said of like pictures is no slip
-            gains -= (
-                RARE_FORM * (1 - recalled.like_known) * np.array([*map(wording.rare_forms, own)])
-            )
+    if wording.are_titles:
+        for gains, own, recalled in zip(scores, templates, batch, strict=True):
+            loss = RARE_FORM * (1 - recalled.like_known)  # the user's word for like ones is no slip
+            gains -= loss * np.array([*map(wording.rare_forms, own)])
     return scores
